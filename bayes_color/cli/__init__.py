@@ -1,0 +1,1 @@
+"""The `bayes-color` command: options in, files out, no maths."""

@@ -1,0 +1,3 @@
+from bayes_color.cli.main import main
+
+main()

@@ -1,0 +1,32 @@
+"""The entry point. Commands import their stages when they run, so that --help is quick."""
+
+import logging
+import sys
+
+import typer
+
+from bayes_color.cli.console import messages
+from bayes_color.errors import InputError
+
+app = typer.Typer(
+    help="Recognise materials, light and known objects by colour, whatever the light.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+COMMANDS = ()
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command, and turn bad input into one line and exit status 1."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("bayes_color").setLevel(logging.INFO)
+    try:
+        app(prog_name="bayes-color")
+    except (InputError, OSError) as error:
+        messages.print(f"Error: {error}", style="red")
+        sys.exit(1)

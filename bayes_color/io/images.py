@@ -1,0 +1,80 @@
+"""Photos and label images on disk."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from bayes_color.errors import InputError
+from bayes_color.labels import UNLABELLED
+from bayes_color.limits import MAX_PIXELS, check_image_size
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".webp")
+
+
+def is_image(path: Path) -> bool:
+    """Whether the path is a visible file with an image's suffix."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "." and path.is_file()
+
+
+def open_image(path: str | Path) -> Image.Image:
+    """Read an image's header alone, and refuse it if it is unreadable or too large."""
+    try:
+        image = Image.open(path)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except OSError as error:
+        raise InputError(f"{path} is not a readable image: {error}") from None
+    try:
+        check_image_size(image.height, image.width, str(path))
+    except InputError:
+        image.close()
+        raise
+    return image
+
+
+def read_photo(path: str | Path) -> np.ndarray:
+    """Read a colour photo, upright, as (H, W, 3) RGB of uint8 or uint16."""
+    with open_image(path) as header:
+        if Image.getmodebase(header.mode) == "L":
+            raise InputError(f"{path} has no colour; colour images are needed")
+    # Pillow would cut 16-bit colour to 8 bits. From memory, OpenCV refuses a truncated file.
+    photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if photo is None:
+        raise InputError(f"{path} is damaged or cut short")
+    return cv2.cvtColor(photo, cv2.COLOR_BGR2RGB)
+
+
+def read_labels(path: str | Path) -> np.ndarray:
+    """Read a label image as (H, W) uint8 ids. Transparent pixels are unlabelled."""
+    with open_image(path) as image:
+        try:
+            upright = ImageOps.exif_transpose(image)
+        except OSError as error:
+            raise InputError(f"{path} is damaged or cut short: {error}") from None
+    assert upright is not None
+    values = np.array(upright)
+    if values.ndim == 3:
+        has_alpha = upright.mode.endswith("A")
+        colour = values[..., :-1] if has_alpha else values
+        if has_alpha:
+            colour[values[..., -1] == 0] = UNLABELLED
+        if (colour != colour[..., :1]).any():
+            raise InputError(f"{path} is in colour; save class ids as a grey or palette PNG")
+        values = colour[..., 0]
+    if values.max() > UNLABELLED:
+        raise InputError(f"{path} holds the value {values.max()}; ids run from 0 to 255")
+    return np.ascontiguousarray(values, np.uint8)
+
+
+def write_image(path: str | Path, image: np.ndarray) -> None:
+    """Write an (H, W) label image or an (H, W, 3) RGB picture, making its folder."""
+    path = Path(path)
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        raise InputError(f"{path} needs an image's suffix, such as .png")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    path.write_bytes(cv2.imencode(path.suffix, pixels)[1])

@@ -1,0 +1,63 @@
+"""Versioned YAML model files, checked against a pydantic schema."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from bayes_color.errors import InputError
+from bayes_color.io.atomic import atomic_path
+
+Schema = TypeVar("Schema", bound=pydantic.BaseModel)
+
+
+def check_format(path: str | Path, header: Any, kind: str, version: int) -> None:
+    """Refuse a file whose ``format`` and ``version`` entries are not ones that we can read."""
+    found = header.get("format") if isinstance(header, dict) else None
+    if found != f"bayes_color/{kind}":
+        actual = f" (its format is {found})" if found else ""
+        raise InputError(f"{path} is not a bayes_color {kind} file{actual}")
+    if header.get("version") != version:
+        raise InputError(
+            f"{path} has format version {header.get('version')}; "
+            f"this bayes_color reads version {version}"
+        )
+
+
+def validate(path: str | Path, content: Any, schema: type[Schema]) -> Schema:
+    """Check a file's content, and name the first entries that are wrong."""
+    try:
+        return schema.model_validate(content)
+    except pydantic.ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
+        raise InputError(f"{path}: {'; '.join(faults)}") from None
+
+
+def parse_yaml(path: str | Path) -> Any:
+    """The content of a YAML file."""
+    try:
+        return yaml.load(Path(path).read_bytes(), yaml.CSafeLoader)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+
+
+def read_yaml(path: str | Path, kind: str, version: int, schema: type[Schema]) -> Schema:
+    """Read a file of the given kind. The schema describes everything but format and version."""
+    content = parse_yaml(path)
+    check_format(path, content, kind, version)
+    del content["format"], content["version"]
+    return validate(path, content, schema)
+
+
+def write_yaml(path: str | Path, kind: str, version: int, content: pydantic.BaseModel) -> None:
+    """Write a file that `read_yaml` reads, atomically."""
+    entries = {"format": f"bayes_color/{kind}", "version": version}
+    entries |= content.model_dump(mode="json", exclude_none=True)
+    text = yaml.safe_dump(
+        entries, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100
+    )
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""The nodes: parameters in, messages out, no maths."""

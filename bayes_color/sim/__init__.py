@@ -1,0 +1,1 @@
+"""Spectral scenes and an emulated camera, with ground truth."""

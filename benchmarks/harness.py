@@ -1,0 +1,35 @@
+"""Timing and tables, shared by the benchmarks."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+REAL_DATA = Path(os.environ.get("BAYES_COLOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def median_ms(job: Callable[[], object], seconds: float = 1.0) -> float:
+    """The median time of a job, over at least three runs after one to warm up."""
+    job()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < seconds:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def has_real_data(what: str) -> bool:
+    """Whether the real data sets are there. If not, says what is skipped."""
+    if not REAL_DATA.is_dir():
+        print(f"\nSkipped {what}: set BAYES_COLOR_DATA to the folder of real data sets.")
+    return REAL_DATA.is_dir()
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, row by row as they are measured."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
