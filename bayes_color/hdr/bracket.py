@@ -1,0 +1,92 @@
+"""Frames of one scene at several exposures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_color.errors import InputError
+from bayes_color.limits import MAX_EXPOSURES, check_image_size
+
+
+def as_frame(image: ArrayLike, name: str) -> np.ndarray:
+    """Check an RGB image, and give it the one layout that the kernels are compiled for."""
+    frame = np.asarray(image)
+    if frame.ndim != 3 or frame.shape[2] != 3:
+        raise InputError(f"{name} must be height x width x 3 (RGB), not {frame.shape}")
+    if frame.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"{name} must be uint8 or uint16, not {frame.dtype}")
+    check_image_size(frame.shape[0], frame.shape[1], name)
+    return np.require(frame, requirements="CAW")
+
+
+def check_exposure_count(count: int, source: str = "the bracket") -> None:
+    """Refuse a bracket with no frames or too many."""
+    if not 1 <= count <= MAX_EXPOSURES:
+        raise InputError(f"{source} has {count} exposures; it needs 1 to {MAX_EXPOSURES}")
+
+
+class Bracket:
+    """Frames of one scene, in any order, and how each was exposed.
+
+    Attributes:
+        frames: N RGB images of one size, all uint8 or all uint16.
+        exposure_times: (N,) seconds.
+        gains: (N,) linear amplifier gains; 1 is ISO 100 or 0 dB, and the default.
+        f_numbers: (N,) apertures; 1 by default.
+    """
+
+    def __init__(
+        self,
+        frames: Sequence[np.ndarray] | np.ndarray,
+        exposure_times: ArrayLike,
+        gains: ArrayLike | None = None,
+        f_numbers: ArrayLike | None = None,
+    ) -> None:
+        check_exposure_count(len(frames))
+        self.frames = tuple(as_frame(frame, f"frame {i}") for i, frame in enumerate(frames, 1))
+        first = self.frames[0]
+        for i, frame in enumerate(self.frames, 1):
+            if (frame.shape, frame.dtype) != (first.shape, first.dtype):
+                raise InputError(
+                    f"frame {i} is {_describe(frame)}, but frame 1 is {_describe(first)}"
+                )
+        self.exposure_times = _per_frame(exposure_times, len(self), "exposure times")
+        self.gains = _per_frame(1 if gains is None else gains, len(self), "gains")
+        self.f_numbers = _per_frame(1 if f_numbers is None else f_numbers, len(self), "f-numbers")
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @property
+    def exposures(self) -> np.ndarray:
+        """(N,) relative exposures: seconds * gain / f_number**2."""
+        return self.exposure_times * self.gains / self.f_numbers**2
+
+    def select(self, indices: Sequence[int] | np.ndarray) -> "Bracket":
+        """The bracket of some of the frames, in the order given."""
+        chosen = np.asarray(indices, int)
+        return Bracket(
+            [self.frames[i] for i in chosen],
+            self.exposure_times[chosen],
+            self.gains[chosen],
+            self.f_numbers[chosen],
+        )
+
+
+def _describe(frame: np.ndarray) -> str:
+    return f"{frame.shape[1]}x{frame.shape[0]} {frame.dtype}"
+
+
+def _per_frame(values: ArrayLike, count: int, name: str) -> np.ndarray:
+    try:
+        numbers = np.array(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"the {name} must be numbers") from None
+    if numbers.ndim == 0:
+        numbers = np.full(count, numbers)
+    if numbers.shape != (count,):
+        raise InputError(f"there are {count} frames but {numbers.size} {name}")
+    if not (np.isfinite(numbers) & (numbers > 0)).all():
+        raise InputError(f"the {name} must be positive and finite, not {numbers.tolist()}")
+    return numbers
