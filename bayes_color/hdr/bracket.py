@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from bayes_color.errors import InputError
 from bayes_color.limits import MAX_EXPOSURES, check_image_size
 
+MAX_BRACKET_PIXELS = 400_000_000
+
 
 def as_frame(image: ArrayLike, name: str) -> np.ndarray:
     """Check an RGB image, and give it the one layout that the kernels are compiled for."""
@@ -26,6 +28,15 @@ def check_exposure_count(count: int, source: str = "the bracket") -> None:
         raise InputError(f"{source} has {count} exposures; it needs 1 to {MAX_EXPOSURES}")
 
 
+def check_bracket_size(count: int, height: int, width: int, source: str = "the bracket") -> None:
+    """Refuse a bracket whose frames would not fit in memory together."""
+    if count * height * width > MAX_BRACKET_PIXELS:
+        raise InputError(
+            f"{source} has {count} frames of {width}x{height}; "
+            f"the limit is {MAX_BRACKET_PIXELS // 10**6} megapixels in all"
+        )
+
+
 class Bracket:
     """Frames of one scene, in any order, and how each was exposed.
 
@@ -34,6 +45,7 @@ class Bracket:
         exposure_times: (N,) seconds.
         gains: (N,) linear amplifier gains; 1 is ISO 100 or 0 dB, and the default.
         f_numbers: (N,) apertures; 1 by default.
+        names: what messages call the frames.
     """
 
     def __init__(
@@ -42,14 +54,17 @@ class Bracket:
         exposure_times: ArrayLike,
         gains: ArrayLike | None = None,
         f_numbers: ArrayLike | None = None,
+        names: Sequence[str] | None = None,
     ) -> None:
         check_exposure_count(len(frames))
-        self.frames = tuple(as_frame(frame, f"frame {i}") for i, frame in enumerate(frames, 1))
+        self.names = tuple(names or (f"frame {i + 1}" for i in range(len(frames))))
+        self.frames = tuple(as_frame(*named) for named in zip(frames, self.names, strict=True))
         first = self.frames[0]
-        for i, frame in enumerate(self.frames, 1):
+        check_bracket_size(len(self), first.shape[0], first.shape[1])
+        for frame, name in zip(self.frames, self.names, strict=True):
             if (frame.shape, frame.dtype) != (first.shape, first.dtype):
                 raise InputError(
-                    f"frame {i} is {_describe(frame)}, but frame 1 is {_describe(first)}"
+                    f"{name} is {_describe(frame)}, but {self.names[0]} is {_describe(first)}"
                 )
         self.exposure_times = _per_frame(exposure_times, len(self), "exposure times")
         self.gains = _per_frame(1 if gains is None else gains, len(self), "gains")
@@ -71,6 +86,7 @@ class Bracket:
             self.exposure_times[chosen],
             self.gains[chosen],
             self.f_numbers[chosen],
+            [self.names[i] for i in chosen],
         )
 
 

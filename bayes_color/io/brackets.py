@@ -1,27 +1,98 @@
-"""Brackets on disk: a folder of exposures."""
+"""Brackets on disk: a folder of exposures, with their settings in a list or in EXIF."""
 
+import logging
 from pathlib import Path
 
+from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket
-from bayes_color.io.images import read_photo, write_image
+from bayes_color.hdr.bracket import check_bracket_size, check_exposure_count
+from bayes_color.io.exif import read_exif_exposure
+from bayes_color.io.exposure_list import (
+    LIST_SUFFIXES,
+    Exposure,
+    read_exposure_list,
+    write_exposure_list,
+)
+from bayes_color.io.images import is_image, open_image, read_photo, write_image
 
 LIST_NAME = "exposures.csv"
 
+logger = logging.getLogger(__name__)
 
-def read_bracket(folder: str | Path) -> Bracket:
-    """Read a folder of exposures."""
+
+def read_bracket(folder: str | Path, repeats: bool = False) -> Bracket:
+    """Read a folder of exposures.
+
+    Args:
+        folder: the images, and perhaps a text or CSV list of them. What the list does not say
+            comes from EXIF.
+        repeats: the frames share one exposure, so they need not state it.
+    """
     folder = Path(folder)
-    rows = [line.split(",") for line in (folder / LIST_NAME).read_text().splitlines()[1:]]
-    times, gains, f_numbers = ([float(row[i]) for row in rows] for i in (1, 2, 3))
-    return Bracket([read_photo(folder / row[0]) for row in rows], times, gains, f_numbers)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; a bracket is a folder of exposures")
+    images = sorted(filter(is_image, folder.iterdir()))
+    if not images:
+        raise InputError(f"{folder} holds no images")
+    listed = _read_lists(folder, images)
+    if unlisted := [image.name for image in images if listed and image not in listed]:
+        logger.warning("%s: left out, since the list does not name them: %s", folder, unlisted)
+    images = [image for image in images if image in listed or not listed]
+    check_exposure_count(len(images), str(folder))
+    with open_image(images[0]) as header:
+        check_bracket_size(len(images), header.height, header.width, str(folder))
+
+    tagged = [read_exif_exposure(image) for image in images]
+    times, gains, f_numbers = (
+        _setting(field, images, listed, tagged) for field in Exposure._fields
+    )
+    if times is None and not repeats:
+        raise InputError(
+            f"{folder} has no exposure times: the images have none in EXIF, and no list names "
+            f"them. Add {LIST_NAME}, with a row such as '{images[0].name},1/250' for each image"
+        )
+    frames = [read_photo(image) for image in images]
+    try:
+        return Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from None
 
 
 def write_bracket(folder: str | Path, bracket: Bracket) -> None:
     """Write the frames as PNG files, with the list of their exposures."""
     folder = Path(folder)
-    lines = ["name,seconds,gain,f_number"]
-    settings = zip(bracket.exposure_times, bracket.gains, bracket.f_numbers, strict=True)
-    for i, (frame, values) in enumerate(zip(bracket.frames, settings, strict=True)):
+    exposures = {}
+    for i, frame in enumerate(bracket.frames):
         write_image(folder / f"{i:02}.png", frame)
-        lines.append(",".join([f"{i:02}.png", *(repr(float(value)) for value in values)]))
-    (folder / LIST_NAME).write_text("\n".join(lines) + "\n")
+        settings = bracket.exposure_times[i], bracket.gains[i], bracket.f_numbers[i]
+        exposures[f"{i:02}.png"] = Exposure(*map(float, settings))
+    write_exposure_list(folder / LIST_NAME, exposures)
+
+
+def _read_lists(folder: Path, images: list[Path]) -> dict[Path, Exposure]:
+    lists = {
+        path.name: exposures
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in LIST_SUFFIXES and path.name[0] != "." and path.is_file()
+        if (exposures := read_exposure_list(path, images))
+    }
+    first = next(iter(lists.values()), {})
+    if any(other != first for other in lists.values()):
+        raise InputError(f"{folder} has exposure lists that disagree: {', '.join(lists)}; keep one")
+    return first
+
+
+def _setting(
+    field: str, images: list[Path], listed: dict[Path, Exposure], tagged: list[Exposure]
+) -> list[float] | None:
+    """One setting of every frame; None if no frame states it."""
+    values = [
+        getattr(listed.get(image, tags), field) or getattr(tags, field)
+        for image, tags in zip(images, tagged, strict=True)
+    ]
+    if any(values) and not all(values):
+        raise InputError(
+            f"{images[values.index(None)]} does not state its {field}, but other frames do; "
+            f"give it in {LIST_NAME}, or move the image away if it is not one of the exposures"
+        )
+    return values if any(values) else None

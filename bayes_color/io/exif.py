@@ -1,0 +1,46 @@
+"""Exposure settings from a photo's EXIF tags."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from bayes_color.io.exposure_list import Exposure
+from bayes_color.io.images import open_image
+
+_EXIF_DIRECTORY = 0x8769
+_EXPOSURE_TIME, _F_NUMBER, _ISO = 0x829A, 0x829D, 0x8827
+_APEX_SHUTTER, _APEX_APERTURE = 0x9201, 0x9202
+
+
+def read_exif_exposure(path: Path) -> Exposure:
+    """The settings that the file records. Those that it lacks are None."""
+    with open_image(path) as image:
+        exif = image.getexif()
+        # TIFF/EP keeps the same tags in the main directory.
+        tags = {**exif, **exif.get_ifd(_EXIF_DIRECTORY)}
+    iso = _positive(tags.get(_ISO))
+    return Exposure(
+        seconds=_positive(tags.get(_EXPOSURE_TIME)) or _apex(tags.get(_APEX_SHUTTER), -1),
+        gain=iso and iso / 100,
+        f_number=_positive(tags.get(_F_NUMBER)) or _apex(tags.get(_APEX_APERTURE), 0.5),
+    )
+
+
+def _number(value: Any) -> float:
+    """A tag's first value; NaN if it has none."""
+    try:
+        return float(value[0] if isinstance(value, tuple) else value)
+    except (TypeError, ValueError, IndexError, ZeroDivisionError):
+        return math.nan
+
+
+def _positive(value: Any) -> float | None:
+    # A manual lens is recorded as f/0.
+    number = _number(value)
+    return number if 0 < number < math.inf else None
+
+
+def _apex(value: Any, power: float) -> float | None:
+    """APEX values count stops: the time is 2**-Tv, and the f-number 2**(Av/2)."""
+    stops = _number(value)
+    return 2 ** (power * stops) if abs(stops) < 32 else None
