@@ -1,0 +1,27 @@
+SHELL := bash
+RUN := source scripts/env.bash &&
+LOOPBACK := $(RUN) bash scripts/loopback.bash
+
+.PHONY: build demo test lint bench clean
+
+build:
+	@bash scripts/setup.bash
+
+demo: build
+	@$(LOOPBACK) python scripts/demo.py out/demo.png
+
+test: lint
+	$(LOOPBACK) pytest
+
+lint: build
+	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports
+
+# BENCH=speed or BENCH=hdr runs only the benchmarks with that word in their name.
+bench: build
+	@for script in benchmarks/*_speed.py benchmarks/*_accuracy.py; do \
+	  [[ $${script##*/} == *"$(BENCH)"* ]] || continue; \
+	  ($(LOOPBACK) python "$$script") || exit; \
+	done
+
+clean:
+	rm -rf .build

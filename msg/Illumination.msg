@@ -1,0 +1,3 @@
+# The lights of one frame.
+std_msgs/Header header
+Light[] lights

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Makes a virtual environment and builds the package, both under .build/. Needs no sudo.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build="$PWD/.build/${ROS_DISTRO:-wheels}"
+venv="$build/venv"
+python="${PYTHON:-python3}"
+
+fail() {
+  echo "Cannot set up bayes_color: $*" >&2
+  exit 1
+}
+
+check_tools() {
+  local missing=()
+  for tool in "${CC:-cc}" "${CXX:-c++}" cmake "$python"; do
+    command -v "$tool" >/dev/null || missing+=("$tool")
+  done
+  [ ${#missing[@]} -eq 0 ] || fail "missing ${missing[*]}. Building the messages needs a C and" \
+    "C++ compiler, cmake and Python (Debian, Ubuntu: apt install build-essential cmake python3)."
+  "$python" -c 'import ensurepip' 2>/dev/null || fail "missing Python's venv (apt install python3-venv)."
+  [ -f "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] ||
+    fail "missing Python's headers (apt install python3-dev)."
+}
+
+pip_install() {
+  "$venv/bin/python" -m pip install --disable-pip-version-check --progress-bar off \
+    -r requirements/tools.txt "$@" >"$build/pip.log" 2>&1 ||
+    { tail -n 20 "$build/pip.log" >&2; fail "pip failed; its log is $build/pip.log"; }
+}
+
+install_beside_sourced_ros() {
+  "$python" -c 'import rclpy, cv_bridge' ||
+    fail "ROS_DISTRO is $ROS_DISTRO, but $python lacks rclpy or cv_bridge" \
+      "(apt install ros-$ROS_DISTRO-cv-bridge)."
+  "$python" -m venv --system-site-packages "$venv"
+  # ROS's compiled modules were built against the system's NumPy and OpenCV, so both stay.
+  "$python" -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$build/system.txt"
+  pip_install -c "$build/system.txt" -r <(grep -v '^opencv' requirements/library.txt) \
+    colcon-common-extensions
+}
+
+install_ros_wheels() {
+  [ "$(uname -sm)" = "Linux x86_64" ] &&
+    "$python" -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' ||
+    fail "no ROS 2 is sourced, and its wheels need Linux x86-64 with Python 3.11 or 3.12." \
+      "Source your ROS 2's setup.bash, or set PYTHON=python3.12."
+  "$python" -m venv "$venv"
+  pip_install -c requirements/lock.txt -r requirements/library.txt -r requirements/ros-wheels.txt
+  # The wheels' CMake files name the include folders of the machine that built them.
+  local python_headers numpy_headers
+  python_headers="$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+  numpy_headers="$("$venv/bin/python" -c 'import numpy; print(numpy.get_include())')"
+  sed -i -E -e "s|/opt/python/[^;\"]*/numpy/_?core/include|$numpy_headers|g" \
+    -e "s|/opt/python/[^;\"/]*/include/python3\.[0-9]+|$python_headers|g" "$venv"/share/*/cmake/*.cmake
+}
+
+build_package() {
+  if [ -z "${ROS_DISTRO:-}" ]; then
+    export AMENT_PREFIX_PATH="$venv" CMAKE_PREFIX_PATH="$venv"
+  fi
+  # CMake refuses include folders below the source folder, where our NumPy lies: build from links.
+  rm -rf "$build/src"
+  mkdir -p "$build/src"
+  cp -rs "$PWD"/{CMakeLists.txt,package.xml,bayes_color,config,launch,msg,scripts,srv} "$build/src"
+  [ ! -d "$build/install" ] || find "$build/install" -xtype l -delete
+  PATH="$venv/bin:$PATH" "$venv/bin/python" -m colcon --log-base "$build/log" \
+    --log-level error build \
+    --paths "$build/src" --build-base "$build/build" --install-base "$build/install" --symlink-install \
+    --cmake-args -DPython3_EXECUTABLE="$venv/bin/python" -DBUILD_TESTING=OFF -Wno-dev
+}
+
+# Runs a step unless it has already succeeded with the same inputs, which come on standard input.
+once() {
+  local stamp="$build/$1.done" inputs
+  inputs="$PWD $(sha256sum)"
+  [ "$(cat "$stamp" 2>/dev/null)" != "$inputs" ] || return 0
+  echo "$2"
+  rm -f "$stamp"
+  "$1"
+  echo "$inputs" >"$stamp"
+}
+
+check_tools
+mkdir -p "$build"
+touch .build/COLCON_IGNORE
+if [ -n "${ROS_DISTRO:-}" ]; then
+  once install_beside_sourced_ros "Installing Python packages beside ROS 2 $ROS_DISTRO..." \
+    < <(cat requirements/*.txt)
+else
+  once install_ros_wheels "Installing ROS 2 and Python packages (about two minutes)..." \
+    < <(cat requirements/*.txt)
+fi
+# Sources are installed as links, so only a new file or a changed interface needs a build.
+once build_package "Building bayes_color..." < <(
+  cat CMakeLists.txt package.xml scripts/executable.in msg/* srv/* requirements/*.txt
+  find bayes_color config launch -name __pycache__ -prune -o -type f -print | sort
+)
