@@ -1,5 +1,6 @@
 """Photos and label images on disk."""
 
+import io
 from pathlib import Path
 
 import cv2
@@ -18,18 +19,23 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "." and path.is_file()
 
 
-def open_image(path: str | Path) -> Image.Image:
+def open_image(file: str | Path | io.BytesIO, source: str = "") -> Image.Image:
     """Read an image's header alone, and refuse it if it is unreadable or too large."""
+    source = source or str(file)
     try:
-        image = Image.open(path)
+        image = Image.open(file)
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist") from None
+        raise InputError(f"{source} does not exist") from None
     except Image.DecompressionBombError:
-        raise InputError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+        raise InputError(
+            f"{source} is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        ) from None
     except OSError as error:
-        raise InputError(f"{path} is not a readable image: {error}") from None
+        raise InputError(
+            f"{source} is not a readable image: {error.strerror or 'unknown format'}"
+        ) from None
     try:
-        check_image_size(image.height, image.width, str(path))
+        check_image_size(image.height, image.width, source)
     except InputError:
         image.close()
         raise
@@ -38,14 +44,20 @@ def open_image(path: str | Path) -> Image.Image:
 
 def read_photo(path: str | Path) -> np.ndarray:
     """Read a colour photo, upright, as (H, W, 3) RGB of uint8 or uint16."""
-    with open_image(path) as header:
-        if Image.getmodebase(header.mode) == "L":
-            raise InputError(f"{path} has no colour; colour images are needed")
-    # Pillow would cut 16-bit colour to 8 bits. From memory, OpenCV refuses a truncated file.
-    photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    open_image(path).close()
+    return decode_photo(Path(path).read_bytes(), str(path))
+
+
+def decode_photo(data: bytes, source: str, colour: bool = True) -> np.ndarray:
+    """Decode an image file's bytes. Unless `colour` is required, a grey one comes back as (H, W)."""
+    with open_image(io.BytesIO(data), source) as header:
+        if colour and Image.getmodebase(header.mode) == "L":
+            raise InputError(f"{source} has no colour; colour images are needed")
+    # Pillow would cut 16-bit colour to 8 bits. imdecode, unlike imread, refuses a truncated file.
+    photo = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if photo is None:
-        raise InputError(f"{path} is damaged or cut short")
-    return cv2.cvtColor(photo, cv2.COLOR_BGR2RGB)
+        raise InputError(f"{source} is damaged or cut short")
+    return cv2.cvtColor(photo, cv2.COLOR_BGR2RGB) if photo.ndim == 3 else photo
 
 
 def read_labels(path: str | Path) -> np.ndarray:

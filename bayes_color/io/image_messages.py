@@ -1,0 +1,89 @@
+"""Decodes sensor_msgs images to RGB. Live topics and bags both come through here, without ROS."""
+
+import sys
+from typing import Any
+
+import cv2
+import numpy as np
+
+from bayes_color.errors import InputError
+from bayes_color.io.images import decode_photo
+from bayes_color.limits import check_image_size
+
+# Each encoding's channels, sample type and conversion to RGB. OpenCV names a Bayer pattern from
+# its second row and column, so its names differ from ROS's.
+_FORMATS: dict[str, tuple[int, type, int | None]] = {
+    **{
+        f"{name}{bits}": (channels, sample, conversion)
+        for bits, sample in ((8, np.uint8), (16, np.uint16))
+        for name, channels, conversion in (
+            ("rgb", 3, None),
+            ("bgr", 3, cv2.COLOR_BGR2RGB),
+            ("rgba", 4, cv2.COLOR_RGBA2RGB),
+            ("bgra", 4, cv2.COLOR_BGRA2RGB),
+            ("bayer_rggb", 1, cv2.COLOR_BayerBG2RGB),
+            ("bayer_bggr", 1, cv2.COLOR_BayerRG2RGB),
+            ("bayer_gbrg", 1, cv2.COLOR_BayerGR2RGB),
+            ("bayer_grbg", 1, cv2.COLOR_BayerGB2RGB),
+        )
+    },
+    **dict.fromkeys(("yuv422", "uyvy"), (2, np.uint8, cv2.COLOR_YUV2RGB_UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, np.uint8, cv2.COLOR_YUV2RGB_YUY2)),
+}
+
+
+def decode_message(message: Any) -> np.ndarray:
+    """An Image or a CompressedImage as (H, W, 3) RGB of uint8 or uint16."""
+    return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message)
+
+
+def image_array(message: Any, channels: int, sample: type) -> np.ndarray:
+    """The pixels of an Image as (H, W, channels), honouring its row padding and byte order."""
+    height, width = int(message.height), int(message.width)
+    check_image_size(height, width)
+    size = np.dtype(sample).itemsize
+    data = np.frombuffer(message.data, np.uint8)
+    row, step = width * channels * size, int(message.step)
+    if step < row or data.size < height * step:
+        raise InputError(
+            f"the {width}x{height} {message.encoding} image has {data.size} bytes in rows of "
+            f"{step}; it needs {height} rows of at least {row}"
+        )
+    rows = np.ascontiguousarray(data[: height * step].reshape(height, step)[:, :row])
+    pixels = rows.view(sample).reshape(height, width, channels)
+    is_swapped = size > 1 and bool(message.is_bigendian) != (sys.byteorder == "big")
+    return pixels.byteswap() if is_swapped else pixels
+
+
+def _decode_raw(message: Any) -> np.ndarray:
+    encoding = message.encoding.lower()
+    if encoding.startswith("mono") or encoding.endswith("c1"):
+        raise InputError(f"the image is {message.encoding}, which has no colour")
+    if encoding not in _FORMATS:
+        raise InputError(
+            f"the encoding '{message.encoding}' is not a known colour order; "
+            f"publish one of {', '.join(_FORMATS)}"
+        )
+    channels, sample, _ = _FORMATS[encoding]
+    return _to_rgb(image_array(message, channels, sample), encoding)
+
+
+def _decode_compressed(message: Any) -> np.ndarray:
+    data = bytes(message.data)
+    source = f"the compressed image ({message.format})"
+    # The format reads "original encoding; codec compressed stored encoding".
+    original, _, codec = (part.strip() for part in message.format.lower().partition(";"))
+    if original.startswith("bayer") and original in _FORMATS:
+        mosaic = decode_photo(data, source, colour=False)
+        if mosaic.ndim == 2:
+            return _to_rgb(mosaic, original)
+    photo = decode_photo(data, source)
+    # compressed_image_transport hands the codec its stored order as if that were BGR.
+    return photo[..., ::-1].copy() if "compressed rgb" in codec else photo
+
+
+def _to_rgb(pixels: np.ndarray, encoding: str) -> np.ndarray:
+    channels, _, conversion = _FORMATS[encoding]
+    if channels == 2 and pixels.shape[1] % 2:
+        raise InputError(f"a {encoding} image needs an even width, not {pixels.shape[1]}")
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
