@@ -1,0 +1,90 @@
+"""What a frame's brightness says about the exposure at which it was taken.
+
+Frames are compared rank by rank, darkest sample with darkest, so that shake and motion matter
+little. The response curve is not known here: the bounds hold for any usual one.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+_SAMPLE_ROWS = 120
+# Black lies below the first code, and any clipping or knee above the second.
+_HIGHEST_BLACK, _HIGHEST_TELLING = 32, 190
+_LEAST_SIGNAL = 8
+_LEAST_TELLING_SHARE = 0.03
+# How much the log of the code moves with the log of the exposure; a gamma of 2.2 gives 0.45.
+_LEAST_SLOPE, _MOST_SLOPE = 0.12, 1.3
+_TOE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """One frame.
+
+    Attributes:
+        rgb: (H, W, 3) uint8.
+        time: When it was captured, on the monotonic clock.
+    """
+
+    rgb: np.ndarray
+    time: float
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(2, N) sorted codes, sampled from the even rows and the odd rows: the two fields."""
+        step = 2 * max(len(self.rgb) // _SAMPLE_ROWS, 1)
+        fields = self.rgb[0:-1:step, ::step], self.rgb[1::step, ::step]
+        return np.sort(np.reshape(fields, (2, -1)), kind="stable").astype(np.float32)
+
+    def quantile(self, share: float) -> float:
+        """The code that this share of the samples lies below."""
+        return float(self.levels[:, int(share * (self.levels.shape[1] - 1))].mean())
+
+    def repeats(self, other: "Picture") -> bool:
+        """Whether it is the same frame again. Only a blank one can be so by chance."""
+        is_blank = self.quantile(0.999) - self.quantile(0.001) <= 2
+        return (
+            not is_blank
+            and np.array_equal(self.levels, other.levels)
+            and np.array_equal(self.rgb, other.rgb)
+        )
+
+    def matches(self, other: "Picture", tolerance: float) -> bool:
+        """Whether each field is as bright as the other's, within this share of its codes."""
+        means = self.levels.mean(axis=1)
+        return bool((abs(means - other.levels.mean(axis=1)) <= 0.5 + tolerance * means).all())
+
+
+class ExpectedChange:
+    """How a picture must change when its exposure is multiplied by a ratio.
+
+    Args:
+        darkest: The same scene at a shorter exposure, if there is one. Samples that have risen
+            from it must go on rising, however dark they are.
+
+    Attributes:
+        is_visible: Whether enough of the picture is neither black nor clipped to show the change.
+    """
+
+    def __init__(self, before: Picture, ratio: float, darkest: Picture | None = None) -> None:
+        self._log_ratio = math.log(ratio)
+        black = np.full_like(before.levels, _HIGHEST_BLACK)
+        if darkest is not None:
+            black = np.minimum(black, darkest.levels)
+        telling = (before.levels >= black + _LEAST_SIGNAL) & (before.levels <= _HIGHEST_TELLING)
+        self._ranks = telling.all(axis=0)
+        self.is_visible = bool(self._ranks.mean() >= _LEAST_TELLING_SHARE)
+        self._before, self._black = before.levels[:, self._ranks], black[:, self._ranks]
+
+    def shows_in(self, after: Picture) -> bool:
+        """Whether both fields have moved the right way, by a believable amount."""
+        size, sign = abs(self._log_ratio), np.sign(self._log_ratio)
+        before, now = self._before.mean(axis=1), after.levels[:, self._ranks].mean(axis=1)
+        signal = before - self._black.mean(axis=1)
+        # Clipping and black cut a large step short, so no more is asked than of one stop.
+        enough = sign * (now - before) >= _LEAST_SLOPE * min(size, math.log(2)) * signal
+        not_too_much = abs(np.log((now + _TOE) / (before + _TOE))) <= _MOST_SLOPE * size + 0.05
+        return bool((enough & not_too_much).all())

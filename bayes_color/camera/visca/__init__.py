@@ -1,0 +1,1 @@
+"""Sony's VISCA protocol: packets, the client that exchanges them, and a camera's controls."""

@@ -1,0 +1,205 @@
+"""A VISCA camera as a `CameraControl`."""
+
+import time
+
+from bayes_color.camera.errors import CameraError, RefusedError
+from bayes_color.camera.profile import TABLES, Profile, Table
+from bayes_color.camera.settings import CameraSettings
+from bayes_color.camera.visca import registers as r
+from bayes_color.camera.visca.client import ViscaClient, ViscaError
+from bayes_color.camera.visca.packets import VERSION_INQUIRY, Error, from_nibbles
+from bayes_color.camera.visca.registers import Register
+
+_ATTEMPTS = 3
+_LONGEST_COMMAND_SECONDS = 12.0
+_NOT_UNDERSTOOD = (Error.SYNTAX, Error.MESSAGE_LENGTH)
+# Each of these would bend the response, or carry one exposure's picture into the next.
+_PROCESSING_OFF = {
+    r.BACKLIGHT: r.OFF,
+    r.EXPOSURE_COMPENSATION: r.OFF,
+    r.SLOW_SHUTTER: r.MANUAL,
+    r.NOISE_REDUCTION: 0,
+    r.SHARPENING: 0,
+}
+
+
+class ViscaControl:
+    """Locks a camera, sets its exposure and puts it back. Nothing is believed until read back."""
+
+    def __init__(self, settings: CameraSettings, profile: Profile) -> None:
+        self._settings, self._profile = settings, profile
+        self._client = ViscaClient(settings.port, settings.address, settings.baud_rate)
+        # None where the camera does not answer the inquiry.
+        self._found: dict[Register, int | None] = {}
+        self._held: dict[Register, int] = {}
+        self._lacking: set[Register] = set()
+        self._version = b""
+        self._turn = 0
+
+    @property
+    def model_id(self) -> int | None:
+        """The model in the camera's version, if it gives one."""
+        return int.from_bytes(self._version[2:4], "big") if self._version else None
+
+    @property
+    def details(self) -> dict[str, str]:
+        """The camera's version, what it lacks, and the state of the line."""
+        vendor, model, rom = (self._version[start : start + 2].hex() for start in (0, 2, 4))
+        unread = {register for register, value in self._found.items() if value is None}
+        return {
+            "camera": f"vendor {vendor}, model {model}, ROM {rom}"
+            if vendor
+            else "gives no version",
+            "lacks": ", ".join(sorted(register.name for register in self._lacking)),
+            "not read back": ", ".join(
+                sorted(register.name for register in unread - self._lacking)
+            ),
+            "serial retries": str(self._client.retries),
+        }
+
+    def connect(self) -> Profile:
+        """Lock exposure, white balance, zoom and focus, to the same values each time."""
+        self._client.open()
+        self._held.clear()
+        if not self._found:
+            self._version = self._ask_version()
+        self._lock(r.POWER, r.ON)
+        # Before any mode changes, since a change of mode can move them.
+        for register in (r.ZOOM, r.FOCUS, *r.BY_TABLE.values()):
+            self._remember(register)
+        self._lock(r.EXPOSURE_MODE, r.MANUAL_EXPOSURE)
+        if r.EXPOSURE_MODE in self._lacking:
+            self._lacking.remove(r.EXPOSURE_MODE)
+            raise RefusedError("the camera has no manual exposure mode, so it cannot bracket")
+        self._lock(r.WHITE_BALANCE, r.WHITE_BALANCES[self._settings.white_balance])
+        self._lock(r.FOCUS_MODE, r.MANUAL)
+        for register, value in _PROCESSING_OFF.items():
+            self._lock(register, value)
+        # Zoom first: the lens refocuses as it zooms.
+        for register, chosen in ((r.ZOOM, self._settings.zoom), (r.FOCUS, self._settings.focus)):
+            position = chosen if chosen >= 0 else self._found[register]
+            if position is not None:
+                self._lock(register, position)
+        missing = [table for table in TABLES[1:] if not self._has(table)]
+        return self._profile.model_copy(update={table: {} for table in missing})
+
+    def set(self, table: Table, code: int) -> float:
+        """Set a code and read it back. Returns the time of its completion."""
+        try:
+            return self._hold(r.BY_TABLE[table], code)
+        except ViscaError as error:
+            if error.code not in _NOT_UNDERSTOOD:
+                raise
+            raise RefusedError(
+                f"the camera refuses {table} code {code:#04x}, so the profile {self._profile.name} "
+                "does not fit it; run `bayes-color probe`"
+            ) from None
+
+    def verify(self, quickly: bool = False) -> None:
+        """Read back what is held, since a power cycle can pass unannounced.
+
+        A quick check reads the exposure mode, and one other register in turn.
+        """
+        registers = list(self._held)
+        self._turn += 1
+        if quickly:
+            registers = [r.EXPOSURE_MODE, registers[self._turn % len(registers)]]
+        for register in registers:
+            # Twice, since noise may have hit the answer.
+            if not any(self._reads(register, self._held[register]) for _ in range(2)):
+                raise CameraError(f"the camera's {register.name} changed; did it lose power?")
+
+    def restore(self) -> None:
+        """Put back each value, and then each mode: values can be set only in manual modes."""
+        if not self._found:
+            return
+        self._client.open()
+        for register in sorted(self._found, key=lambda each: (each.size == 1, each is r.POWER)):
+            value = self._found[register]
+            try:
+                if value is not None and not self._reads(register, value):
+                    self._hold(register, value)
+            except ViscaError:
+                # A value that an automatic mode had chosen need not be one that can be set.
+                if register.size == 1:
+                    raise
+
+    def close(self) -> None:
+        """Close the port."""
+        self._client.close()
+
+    def _ask_version(self) -> bytes:
+        try:
+            return self._client.inquire(VERSION_INQUIRY, lambda data: len(data) >= 6)
+        except ViscaError:
+            return b""
+
+    def _has(self, table: Table) -> bool:
+        """Whether the iris or gain can be set. A camera that answers no inquiry is tried."""
+        register, codes = r.BY_TABLE[table], sorted(getattr(self._profile, table))
+        if codes and self._found[register] is None:
+            self._lock(register, codes[len(codes) // 2])
+        return register not in self._lacking
+
+    def _remember(self, register: Register) -> None:
+        if register in self._found:
+            return
+        readings: list[int] = []
+        try:
+            # There is no checksum, and this value is kept for good.
+            while len(readings) < 2 or readings[-1] != readings[-2]:
+                readings.append(self._read(register))
+                if len(readings) > 4:  # Autofocus is still hunting.
+                    break
+        except ViscaError as error:
+            if error.code not in _NOT_UNDERSTOOD and register is r.EXPOSURE_MODE:
+                raise
+        self._found[register] = readings[-1] if readings else None
+
+    def _lock(self, register: Register, value: int) -> None:
+        """Hold a value, unless the camera knows neither the inquiry nor the command."""
+        if register in self._lacking:
+            return
+        self._remember(register)
+        answers = self._found[register] is not None
+        if answers and self._reads(register, value):
+            self._held[register] = value
+            return
+        try:
+            self._hold(register, value)
+        except ViscaError as error:
+            optional = register in _PROCESSING_OFF
+            if not optional and (answers or error.code not in _NOT_UNDERSTOOD):
+                raise RefusedError(f"cannot set the {register.name} to {value}: {error}") from None
+            self._lacking.add(register)
+
+    def _hold(self, register: Register, value: int) -> float:
+        for _ in range(_ATTEMPTS):
+            self._carry_out(register, value)
+            completed = time.monotonic()
+            if self._reads(register, value):
+                self._held[register] = value
+                return completed
+        raise RefusedError(f"the camera accepts {register.name} {value:#04x} but does not keep it")
+
+    def _carry_out(self, register: Register, value: int) -> None:
+        socket = self._client.start(register.command(value))
+        deadline = time.monotonic() + _LONGEST_COMMAND_SECONDS
+        # A motor may take seconds. Asking meanwhile tells that from a lost completion or cable.
+        previous = None
+        while not self._client.wait(socket):
+            reading = self._read(register) if self._found[register] is not None else None
+            has_stopped = reading == previous and register is not r.POWER
+            if reading == value or has_stopped or time.monotonic() > deadline:
+                self._client.cancel(socket)
+                return
+            previous = reading
+
+    def _read(self, register: Register) -> int:
+        return from_nibbles(self._client.inquire(register.inquiry(), register.is_valid))
+
+    def _reads(self, register: Register, value: int) -> bool:
+        """Whether the camera reports this value, or cannot be asked."""
+        if self._found[register] is None:
+            return True
+        return abs(self._read(register) - value) <= register.tolerance
