@@ -42,6 +42,7 @@ class Bracket:
 
     Attributes:
         frames: N RGB images of one size, all uint8 or all uint16.
+        stack: the same memory as one (N, H, W, 3) array.
         exposure_times: (N,) seconds.
         gains: (N,) linear amplifier gains; 1 is ISO 100 or 0 dB, and the default.
         f_numbers: (N,) apertures; 1 by default.
@@ -58,14 +59,16 @@ class Bracket:
     ) -> None:
         check_exposure_count(len(frames))
         self.names = tuple(names or (f"frame {i + 1}" for i in range(len(frames))))
-        self.frames = tuple(as_frame(*named) for named in zip(frames, self.names, strict=True))
-        first = self.frames[0]
-        check_bracket_size(len(self), first.shape[0], first.shape[1])
-        for frame, name in zip(self.frames, self.names, strict=True):
+        checked = [as_frame(*named) for named in zip(frames, self.names, strict=True)]
+        first = checked[0]
+        check_bracket_size(len(checked), first.shape[0], first.shape[1])
+        for frame, name in zip(checked, self.names, strict=True):
             if (frame.shape, frame.dtype) != (first.shape, first.dtype):
                 raise InputError(
                     f"{name} is {_describe(frame)}, but {self.names[0]} is {_describe(first)}"
                 )
+        self.stack = np.require(frames, requirements="CAW")
+        self.frames = tuple(self.stack)
         self.exposure_times = _per_frame(exposure_times, len(self), "exposure times")
         self.gains = _per_frame(1 if gains is None else gains, len(self), "gains")
         self.f_numbers = _per_frame(1 if f_numbers is None else f_numbers, len(self), "f-numbers")
@@ -78,11 +81,16 @@ class Bracket:
         """(N,) relative exposures: seconds * gain / f_number**2."""
         return self.exposure_times * self.gains / self.f_numbers**2
 
+    @property
+    def order(self) -> np.ndarray:
+        """The frames' indices, from the shortest exposure to the longest."""
+        return np.argsort(self.exposures, kind="stable")
+
     def select(self, indices: Sequence[int] | np.ndarray) -> "Bracket":
         """The bracket of some of the frames, in the order given."""
         chosen = np.asarray(indices, int)
         return Bracket(
-            [self.frames[i] for i in chosen],
+            self.stack[chosen],
             self.exposure_times[chosen],
             self.gains[chosen],
             self.f_numbers[chosen],

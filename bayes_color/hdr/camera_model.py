@@ -13,30 +13,67 @@ from bayes_color.hdr.bracket import as_frame
 from bayes_color.kernels import parallel_kernel, prange
 from bayes_color.radiance import Radiance
 
+LEVELS = np.arange(256.0)
+"""Where the response is tabulated. A level is a code on a scale of 0 to 255, at any bit depth."""
+
 Level = Annotated[float, pydantic.Field(ge=0, le=255)]
 Variance = Annotated[float, pydantic.Field(ge=0, le=1e4)]
+Factors = Annotated[
+    tuple[Annotated[float, pydantic.Field(ge=1e-4, le=1e4)], ...],
+    pydantic.Field(min_length=1, max_length=256),
+]
 
 
 class CameraModel(pydantic.BaseModel):
-    """A camera's inverse response and noise. Levels are codes on a scale of 0 to 255."""
+    """A camera's inverse response and noise.
+
+    At gain a, a signal x = response(level) has the variance
+    factor(level) * (a * shot_noise * x + a**2 * read_noise + slope**2 * code_noise),
+    plus that of rounding to a code.
+
+    Attributes:
+        bits: how many bits of a uint16 frame are in use.
+        floor_level: darker values are cut off at this level.
+        clip_level: from this level up, a value may have been clipped.
+        gain: the gain that `linearize` assumes.
+        shot_noise: the variance of photon noise in a signal of 1.
+        read_noise: the variance added before the amplifier.
+        code_noise: the variance added after the response, in levels squared.
+        noise_factors: for red, green and blue, what the camera's processing does to the variance,
+            at the levels of `factor_levels`.
+        response: the signal at each of `LEVELS`, about 1 at the clip level and negative below
+            black. The channels share it, so that grey stays grey at every exposure.
+    """
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    black_level: Level
+    bits: int = pydantic.Field(16, ge=8, le=16)
+    floor_level: Level = 0.0
     clip_level: Level
+    gain: float = pydantic.Field(1.0, gt=0, le=1e6)
     shot_noise: Variance
     read_noise: Variance
     code_noise: Variance
-    response: tuple[float, ...]
+    noise_factors: tuple[Factors, Factors, Factors] = ((1.0,), (1.0,), (1.0,))
+    response: tuple[Annotated[float, pydantic.Field(ge=-1e4, le=1e4)], ...] = pydantic.Field(
+        min_length=len(LEVELS), max_length=len(LEVELS)
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _check_order(self) -> "CameraModel":
+        if (np.diff(self.response) <= 0).any():
+            raise ValueError("the response must rise at every level")
+        if self.clip_level <= max(self.floor_level, self.black_level):
+            raise ValueError("clip_level must be above floor_level and black")
+        return self
 
     @classmethod
     @functools.cache
     def srgb(cls) -> "CameraModel":
         """An ordinary camera that is not calibrated: the sRGB curve, and typical noise."""
-        code = np.linspace(0, 1, 256)
+        code = LEVELS / 255
         response = np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
         return cls(
-            black_level=0,
             clip_level=254,
             shot_noise=1e-4,
             read_noise=1e-7,
@@ -47,7 +84,12 @@ class CameraModel(pydantic.BaseModel):
     @property
     def id(self) -> str:
         """A short hash of the content."""
-        return hashlib.sha256(json.dumps(self.to_dict()).encode()).hexdigest()[:12]
+        return _content_hash(self)
+
+    @property
+    def black_level(self) -> float:
+        """The level of no light."""
+        return float(np.interp(0, self.response, LEVELS))
 
     def to_dict(self) -> dict[str, Any]:
         """The model as JSON-able values."""
@@ -59,26 +101,66 @@ class CameraModel(pydantic.BaseModel):
         try:
             return cls.model_validate(content)
         except pydantic.ValidationError as error:
-            raise InputError(f"not a valid camera model: {error}") from None
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"]))
+            raise InputError(f"not a valid camera model: {where}: {fault['msg']}") from None
+
+    def replace(self, **changes: Any) -> "CameraModel":
+        """A copy with some fields changed."""
+        return self.from_dict(self.to_dict() | changes)
+
+    def top_code(self, dtype: np.dtype) -> int:
+        """The code of level 255 in frames of this type."""
+        return 255 if dtype == np.uint8 else 2**self.bits - 1
+
+    def signal(self, levels: np.ndarray | float) -> np.ndarray:
+        """The inverse response."""
+        return np.interp(levels, LEVELS, self.response)
+
+    def slope(self, levels: np.ndarray) -> np.ndarray:
+        """The change of signal for each level, as noise sees it."""
+        # A power curve is flat at black, where a code may still have come from well above it.
+        lowest = self.black_level + 2 * np.sqrt(self.code_noise)
+        return np.interp(np.maximum(levels, lowest), LEVELS, np.gradient(self.response))
+
+    def variance(self, levels: np.ndarray, gain: float, top_code: int) -> np.ndarray:
+        """The (3, n) variance of the signal at n levels, in each channel."""
+        slope = self.slope(levels)
+        sensor = gain * self.shot_noise * self.signal(levels).clip(0) + gain**2 * self.read_noise
+        factors = [np.interp(levels, factor_levels(len(f)), f) for f in self.noise_factors]
+        rounding = (slope * 255 / top_code) ** 2 / 12
+        return np.array(factors) * (sensor + slope**2 * self.code_noise) + rounding
 
     def linearize(self, photo: np.ndarray) -> Radiance:
-        """The radiance of one uint8 or uint16 RGB frame, with 1 at the clip level."""
+        """The radiance of one uint8 or uint16 RGB frame, with about 1 at the clip level."""
         frame = as_frame(photo, "the photo")
-        means, variances, camera_id = _tables(self, np.iinfo(frame.dtype).max)
+        means, variances = _linear_tables(self, frame.dtype)
         mean, variance = np.empty(frame.shape, np.float32), np.empty(frame.shape, np.float32)
         _look_up(frame.reshape(-1), means, variances, mean.reshape(-1), variance.reshape(-1))
-        return Radiance(mean, variance, camera_id)
+        return Radiance(mean, variance, self.id)
+
+
+def factor_levels(count: int) -> np.ndarray:
+    """The levels of a row of `noise_factors`: closer together near black."""
+    return 255 * np.linspace(0, 1, count) ** 2
+
+
+def code_levels(camera: CameraModel, dtype: np.dtype) -> np.ndarray:
+    """The level of every code that the type can hold."""
+    return np.minimum(np.arange(np.iinfo(dtype).max + 1) * 255 / camera.top_code(dtype), 255)
 
 
 @functools.lru_cache(8)
-def _tables(camera: CameraModel, top: int) -> tuple[np.ndarray, np.ndarray, str]:
-    levels = np.linspace(0, 255, top + 1)
-    knots = np.linspace(0, 255, len(camera.response))
-    mean = np.maximum(np.interp(levels, knots, camera.response), 0)
-    slope = np.interp(levels, knots, np.gradient(camera.response, knots))
-    variance = camera.shot_noise * mean + camera.read_noise + slope**2 * camera.code_noise
-    variance[levels >= camera.clip_level] = np.inf
-    return mean.astype(np.float32), variance.astype(np.float32), camera.id
+def _content_hash(camera: CameraModel) -> str:
+    return hashlib.sha256(json.dumps(camera.to_dict()).encode()).hexdigest()[:12]
+
+
+@functools.lru_cache(8)
+def _linear_tables(camera: CameraModel, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    levels = code_levels(camera, dtype)
+    variances = camera.variance(levels, camera.gain, camera.top_code(dtype))
+    variances[:, levels >= camera.clip_level] = np.inf
+    return camera.signal(levels).clip(0).astype(np.float32), variances.astype(np.float32)
 
 
 @parallel_kernel
@@ -89,6 +171,9 @@ def _look_up(
     mean: np.ndarray,
     variance: np.ndarray,
 ) -> None:
-    for i in prange(codes.size):
-        mean[i] = means[codes[i]]
-        variance[i] = variances[codes[i]]
+    for pixel in prange(codes.size // 3):
+        for channel in range(3):
+            i = np.uint64(3 * pixel + channel)
+            code = codes[i]
+            mean[i] = means[code]
+            variance[i] = variances[channel, code]

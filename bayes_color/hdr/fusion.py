@@ -1,22 +1,118 @@
 """A bracket to radiance and its variance."""
 
+import logging
+from dataclasses import dataclass
+
 import numpy as np
 
+from bayes_color.hdr.alignment import align
 from bayes_color.hdr.bracket import Bracket
-from bayes_color.hdr.calibration import calibrate
+from bayes_color.hdr.calibration import TooLittleEvidence, calibrate_quietly
 from bayes_color.hdr.camera_model import CameraModel
+from bayes_color.hdr.exposures import describe_contradictions
+from bayes_color.hdr.merging import merge_pixels, vote
+from bayes_color.hdr.survey import NOISE_LEVELS, Survey, survey
+from bayes_color.hdr.tables import code_tables
 from bayes_color.radiance import Radiance
+
+# With fewer frames a majority means little, and would cut moving things to pieces.
+_FEWEST_TO_OUTVOTE = 5
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """A fused bracket, and what had to be done to it.
+
+    Attributes:
+        radiance: the result.
+        exposures: (N,) the relative exposures that were used, in the bracket's order.
+        shake: the largest shift, in pixels, that was taken out; 0 for a steady bracket.
+        ghost_share: the share of pixels at which frames disagreed.
+        warnings: what the user should know.
+    """
+
+    radiance: Radiance
+    exposures: np.ndarray
+    shake: float
+    ghost_share: float
+    warnings: tuple[str, ...]
 
 
 def fuse(bracket: Bracket, camera: CameraModel | None = None) -> Radiance:
-    """The inverse-variance mean of the exposures."""
-    camera = camera or calibrate(bracket)
-    total = np.zeros(bracket.frames[0].shape, np.float32)
-    weights = np.zeros_like(total)
-    for frame, exposure in zip(bracket.frames, bracket.exposures.tolist(), strict=True):
-        sample = camera.linearize(frame)
-        total += sample.mean * exposure / sample.variance
-        weights += exposure**2 / sample.variance
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = np.where(weights > 0, total / weights, 1 / bracket.exposures.min())
-        return Radiance(mean, 1 / weights, camera.id)
+    """The radiance of a bracket, such that radiance * relative exposure is the camera's signal.
+
+    Wrong exposure times are corrected, shake is taken out and ghosts are rejected. Without a
+    camera model, the bracket calibrates itself. Warnings are logged.
+    """
+    fusion = fuse_with_report(bracket, camera)
+    for warning in fusion.warnings:
+        logger.warning("%s", warning)
+    return fusion.radiance
+
+
+def fuse_with_report(bracket: Bracket, camera: CameraModel | None = None) -> Fusion:
+    """`fuse`, returning what it found instead of logging it."""
+    warnings = []
+    if camera is None:
+        try:
+            camera, _ = calibrate_quietly([bracket])
+        except TooLittleEvidence as error:
+            camera = CameraModel.srgb()
+            warnings.append(f"Assuming an sRGB camera, since {error}")
+    found = survey(bracket, camera)
+    shape = bracket.frames[0].shape
+    rejected, shake = np.zeros(shape[:2], np.uint64), 0.0
+    if found.is_shaken:
+        bracket, rejected, shake = align(bracket, found.reference)
+    if shake:
+        found = survey(bracket, camera)._replace(reference=found.reference)
+    order = bracket.order
+    if contradictions := describe_contradictions([bracket.names[i] for i in order], found.log_errors):
+        warnings.append(contradictions)
+    exposures = bracket.exposures
+    exposures[order] *= np.exp(found.log_errors)
+
+    mean, variance, ghost_share = _merge(bracket, camera, found, exposures, rejected)
+    return Fusion(Radiance(mean, variance, camera.id), exposures, shake, ghost_share, tuple(warnings))
+
+
+def _merge(
+    bracket: Bracket,
+    camera: CameraModel,
+    found: Survey,
+    exposures: np.ndarray,
+    rejected: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Merge every pixel, then vote on those where frames disagree and merge them again."""
+    order = bracket.order
+    gains, table_numbers = np.unique(bracket.gains[order], return_inverse=True)
+    by_gain = [code_tables(camera, bracket.stack.dtype, gain) for gain in gains]
+    scales = np.interp(by_gain[0].levels, NOISE_LEVELS, found.noise_scales).astype(np.float32)
+    frames = (
+        bracket.stack.reshape(len(bracket), -1),
+        order,
+        np.array([np.stack([t.signals, t.weights / scales], axis=-1) for t in by_gain]),
+        table_numbers,
+        exposures[order].astype(np.float32),
+        np.float32(by_gain[0].clip_signal),
+    )
+    shape, masks = bracket.frames[0].shape, rejected.reshape(-1)
+    mean, variance = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    disputed = np.empty(masks.size, bool)
+    results = mean.reshape(-1, 3), variance.reshape(-1, 3), disputed
+    merge_pixels(*frames, np.arange(masks.size, dtype=np.uint32), masks, *results)
+
+    ghosts = np.flatnonzero(disputed).astype(np.uint32)
+    vote(*frames, ghosts, masks, _votes(len(bracket), found.reference))
+    merge_pixels(*frames, ghosts, masks, *results)
+    return mean, variance, len(ghosts) / masks.size
+
+
+def _votes(count: int, reference: int) -> np.ndarray:
+    """What each frame counts for. Ties go to the frame nearer the reference."""
+    votes = 1 - 0.01 * np.abs(np.arange(count, dtype=np.float32) - reference)
+    if count < _FEWEST_TO_OUTVOTE:
+        votes[reference] = count
+    return votes

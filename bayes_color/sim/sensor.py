@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.hdr import CameraModel
+from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.kernels import kernel
 
 # The response is tabulated from a little below zero, where read noise reaches, up to clipping.
@@ -72,12 +72,12 @@ class Sensor:
 
     def camera_model(self) -> CameraModel:
         """The true model of this camera."""
-        signal = np.linspace(-0.1, 1, 20001)
-        levels = self.level(signal)
-        response = np.interp(np.arange(256), levels, signal)
+        signal = np.linspace(-0.1, 1, 110001)
+        # Codes above white arise from noise alone; any rising values serve there.
+        response = np.interp(LEVELS, np.append(self.level(signal), 256), np.append(signal, 1.2))
         return CameraModel(
-            black_level=self.black,
-            clip_level=self.white - 4 * self.code_noise,
+            bits=16 if self.bits == 8 else self.bits,
+            clip_level=self.white - max(4 * self.code_noise, 0.5),
             shot_noise=1 / self.full_well,
             read_noise=(self.read_noise / self.full_well) ** 2,
             code_noise=self.code_noise**2,

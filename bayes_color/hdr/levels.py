@@ -1,0 +1,77 @@
+"""The range of codes that a camera really uses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes_color.hdr.samples import Samples
+
+_FEWEST = 30
+_VIDEO_BLACK, _VIDEO_WHITE = 16, 235
+
+
+def bits_in_use(samples: Sequence[Samples]) -> int:
+    """The smallest usual depth that holds the codes of uint16 frames."""
+    highest = max(int(bracket.codes.max()) for bracket in samples)
+    if samples[0].codes.dtype == np.uint8:
+        return 16
+    return next(bits for bits in (8, 10, 12, 14, 16) if highest < 2**bits)
+
+
+def floor_code(samples: Sequence[Samples]) -> int:
+    """The code at which dark values pile up because they are cut off; 0 if they do not."""
+    counts = _histogram(samples)
+    lowest, *above = np.flatnonzero(counts)[:2]
+    return int(lowest) if counts[lowest] >= max(_FEWEST, counts[above].sum() / 2) else 0
+
+
+def highest_code(samples: Sequence[Samples]) -> int:
+    """The highest code but for a few strays."""
+    from_top = np.cumsum(_histogram(samples)[::-1])
+    return len(from_top) - 1 - int(np.searchsorted(from_top, min(_FEWEST, from_top[-1])))
+
+
+def clip_code(samples: Sequence[Samples], top_code: int) -> float:
+    """The lowest code that a clipped value reaches.
+
+    That is below the plateau, which noise and compression blur, and which many cameras put below
+    the top code. A value must be clipped if a clearly shorter exposure was already at the top.
+    """
+    highest = highest_code(samples)
+    clipped = np.concatenate([_surely_clipped(bracket, highest) for bracket in samples])
+    # The rest are moving objects.
+    clipped = clipped[clipped > 0.88 * highest]
+    if len(clipped) < _FEWEST:
+        # The longest exposure alone may have reached a plateau, and nothing above it is known.
+        return 0.95 * highest
+    low, plateau = np.percentile(clipped, [2, 50])
+    # For Gaussian noise this is four deviations.
+    return plateau - max(2 * (plateau - low), top_code / 255)
+
+
+def is_limited_range(samples: Sequence[Samples], top_code: int) -> bool:
+    """Whether the codes keep to video's 16 to 235, and pile up at one of those ends."""
+    counts = _histogram(samples)
+    levels = np.rint(np.arange(len(counts)) * 255 / top_code).astype(int)
+    shares = np.bincount(levels, counts, 256) / counts.sum()
+    outside = shares[: _VIDEO_BLACK - 8].sum() + shares[_VIDEO_WHITE + 9 :].sum()
+    piled = shares[_VIDEO_WHITE] > 3 * shares[_VIDEO_WHITE - 8] + 1e-3 or (
+        shares[_VIDEO_BLACK] > 3 * shares[_VIDEO_BLACK + 8] + 1e-3
+    )
+    return bool(outside < 1e-4 and piled)
+
+
+def _histogram(samples: Sequence[Samples]) -> np.ndarray:
+    return np.bincount(np.concatenate([bracket.codes.ravel() for bracket in samples]))
+
+
+def _surely_clipped(samples: Samples, highest: int) -> np.ndarray:
+    codes = samples.codes
+    is_clipped = np.zeros(codes.shape, bool)
+    for a, b in samples.pairs(reach=3):
+        # Stated times may be wrong, so the mid-tones must show the step.
+        middle = (codes[a] > 0.2 * highest) & (codes[a] < 0.7 * highest)
+        if not middle.any() or codes[b][middle].mean() > 1.2 * codes[a][middle].mean():
+            is_longer = samples.exposures[b] > 1.5 * samples.exposures[a]
+            is_clipped[b] |= is_longer & (codes[a] > 0.95 * highest)
+    return codes[is_clipped]

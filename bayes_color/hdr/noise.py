@@ -1,0 +1,109 @@
+"""Fitting a camera's noise to the differences between neighbouring exposures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes_color.hdr.camera_model import CameraModel, factor_levels
+from bayes_color.hdr.matches import compare_frames
+from bayes_color.hdr.samples import Samples
+
+_FACTORS = 12
+_BINS = 32
+_FEWEST_IN_BIN = 20
+
+
+def robust_variances(residuals: np.ndarray, groups: np.ndarray, rounds: int) -> np.ndarray:
+    """The variance of each numbered group of residuals, which should be near 1.
+
+    Under a Gaussian window, Gaussian residuals stay Gaussian with a known, smaller variance, and
+    outliers count for nothing. Each round fits the window to the last estimate.
+    """
+    squares = residuals**2
+    variances = np.ones(groups.max() + 1)
+    for _ in range(rounds):
+        window = np.exp(-squares / (2 * WINDOW * variances)[groups])
+        inside = np.bincount(groups, window * squares) / (np.bincount(groups, window) + 1e-30)
+        variances = np.maximum(inside / (1 - inside / (WINDOW * variances)).clip(0.1), 0.01)
+    return variances
+WINDOW=3
+
+def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
+    """The camera with its noise measured. Its present noise is the first guess."""
+    cells = np.concatenate([_measure_cells(bracket, camera) for bracket in samples], axis=1)
+    if not cells.size:
+        return camera
+    measured, counts, channel, ratio, low, high, low_gain, high_gain = cells
+    step = 255 / camera.top_code(samples[0].codes.dtype)
+    hats, terms, rounding = [], [], np.zeros(len(measured))
+    for levels, gain, share in ((low, low_gain, ratio**2), (high, high_gain, 1)):
+        slope = camera.slope(levels)
+        terms.append(share * np.array([gain * camera.signal(levels).clip(0), gain**2, slope**2]))
+        rounding += share * (slope * step) ** 2 / 12
+        hat = [np.interp(levels, factor_levels(_FACTORS), row) for row in np.eye(_FACTORS)]
+        hats.append(np.vstack([np.array(hat) * (channel == c) for c in range(3)]))
+
+    # One gain can hardly tell the three sources apart, so each starts with an equal part.
+    shares = sum(terms) / measured
+    start = -np.log(3 * np.percentile(shares, 80, axis=1).clip(1e-12))
+    unknowns = np.concatenate([start, np.zeros(3 * _FACTORS)])
+    prior, prior_mean = _prior(), unknowns.copy()
+    precision = 1 / (4 / counts + 0.1**2)
+    for _ in range(25):
+        sources, factors = np.exp(unknowns[:3]), np.exp(unknowns[3:])
+        by_source = sum(sources[:, None] * t * (factors @ h) for t, h in zip(terms, hats, strict=True))
+        by_factor = sum(factors[:, None] * h * (sources @ t) for t, h in zip(terms, hats, strict=True))
+        modelled = by_source.sum(axis=0) + rounding
+        jacobian = np.vstack([by_source, by_factor]) / modelled
+        misfit = np.log(measured / modelled)
+        weighted = jacobian * precision / (1 + misfit**2)
+        change = np.linalg.solve(
+            weighted @ jacobian.T + prior, weighted @ misfit - prior @ (unknowns - prior_mean)
+        )
+        unknowns += change / max(1, np.abs(change).max())
+    values = [float(f"{value:.4g}") for value in np.exp(unknowns).clip(0, 1e4)]
+    return camera.replace(
+        shot_noise=values[0],
+        read_noise=values[1],
+        code_noise=values[2],
+        noise_factors=np.reshape(values[3:], (3, -1)).clip(1e-4).tolist(),
+    )
+
+
+def _prior() -> np.ndarray:
+    """The precision of the unknowns: factors are near 1, smooth, and alike in the channels."""
+    steps = np.diff(np.eye(_FACTORS), axis=0)
+    along = np.eye(_FACTORS) / 2 + 4 * steps.T @ steps
+    precision = np.eye(3 + 3 * _FACTORS) / 2
+    precision[3:, 3:] = np.kron(np.eye(3) + 2 * (np.eye(3) - 1 / 3), along)
+    return precision
+
+
+def _measure_cells(samples: Samples, camera: CameraModel) -> np.ndarray:
+    """For each pair of frames, channel and band of level, the variance of their difference.
+
+    Returns (8, cells): that variance, the count, the channel, the exposure ratio, then the two
+    levels and the two gains.
+    """
+    cells = [np.empty((8, 0))]
+    for a, b in samples.pairs():
+        pair = compare_frames(samples, a, b, camera)
+        bins = (np.sqrt(pair.high / 256) * _BINS).astype(int) + _BINS * np.arange(3)[:, None]
+        groups = bins[pair.unclipped]
+        counts = np.bincount(groups)
+        # The floor cuts the noise off, and the model is of the noise before that.
+        floor_code = camera.floor_level * camera.top_code(samples.codes.dtype) / 255
+        cut_off = np.bincount(groups, samples.codes[a][pair.unclipped] < floor_code + 0.5)
+        good = np.flatnonzero((counts >= _FEWEST_IN_BIN) & (cut_off < 0.25 * counts))
+        if not len(good):
+            continue
+        difference = pair.difference[pair.unclipped]
+        low, high, size = (
+            np.bincount(groups, values) / np.maximum(counts, 1)
+            for values in (pair.low[pair.unclipped], pair.high[pair.unclipped], np.abs(difference))
+        )
+        size = np.maximum(size, 1e-9)
+        variance = size**2 * robust_variances(difference / size[groups], groups, rounds=5)
+        columns = (variance[good], counts[good], good // _BINS, pair.ratio, low[good], high[good])
+        cells.append(np.array(np.broadcast_arrays(*columns, samples.gains[a], samples.gains[b])))
+    return np.concatenate(cells, axis=1)
