@@ -1,12 +1,14 @@
 """Brackets, and the ordinary frames between them."""
 
 import math
+import time
 from collections.abc import Iterator
 
 from bayes_color.camera.device import Device
 from bayes_color.camera.errors import CameraError, PictureError
 from bayes_color.camera.exposer import Exposer, Shot
 from bayes_color.camera.metering import CLIPPED_CODE, HIGHLIGHTS, Meter
+from bayes_color.camera.picture import Picture
 from bayes_color.camera.profile import Exposure, Profile
 from bayes_color.camera.settings import CameraSettings
 from bayes_color.hdr import Bracket
@@ -66,13 +68,14 @@ class Bracketer:
         exposer.last = None
         self.ordinary = exposer.shoot(start or self._meter.first_guess)
 
-    def follow_light(self, shot: Shot) -> bool:
-        """Take this as the latest ordinary shot, and expose anew if need be. Says if it did."""
-        self.ordinary = self._exposer.last = shot
-        exposure = self._meter.ordinary(shot)
-        if exposure != shot.exposure:
+    def follow_light(self, picture: Picture) -> None:
+        """Given the latest ordinary picture, change the exposure until it suits the light."""
+        self.ordinary = self._exposer.last = Shot(self.ordinary.exposure, picture)
+        for _ in range(_METERING_TRIES):
+            exposure = self._meter.ordinary(self.ordinary)
+            if exposure == self.ordinary.exposure:
+                break
             self.ordinary = self._exposer.shoot(exposure)
-        return exposure != shot.exposure
 
     def prove_live(self) -> None:
         """Check that the video follows the shutter, by a step to its far end and back."""
@@ -83,6 +86,9 @@ class Bracketer:
 
     def expose(self) -> Iterator[Shot]:
         """Set iris and gain for the light, then take one shot after another, shortest first."""
+        # The first step is judged against this picture, so it must be of the present light.
+        picture = self._device.picture(time.monotonic())
+        self.ordinary = self._exposer.last = Shot(self.ordinary.exposure, picture)
         first = self._exposer.shoot(self.ordinary.exposure._replace(shutter=self._shutters[0]))
         for _ in range(_METERING_TRIES):
             exposure = self._meter.shortest(first, self.ordinary)

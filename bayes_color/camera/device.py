@@ -47,7 +47,9 @@ class Device:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for part in filter(None, (self.control, self._video_controls)):
+        parts: list[CameraControl | HeldControls] = [self.control]
+        parts += [self._video_controls] if self._video_controls else []
+        for part in parts:
             try:
                 part.restore()
             except CameraError as error:

@@ -66,7 +66,7 @@ class Exposer:
         if expected and expected.is_visible:
             picture = self._await_change(changed, expected)
         else:
-            picture = self._await_steady(changed + self.delay)
+            picture = self.await_steady(changed + self.delay)
             if before and before.exposure != exposure and picture.repeats(before.picture):
                 raise PictureError("the video is frozen")
         self.last = Shot(exposure, picture)
@@ -102,7 +102,8 @@ class Exposer:
                 )
             previous = picture
 
-    def _await_steady(self, shows: float) -> Picture:
+    def await_steady(self, shows: float) -> Picture:
+        """The second of the first two equally bright frames from this time on."""
         device = self._device
         previous = device.picture(shows)
         tries = 0

@@ -12,6 +12,7 @@ HIGHLIGHTS = 0.998
 """The share of a picture that lies below its highlights. The rest are glints."""
 CLIPPED_CODE = 230
 """Limited-range video clips at 235."""
+_HEADROOM_STOPS = math.log2(_HIGHLIGHT_FILL / _MID_GREY)
 _GAMMA = 2.2
 _STOPS_PAST_CLIPPING = 2.5
 _SLACK_STOPS = 0.7
@@ -46,16 +47,20 @@ class Meter:
     def shortest(self, shot: Shot, ordinary: Shot) -> Exposure:
         """A bracket's first exposure, from a try at it and a shot of the middle tones."""
         highlights = self._stops_to_fill(shot, HIGHLIGHTS, _HIGHLIGHT_FILL)
-        return self._rung(shot.exposure, highlights, self._stops_to_fill(ordinary, 0.5, _MID_GREY))
+        return self._rung(shot.exposure, highlights, self.grey_stops(ordinary))
 
     def ordinary(self, shot: Shot) -> Exposure:
         """The exposure that shows the middle tones well, moving iris and gain only if it must."""
-        wanted = self._stops_to_fill(shot, 0.5, _MID_GREY)
+        wanted = self.grey_stops(shot)
         present = shot.exposure._replace(shutter=self._shutters[0])
-        rung = self._rung(present, min(self._stops(present), wanted), wanted)
+        rung = self._rung(present, min(self._stops(present), wanted + _HEADROOM_STOPS), wanted)
         if rung == present and abs(self._stops(shot.exposure) - wanted) < _SLACK_STOPS:
             return shot.exposure
         return self._nearest([rung._replace(shutter=code) for code in self._shutters], wanted)
+
+    def grey_stops(self, shot: Shot) -> float:
+        """The log2 of the relative exposure that would make the middle tones mid-grey."""
+        return self._stops_to_fill(shot, 0.5, _MID_GREY)
 
     def best_exposed(self, shots: list[Shot]) -> Shot:
         """The shot whose middle tones are nearest to mid-grey."""

@@ -3,14 +3,28 @@
 import math
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
 Table = Literal["shutter", "iris", "gain"]
 TABLES: tuple[Table, ...] = ("shutter", "iris", "gain")
 SMALLEST_STEP = 1.1
 """Shutter speeds that are closer than this ratio count as one."""
 
-_Code = Annotated[int, Field(ge=0, le=0xFFFF, strict=True)]
+
+def _read_code(code: object) -> object:
+    if not isinstance(code, str):
+        return code
+    if not code.lower().startswith("0x"):
+        raise ValueError("write codes in hexadecimal as 0x1B, or in decimal as 27")
+    return int(code, 16)
+
+
+_Code = Annotated[
+    int,
+    Field(ge=0, le=0xFFFF, strict=True),
+    BeforeValidator(_read_code),
+    PlainSerializer(lambda code: f"0x{code:02X}", when_used="json"),
+]
 
 
 class Exposure(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from bayes_color.camera.bracketing import Bracketer, as_bracket
 from bayes_color.camera.device import Device
 from bayes_color.camera.errors import CameraError, PictureError
-from bayes_color.camera.exposer import Exposer, Shot
+from bayes_color.camera.exposer import Exposer
 from bayes_color.camera.picture import Picture
 from bayes_color.camera.profile import Exposure, Profile
 from bayes_color.camera.settings import CameraSettings
@@ -95,8 +95,7 @@ class CameraRig:
         camera = Bracketer(self._device, self._exposer, self._settings, self._good_exposure)
         if not self._is_due():
             camera.prove_live()
-            while camera.follow_light(camera.ordinary) and not stop.is_set():
-                pass
+            camera.follow_light(camera.ordinary.picture)
             self._report_working(camera)
         while not stop.is_set():
             if self._is_due():
@@ -147,7 +146,7 @@ class CameraRig:
                 repeated = latest.repeats(before)
             if is_wanted and not repeated:
                 self._deliver_frame(latest)
-        camera.follow_light(Shot(camera.ordinary.exposure, latest))
+        camera.follow_light(latest)
         if self._is_due() or stop.is_set():
             return
         self._device.verify(quickly=True)

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from bayes_color.cli.console import messages
+from bayes_color.cli.probe import probe
 from bayes_color.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = ()
+COMMANDS = (probe,)
 for command in COMMANDS:
     app.command()(command)
 

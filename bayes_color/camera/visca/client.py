@@ -13,6 +13,7 @@ from bayes_color.camera.visca import packets
 from bayes_color.camera.visca.packets import Error, Kind, Reply
 from bayes_color.errors import InputError
 
+REPLY_SECONDS = 0.3
 _ATTEMPTS = 3
 # Fixed, because changing a time-out makes an RFC 2217 port negotiate all its settings again.
 _READ_SECONDS = 0.02
@@ -47,7 +48,7 @@ class ViscaClient:
     """
 
     def __init__(
-        self, url: str, address: int = 1, baud_rate: int = 9600, timeout: float = 0.35
+        self, url: str, address: int = 1, baud_rate: int = 9600, timeout: float = REPLY_SECONDS
     ) -> None:
         self.url, self.address, self.timeout = url, address, timeout
         self.retries = 0

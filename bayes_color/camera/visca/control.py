@@ -6,7 +6,7 @@ from bayes_color.camera.errors import CameraError, RefusedError
 from bayes_color.camera.profile import TABLES, Profile, Table
 from bayes_color.camera.settings import CameraSettings
 from bayes_color.camera.visca import registers as r
-from bayes_color.camera.visca.client import ViscaClient, ViscaError
+from bayes_color.camera.visca.client import REPLY_SECONDS, ViscaClient, ViscaError
 from bayes_color.camera.visca.packets import VERSION_INQUIRY, Error, from_nibbles
 from bayes_color.camera.visca.registers import Register
 
@@ -28,7 +28,9 @@ class ViscaControl:
 
     def __init__(self, settings: CameraSettings, profile: Profile) -> None:
         self._settings, self._profile = settings, profile
-        self._client = ViscaClient(settings.port, settings.address, settings.baud_rate)
+        # A camera reads one packet a field, and a slow shutter stretches the field.
+        timeout = REPLY_SECONDS + settings.longest_exposure
+        self._client = ViscaClient(settings.port, settings.address, settings.baud_rate, timeout)
         # None where the camera does not answer the inquiry.
         self._found: dict[Register, int | None] = {}
         self._held: dict[Register, int] = {}

@@ -11,6 +11,7 @@ from bayes_color.sim.emulator.imager import DAYLIGHT_BALANCE, TUNGSTEN_BALANCE, 
 
 POWER, BACKLIGHT, WHITE_BALANCE, FOCUS_MODE, EXPOSURE_MODE = 0x00, 0x33, 0x35, 0x38, 0x39
 ZOOM, FOCUS, SHUTTER, IRIS, GAIN = 0x47, 0x48, 0x4A, 0x4B, 0x4C
+VERSION = 0x02
 _MANUAL, _SHUTTER_PRIORITY, _IRIS_PRIORITY = 0x03, 0x0A, 0x0B
 _MODES = {
     POWER: (2, 3),
@@ -111,8 +112,9 @@ class Firmware:
             socket = message[0] - 0x20
             was_running = self._stop([socket], now)
             return self._reply(0x60 + socket, _CANCELLED if was_running else _NO_SOCKET)
-        if message == b"\x09\x00\x02" and self._profile.model_ids:
-            model = self._profile.model_ids[0].to_bytes(2, "big")
+        if message == bytes([0x09, 0x00, VERSION]) and VERSION not in self.deaf_to:
+            # An EVI-330's id is not known, so it gives 0.
+            model = (*self._profile.model_ids, 0)[0].to_bytes(2, "big")
             return self._reply(0x50, 0x00, 0x20, *model, 0x01, 0x00, 0x02)
         if len(message) >= 3 and message[2] in self._values.keys() - self.lacks:
             if message[:2] == b"\x09\x04" and len(message) == 3 and message[2] not in self.deaf_to:

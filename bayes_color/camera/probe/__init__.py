@@ -1,0 +1,1 @@
+"""Checking a camera against its profile: its identity, its delays and its exposure ratios."""
