@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from bayes_color.cli.acquire import acquire
 from bayes_color.cli.console import messages
 from bayes_color.cli.probe import probe
 from bayes_color.errors import InputError
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (probe,)
+COMMANDS = (probe, acquire)
 for command in COMMANDS:
     app.command()(command)
 

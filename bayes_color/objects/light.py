@@ -1,0 +1,213 @@
+"""Estimating a frame's light from its regions, by EM from the best few of many starts."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from bayes_color.objects.chroma import centred
+from bayes_color.objects.evidence import Evidence, Scorer, light_range
+from bayes_color.objects.likelihood import pack
+from bayes_color.objects.palette import KINDS, Palette
+from bayes_color.objects.survey import Survey
+
+_MOST_REGIONS = 64
+_SAME_COLOUR = 0.12
+_STARTS, _TRIAL_STEPS, _FINAL_STEPS = 3, 4, 6
+_ABSENT = 0.02
+_LEVELS = np.linspace(-2, 2, 11)
+# Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
+_STRENGTH, _SLOPE = 1.5, 0.6
+_GAIN = 0.06
+_SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
+# Prior spreads (see `illuminate`), and how many regions they are worth.
+_BRIGHTNESS, _MIXING, _SPREAD_WEIGHT = 0.2, 0.3, 4.0
+# Regions of each kind that a frame is taken to hold before it is looked at.
+PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
+
+
+@dataclass(frozen=True, eq=False)
+class LightPrior:
+    """What is known before a frame is seen. It depends on the palette alone.
+
+    Attributes:
+        starts: (starts, lights) strengths: each light alone, and mixtures of each two.
+        precision: Of the parameters.
+        spreads: See `illuminate`.
+        search_doubt, shadow_doubt: (states, 6) covariance that is added while the light is far
+            from known, and that a shadow always adds.
+    """
+
+    starts: np.ndarray
+    precision: np.ndarray
+    spreads: np.ndarray
+    search_doubt: np.ndarray
+    shadow_doubt: np.ndarray
+
+
+@dataclass(eq=False)
+class LightFit:
+    """An estimate of the light.
+
+    Attributes:
+        parameters: See `light_field`.
+        centre: Their prior mean.
+        counts: How many things of each kind the frame holds.
+        posterior: (regions, K) for the regions that the estimate rests on.
+        score: The log posterior.
+    """
+
+    parameters: np.ndarray
+    centre: np.ndarray
+    spreads: np.ndarray
+    counts: np.ndarray
+    posterior: np.ndarray
+    score: float = -np.inf
+
+
+def light_prior(palette: Palette) -> LightPrior:
+    """The prior for a palette."""
+    alone = np.eye(len(palette.lights))
+    pairs = itertools.combinations(alone, 2)
+    mixtures = [share * a + (1 - share) * b for a, b in pairs for share in (0.25, 0.5, 0.75)]
+    spread = light_range(palette)
+    shadow = 0.5 * spread + 0.05**2 * np.eye(3) + _SHADOW_LEVEL_SPREAD**2
+    gain = (_GAIN**2 + palette.departure**2) * np.eye(3) + 1
+    planes = np.diag(np.tile([_STRENGTH, _SLOPE, _SLOPE], len(alone)) ** 2)
+    search = 0.15 * spread + 0.5 * (gain - 1) + 0.3**2
+    return LightPrior(
+        starts=np.maximum([*alone, *mixtures], _ABSENT),
+        precision=np.linalg.inv(block_diag(planes, gain, shadow)),
+        spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
+        search_doubt=pack(np.array([search, search + shadow])),
+        shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
+    )
+
+
+def region_weights(survey: Survey) -> np.ndarray:
+    """How much each region counts. The pieces of one floor share a single vote."""
+    chroma = centred(survey.colours).astype(np.float32)
+    size = (survey.sizes / (survey.sizes + 20)).astype(np.float32)
+    squares = np.square(chroma).sum(axis=1)
+    distances = squares[:, None] + squares - 2 * chroma @ chroma.T
+    return size / np.maximum(np.exp(distances * np.float32(-0.5 / _SAME_COLOUR**2)) @ size, 1)
+
+
+def choose_witnesses(survey: Survey, weights: np.ndarray) -> np.ndarray:
+    """The regions that the light is estimated from."""
+    return np.argsort(-weights * survey.sizes**0.25, kind="stable")[:_MOST_REGIONS]
+
+
+def estimate_light(scorer: Scorer, weights: np.ndarray, prior: LightPrior) -> LightFit:
+    """The most probable light, spreads and counts. `scorer` is left linearised about them."""
+    fits = _best_starts(scorer.evidence, scorer.palette, weights, prior)
+    for fit in fits:
+        for step in range(_TRIAL_STEPS):
+            _improve(fit, scorer, weights, prior, 0.45**step)
+    best = max(fits, key=lambda fit: fit.score)
+    for step in range(_FINAL_STEPS):
+        doubt = 0.45 ** (_TRIAL_STEPS + step)
+        _improve(best, scorer, weights, prior, doubt, move=step < _FINAL_STEPS - 1)
+    return best
+
+
+def _best_starts(
+    evidence: Evidence, palette: Palette, weights: np.ndarray, prior: LightPrior
+) -> list[LightFit]:
+    """Every candidate votes for the mixtures and levels that would give it its region's colour."""
+    _, colours, _, roughness = evidence.regions
+    implied = colours[:, None] - palette.albedo[evidence.candidates]
+    precision = 1 / roughness[:, None]
+    levels = (implied * precision).sum(axis=-1) / precision.sum(axis=-1)
+    lights = np.log(prior.starts @ np.exp(palette.gains))
+    variances = palette.variances[evidence.candidates] + (0.1**2 + prior.spreads[0], 0.35**2)
+
+    # Chroma is compared with the main direction of the lights' range shrunk by half.
+    extents, axes = np.linalg.eigh(light_range(palette) + 1)
+    plane = axes[:, :2] / np.sqrt(1 + 0.15 * extents[:2] / 0.1**2)
+    votes, starts = (implied @ plane).astype(np.float32), (lights @ plane).astype(np.float32)
+    spread = (variances[..., 0] * roughness.mean(axis=1, keepdims=True)).astype(np.float32)
+    squares = sum(np.square(votes[:, None, :, k] - starts[:, k, None]) for k in range(2))
+    chroma_fit = np.square(np.square(1 / (1 + squares / (6 * spread[:, None]))))
+    grid = np.average(colours.mean(axis=1), weights=weights) - palette.albedo[-1].mean() + _LEVELS
+    level_fit = (1 + (levels[..., None] - grid) ** 2 / (4 * variances[..., 1:])) ** -2
+    priors = evidence.fixed_priors * evidence.supports / (spread * np.sqrt(variances[..., 1]))
+    level_fit = (level_fit * priors[..., None]).astype(np.float32)
+    scores = np.tensordot(weights, np.log(chroma_fit @ level_fit + 1e-30), 1)
+
+    fits: list[LightFit] = []
+    best = scores.max(axis=1)
+    while len(fits) < _STARTS and best.max() > -np.inf:
+        start = best.argmax()
+        best[np.linalg.norm(centred(lights - lights[start]), axis=1) < 0.12] = -np.inf
+        planes = np.zeros((len(palette.lights), 3))
+        planes[:, 0] = np.log(prior.starts[start])
+        level = grid[scores[start].argmax()] - lights[start].mean()
+        centre = np.concatenate([planes.ravel(), np.repeat([level, _SHADOW_LEVEL], 3)])
+        counts = np.full(KINDS, weights.sum() / KINDS)
+        fits.append(LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0)))
+    return fits
+
+
+def _improve(
+    fit: LightFit,
+    scorer: Scorer,
+    weights: np.ndarray,
+    prior: LightPrior,
+    doubt: float,
+    move: bool = True,
+) -> None:
+    """One step of EM, in which the light takes one Gauss-Newton step."""
+    evidence = scorer.evidence
+    rates = fit.counts + PRIOR_COUNTS
+    scorer.illuminate(fit.parameters, fit.spreads, doubt * prior.search_doubt + prior.shadow_doubt)
+    joint = scorer.score(
+        evidence.fixed_priors * evidence.supports * (rates / rates.sum())[scorer.kinds]
+    )
+    totals = joint.sum(axis=1)
+    scorer.linearise(weights / totals)
+    offset = fit.parameters - fit.centre
+    restoring = prior.precision @ offset
+    fit.score = weights @ np.log(totals) - 0.5 * offset @ restoring
+    fit.posterior = joint / totals[:, None]
+    fit.counts = np.bincount(
+        scorer.kinds.ravel(), (fit.posterior * weights[:, None]).ravel(), KINDS
+    )
+    if move:
+        slopes, weighted, pulls = (a.reshape(6 * len(a), -1) for a in scorer.system)
+        gradient = pulls[:, 0] @ slopes - restoring
+        step = np.linalg.solve(slopes.T @ weighted + prior.precision, gradient)
+        fit.parameters = fit.parameters + step / max(1, np.abs(step).max() / 1.5)
+        squares, precisions = scorer.spread_sums.T
+        fit.spreads = (fit.spreads**2 * squares + _SPREAD_WEIGHT * prior.spreads) / (
+            fit.spreads * precisions + _SPREAD_WEIGHT
+        )
+
+
+def hold_out(
+    suspects: Scorer, left_out: np.ndarray, witnesses: Scorer, fit: LightFit, prior: LightPrior
+) -> None:
+    """Light each suspect as the other regions say, with the doubt that they leave.
+
+    Otherwise any one colour could pull the light until it matched some patch.
+
+    Args:
+        suspects: Linearised about `fit`, like `witnesses`.
+        left_out: (suspects, witnesses) how much of each witness to ignore, from 0 to 1.
+    """
+    size = len(fit.parameters)
+    slopes, weighted, pulls = (a.reshape(len(a), 6, -1) for a in witnesses.system)
+    # A region that could be any of several things says less about the light than EM assumes.
+    sureness = np.square(fit.posterior).sum(axis=1)
+    information = (slopes.transpose(0, 2, 1) @ weighted).reshape(len(slopes), -1)
+    precision = (((1 - left_out) * sureness) @ information).reshape(
+        -1, size, size
+    ) + prior.precision
+    gradient = -(left_out * sureness) @ (slopes * pulls).sum(axis=1)
+    own = suspects.system[0].reshape(-1, 6, size)
+    response = np.linalg.solve(precision, own.transpose(0, 2, 1))
+    covariance = own @ response
+    seen, covariances, _, _ = suspects.light
+    seen -= (gradient[:, None] @ response).reshape(-1, 2, 3)
+    covariances += pack(np.stack([covariance[:, :3, :3], covariance[:, 3:, 3:]], axis=1))

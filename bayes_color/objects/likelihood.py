@@ -1,0 +1,232 @@
+"""How well colours fit patches: one region under a light, and neighbours as one object.
+
+Misfits are in log RGB and follow Student's t. A covariance is kept as its six entries:
+RR, GG, BB, RG, RB, GB.
+"""
+
+import numpy as np
+
+from bayes_color.kernels import inline_kernel, kernel
+
+FREEDOM = 7
+"""Of the t distribution."""
+_NORMALISER = 0.070027  # Gamma(5) / (Gamma(3.5) * (7 pi) ** 1.5)
+# Misfits past this, in log(R / G) and log(B / G) and in deviations, are not worth working out.
+_HOPELESS = 36.0
+# A region has about this many neighbours that could have been a sibling by chance.
+_CHANCE_NEIGHBOURS = 3.0
+# Deviations of the log ratio of areas: of siblings about their taught ratio, and of strangers.
+_SIBLING_AREAS, _STRANGER_AREAS = 0.8, 1.6
+
+
+def pack(covariances: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) covariances as their six entries."""
+    return np.ascontiguousarray(covariances[..., (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)])
+
+
+@inline_kernel
+def _invert(rr: float, gg: float, bb: float, rg: float, rb: float, gb: float) -> tuple:
+    """The six entries of the inverse, then the density at no misfit."""
+    first, fourth, fifth = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
+    scale = 1 / (rr * first + rg * fourth + rb * fifth)
+    return (
+        first * scale,
+        (rr * bb - rb * rb) * scale,
+        (rr * gg - rg * rg) * scale,
+        fourth * scale,
+        fifth * scale,
+        (rg * rb - rr * gb) * scale,
+        _NORMALISER * np.sqrt(scale),
+    )
+
+
+@kernel
+def _fit(
+    red: float, green: float, blue: float, covariance: np.ndarray, channel: float, level: float
+) -> tuple:
+    """A misfit's density, its weight in a robust fit, its pull, and the precision.
+
+    `channel` is added to the variance of each channel, and `level` to that of brightness.
+    """
+    rr, gg, bb, rg, rb, gb, peak = _invert(
+        covariance[0] + channel + level,
+        covariance[1] + channel + level,
+        covariance[2] + channel + level,
+        covariance[3] + level,
+        covariance[4] + level,
+        covariance[5] + level,
+    )
+    pull = (
+        rr * red + rg * green + rb * blue,
+        rg * red + gg * green + gb * blue,
+        rb * red + gb * green + bb * blue,
+    )
+    tail = 1 / (1 + (red * pull[0] + green * pull[1] + blue * pull[2]) / FREEDOM)
+    return peak * tail**5, tail * (FREEDOM + 3) / FREEDOM, pull, (rr, gg, bb, rg, rb, gb)
+
+
+@kernel
+def score_regions(
+    seen: np.ndarray,
+    covariances: np.ndarray,
+    strengths: np.ndarray,
+    candidates: np.ndarray,
+    priors: np.ndarray,
+    state_priors: np.ndarray,
+    colours: np.ndarray,
+    variances: np.ndarray,
+    joint: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    """Score each region's candidate patches in each state of light: lit, and shaded.
+
+    Args:
+        seen: (regions, states, 3) log colours, less each state's channel gains.
+        covariances: (regions, states, 6).
+        strengths: (regions, lights) of the canonical lights.
+        candidates: (regions, K) rows of the palette.
+        priors: (regions, K); 0 for an empty place.
+        state_priors: (regions, states).
+        joint: Filled with (regions, K, states) prior times likelihood.
+        moments: Filled with (regions, states, 15) sums weighted by `joint`: of the pull (3), the
+            precision (6), and the pull's outer product (6).
+    """
+    for region in range(len(seen)):
+        for state in range(2):
+            for entry in range(15):
+                moments[region, state, entry] = 0
+        for place in range(candidates.shape[1]):
+            joint[region, place, 0] = joint[region, place, 1] = 0
+            if priors[region, place] == 0:
+                continue
+            row = candidates[region, place]
+            red = green = blue = 0.0
+            for light in range(strengths.shape[1]):
+                red += strengths[region, light] * colours[row, light, 0]
+                green += strengths[region, light] * colours[row, light, 1]
+                blue += strengths[region, light] * colours[row, light, 2]
+            red, green, blue = np.log(red), np.log(green), np.log(blue)
+            for state in range(2):
+                density, weight, pull, precision = _fit(
+                    seen[region, state, 0] - red,
+                    seen[region, state, 1] - green,
+                    seen[region, state, 2] - blue,
+                    covariances[region, state],
+                    variances[row, 0],
+                    variances[row, 1],
+                )
+                density *= priors[region, place] * state_priors[region, state]
+                joint[region, place, state] = density
+                weight *= density
+                for c in range(3):
+                    moments[region, state, c] += weight * pull[c]
+                    moments[region, state, 9 + c] += weight * pull[c] * pull[c]
+                for entry in range(6):
+                    moments[region, state, 3 + entry] += weight * precision[entry]
+                moments[region, state, 12] += weight * pull[0] * pull[1]
+                moments[region, state, 13] += weight * pull[0] * pull[2]
+                moments[region, state, 14] += weight * pull[1] * pull[2]
+
+
+@kernel
+def assemble(
+    anchor: int,
+    row: int,
+    frame: tuple,
+    model: tuple,
+    covariance: np.ndarray,
+    scratch: np.ndarray,
+    members: np.ndarray,
+) -> float:
+    """The likelihood ratio that the neighbours lend to a region being a patch of an object.
+
+    From the anchor outwards, each other patch of the object takes the neighbour that best matches
+    its ratio of colours to the anchor's. That ratio hardly depends on the light.
+
+    Args:
+        frame: The regions' colours, noise, log sizes, neighbours and starts (see `Survey`), and
+            each one's density as something else; infinite if it is taken.
+        model: The palette's log colours, siblings, log shares, `hidden` and variances.
+        covariance: Of the ratio, beyond the two regions' noise.
+        scratch: Room for one covariance.
+        members: Filled with the region of each of the object's patches; -1 for none.
+    """
+    colours, noise, sizes, neighbours, starts, otherwise = frame
+    expected, siblings, shares, hidden, variances = model
+    first, count = siblings[row, 0], siblings[row, 1] - siblings[row, 0]
+    for patch in range(count):
+        members[patch] = anchor if first + patch == row else -1
+    support = 1.0
+    for _ in range(count - 1):
+        best, best_patch, best_region = 1.0, -1, -1
+        for member in members[:count]:
+            if member < 0:
+                continue
+            for region in neighbours[starts[member] : starts[member + 1]]:
+                for patch in range(count):
+                    if members[patch] >= 0:
+                        continue
+                    other = first + patch
+                    red = colours[region, 0] - colours[anchor, 0] - expected[other, 0]
+                    green = colours[region, 1] - colours[anchor, 1] - expected[other, 1]
+                    blue = colours[region, 2] - colours[anchor, 2] - expected[other, 2]
+                    red, green = red + expected[row, 0], green + expected[row, 1]
+                    blue += expected[row, 2]
+                    for entry in range(6):
+                        scratch[entry] = covariance[entry]
+                    for c in range(3):
+                        scratch[c] += noise[region, c] + noise[anchor, c]
+                    if (red - green) ** 2 > _HOPELESS * (scratch[0] + scratch[1] - 2 * scratch[3]):
+                        continue
+                    if (blue - green) ** 2 > _HOPELESS * (scratch[2] + scratch[1] - 2 * scratch[5]):
+                        continue
+                    channel = variances[row, 0] + variances[other, 0]
+                    gain = _fit(red, green, blue, scratch, channel, 0.0)[0] / otherwise[region]
+                    area = sizes[region] - sizes[anchor]
+                    misfit = (area - shares[other] + shares[row]) / _SIBLING_AREAS
+                    gain *= (1 + (area / _STRANGER_AREAS) ** 2 / 4) / (1 + misfit**2 / 4) ** 2.5
+                    gain *= _STRANGER_AREAS / _SIBLING_AREAS / _CHANCE_NEIGHBOURS
+                    gain *= (1 - hidden[other]) / hidden[other]
+                    for taken in members[:count]:
+                        gain *= taken != region
+                    if gain > best:
+                        best, best_patch, best_region = gain, patch, region
+        if best_patch < 0:
+            break
+        members[best_patch] = best_region
+        support *= best
+    for other in range(first, first + count):
+        support *= 1 if other == row else hidden[other]
+    return support
+
+
+@kernel
+def shortlist(
+    cells: np.ndarray,
+    table: tuple,
+    frame: tuple,
+    model: tuple,
+    covariance: np.ndarray,
+    candidates: np.ndarray,
+    supports: np.ndarray,
+) -> None:
+    """Keep each region's best patches from the table, by P(patch | chroma) times their support."""
+    starts, rows, probabilities = table
+    scratch, members = np.empty(6), np.empty(16, np.int64)
+    scores = np.empty(candidates.shape[1])
+    for region in range(len(cells)):
+        kept = 0
+        for entry in range(starts[cells[region]], starts[cells[region] + 1]):
+            support = assemble(region, rows[entry], frame, model, covariance, scratch, members)
+            score = support * probabilities[entry]
+            if kept == scores.size and score <= scores[-1]:
+                continue
+            kept = min(kept + 1, scores.size)
+            place = kept - 1
+            while place > 0 and scores[place - 1] < score:
+                scores[place] = scores[place - 1]
+                candidates[region, place] = candidates[region, place - 1]
+                supports[region, place] = supports[region, place - 1]
+                place -= 1
+            scores[place], supports[region, place] = score, support
+            candidates[region, place] = rows[entry]

@@ -1,0 +1,141 @@
+"""The patches of one view: a chromaticity histogram and its modes (MODESP; Kittler, 1976)."""
+
+import heapq
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bayes_color.objects.chroma import chromaticity
+from bayes_color.objects.database import MAX_PATCHES
+from bayes_color.radiance import Radiance
+
+BINS = 128
+_SMOOTHING_BINS = 1.3
+# A peak is a patch of its own if the valley to any higher one falls below this share of it.
+_VALLEY = 0.4
+_SMALLEST_SHARE = 0.04
+_FEWEST_PIXELS = 16
+# Below this deviation of chromaticity, a pixel counts in full.
+_TRUSTED_NOISE = 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One patch in one view. `colour` is linear RGB; the rest is as in `Patch`."""
+
+    colour: np.ndarray
+    share: float
+    pieces: int
+    noise: tuple[float, float, float]
+    shading: float
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An object under one light.
+
+    Attributes:
+        mask: (H, W) bool, the object's pixels.
+        histogram: (BINS, BINS) counts by g and r.
+        patch_labels: (H, W) uint8: 1 for the first mode, and so on; 0 for none.
+    """
+
+    modes: tuple[Mode, ...]
+    mask: np.ndarray
+    histogram: np.ndarray
+    patch_labels: np.ndarray
+
+
+def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
+    """The modes of the masked pixels, largest first, with `unit` as a brightness of 1."""
+    colours, variances = radiance.mean[mask].astype(float), radiance.variance[mask]
+    usable = np.isfinite(colours).all(axis=1) & (colours.sum(axis=1) > 0)
+    colours[~usable] = 1
+    chroma, totals = chromaticity(colours), colours.sum(axis=1)
+    # A clipped pixel counts only where there is nothing better.
+    noise = np.nan_to_num(np.sqrt(np.abs(variances).sum(axis=1)) / totals, nan=1, posinf=0.1)
+    weights = usable / (1 + (noise / _TRUSTED_NOISE) ** 2)
+    columns, rows = np.minimum(chroma * BINS, BINS - 1).astype(int).T
+    counts = np.bincount(rows * BINS + columns, weights, BINS * BINS).reshape(BINS, BINS)
+    # Few pixels make a ragged histogram.
+    smoothing = _SMOOTHING_BINS * (1 + 8 / np.sqrt(len(colours) + 1))
+    histogram = cv2.GaussianBlur(counts.astype(float), (0, 0), smoothing)
+    clusters = seek_modes(histogram)[rows, columns] * usable
+
+    sizes = np.bincount(clusters, minlength=2)
+    sizes[0] = 0
+    ranked = [k for k in np.argsort(-sizes, kind="stable")[:MAX_PATCHES] if sizes[k]]
+    smallest = max(_SMALLEST_SHARE * sizes.sum(), _FEWEST_PIXELS)
+    kept = ranked[:1] + [k for k in ranked[1:] if sizes[k] >= smallest]
+    numbers = np.zeros(len(sizes), np.uint8)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    patch_labels = np.zeros(mask.shape, np.uint8)
+    patch_labels[mask] = numbers[clusters]
+    modes = tuple(
+        _describe(
+            chroma[clusters == k],
+            np.log(totals[clusters == k] / (3 * unit)),
+            weights[clusters == k],
+            sizes[k] / sizes[kept].sum(),
+            _count_pieces(patch_labels == numbers[k]),
+        )
+        for k in kept
+    )
+    return View(modes, mask, histogram, patch_labels)
+
+
+def seek_modes(histogram: np.ndarray) -> np.ndarray:
+    """Number each bin by its mode, from 1; 0 for bins that hold next to nothing.
+
+    A mode starts at the highest free bin and takes its highest neighbour again and again, going
+    downhill, until only minima surround it.
+    """
+    counts = np.pad(histogram, 1)
+    width = counts.shape[1]
+    steps = [dy * width + dx for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
+    floor = 1e-3 * counts.max()
+    flat, owner = counts.ravel().tolist(), [0] * counts.size
+    occupied = np.flatnonzero(counts > floor)
+    parents = [0]
+    for peak in occupied[np.argsort(-counts.flat[occupied], kind="stable")].tolist():
+        if owner[peak]:
+            continue
+        mode = owner[peak] = len(parents)
+        saddle, higher_mode = 0.0, 0
+        frontier = [(-flat[peak], peak)]
+        while frontier:
+            _, here = heapq.heappop(frontier)
+            for step in steps:
+                there = here + step
+                if owner[there] == 0 and floor < flat[there] <= flat[here]:
+                    owner[there] = mode
+                    heapq.heappush(frontier, (-flat[there], there))
+                elif 0 < owner[there] != mode and min(flat[here], flat[there]) > saddle:
+                    saddle, higher_mode = min(flat[here], flat[there]), owner[there]
+        parents.append(parents[higher_mode] if saddle > _VALLEY * flat[peak] else mode)
+    return np.array(parents)[owner].reshape(counts.shape)[1:-1, 1:-1]
+
+
+def _describe(
+    chroma: np.ndarray, log_brightness: np.ndarray, weights: np.ndarray, share: float, pieces: int
+) -> Mode:
+    # Highlights and edges draw a tail from the mode, so its centre comes from the nearer pixels.
+    distances = np.linalg.norm(chroma - np.median(chroma, axis=0), axis=1)
+    weights = weights * (distances <= 3 * np.median(distances))
+    r, g = np.average(chroma, 0, weights)
+    covariance = np.cov(chroma.T, aweights=weights, bias=True) + 1e-6 * np.eye(2)
+    red, green = np.sqrt(np.diag(covariance))
+    level = np.average(log_brightness, weights=weights)
+    return Mode(
+        colour=3 * np.exp(level) * np.array([r, g, 1 - r - g]),
+        share=float(share),
+        pieces=pieces,
+        noise=(red, green, covariance[0, 1] / (red * green)),
+        shading=float(np.sqrt(np.average((log_brightness - level) ** 2, weights=weights))),
+    )
+
+
+def _count_pieces(mask: np.ndarray) -> int:
+    areas = cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return min(int((areas >= 0.2 * areas.max()).sum()), 1000)

@@ -1,0 +1,80 @@
+"""The colours of the lights, and of patches under lights that they were not taught under."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes_color.objects.chroma import centred, channel_weights, log_colour
+from bayes_color.objects.database import ObjectDatabase, Patch
+
+DAYLIGHT_AXIS = np.array([0.3, 0.0, -0.42])
+"""The change in log RGB from noon daylight to a low sun; its opposite leads to blue sky."""
+
+# The background may differ from light to light, so it counts only where no object links them.
+_BACKGROUND_WEIGHT = 0.02
+# Patches this close in log colour depart alike from a plain change of channel gains.
+_SIMILAR_COLOUR = 0.8
+_DEPARTURE_NOISE = 0.3
+
+
+def taught_colours(patches: Sequence[Patch], lights: Sequence[str]) -> np.ndarray:
+    """(patches, lights, 3) log colours; NaN where a patch was not taught."""
+    colours = np.full((len(patches), len(lights), 3), np.nan)
+    for row, patch in zip(colours, patches, strict=True):
+        for light in patch.vertices:
+            row[lights.index(light)] = patch.colour(light)
+    return log_colour(colours)
+
+
+def light_gains(database: ObjectDatabase) -> dict[str, np.ndarray]:
+    """Each light's log RGB about their mean: a least-squares fit of colour = patch + light."""
+    lights = database.illuminants
+    colours = taught_colours([p for known in database.objects for p in known.patches], lights)
+    weights = np.nan_to_num(channel_weights(colours))
+    around = taught_colours(database.background, lights)
+    shares = np.array([p.share for p in database.background])[:, None, None] * ~np.isnan(around)
+    cover = shares.sum(axis=0)
+    backdrop = (shares * np.nan_to_num(around)).sum(axis=0) / np.maximum(cover, 1e-9)
+    colours = np.concatenate([np.nan_to_num(colours), backdrop[None]])
+    weights = np.concatenate([weights, _BACKGROUND_WEIGHT * (cover[None] > 0)])
+
+    gains = np.empty((len(lights), 3))
+    for channel in range(3):
+        weight, value = weights[..., channel], colours[..., channel]
+        mixing = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-9)
+        normal = np.diag(weight.sum(axis=0) + 1e-6) - weight.T @ mixing
+        about_mean = value - (mixing * value).sum(axis=1, keepdims=True)
+        gains[:, channel] = np.linalg.solve(normal, (weight * about_mean).sum(axis=0))
+    return dict(zip(lights, gains, strict=True))
+
+
+def predict_colours(colours: np.ndarray, gains: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Fill the gaps in (patches, lights, 3) log colours.
+
+    A colour moves from the nearest light that it was taught under by the lights' gains, and then
+    as similar patches of `reference`, which has the same form, depart from those gains.
+    """
+    filled = colours.copy()
+    taught, known = ~np.isnan(colours[..., 0]), ~np.isnan(reference[..., 0])
+    distances = np.linalg.norm(centred(gains[:, None] - gains[None]), axis=-1)
+    for light in range(len(gains)):
+        sources = np.where(taught, distances[light], np.inf).argmin(axis=1)
+        for source in set(sources) - {light}:
+            rows, examples = sources == source, reference[known[:, light] & known[:, source]]
+            rows &= ~taught[:, light]
+            change = gains[light] - gains[source]
+            departures = examples[:, light] - examples[:, source] - change
+            correction = _regress(examples[:, source], departures, colours[rows, source])
+            filled[rows, light] = colours[rows, source] + change + correction
+    return filled
+
+
+def _regress(inputs: np.ndarray, outputs: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """A Gaussian process over chroma: zero far from every example."""
+
+    def similarity(first: np.ndarray) -> np.ndarray:
+        squares = np.square(centred(first)[:, None] - centred(inputs)[None]).sum(axis=-1)
+        return np.exp(-0.5 * squares / _SIMILAR_COLOUR**2)
+
+    gram = similarity(inputs) + _DEPARTURE_NOISE**2 * np.eye(len(inputs))
+    return similarity(queries) @ np.linalg.solve(gram, outputs)

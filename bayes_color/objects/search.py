@@ -1,0 +1,92 @@
+"""The question put to a frame, and its answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_color.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What to look for, where, and when to stop.
+
+    Attributes:
+        objects: The objects that may occur; empty for all.
+        illuminants: The canonical lights that may occur; empty for all.
+        mask: (H, W) bool, True where to look.
+        where: Look for this object alone. The others still compete for its regions.
+        n_best: Stop after this many objects; 0 for all.
+        min_probability: Report nothing less probable than this.
+        time_budget: Take no new point of attention after this many seconds; 0 for no limit.
+        force: Give every region its best known object, however improbable. For scoring.
+    """
+
+    objects: tuple[str, ...] = ()
+    illuminants: tuple[str, ...] = ()
+    mask: np.ndarray | None = None
+    where: str | None = None
+    n_best: int = 0
+    min_probability: float = 0.5
+    time_budget: float = 0.0
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        for field in ("objects", "illuminants"):
+            names = getattr(self, field)
+            object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+        if self.mask is not None:
+            if np.ndim(self.mask) != 2:
+                raise InputError(f"the mask must be height x width, not {np.shape(self.mask)}")
+            object.__setattr__(self, "mask", np.asarray(self.mask) != 0)
+        if not 0 <= self.min_probability <= 1:
+            raise InputError(f"min_probability is {self.min_probability}; it must be 0 to 1")
+        for field in ("n_best", "time_budget"):
+            if not getattr(self, field) >= 0:
+                raise InputError(f"{field} is {getattr(self, field)}; it must be 0 or more")
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One object, or one region of no known material. Coordinates are pixels, x before y.
+
+    Attributes:
+        label: The object's id; 0, with the name "unknown", for an unknown region.
+        runners_up: The next most probable objects, each with its probability.
+        box: Left, top, width and height.
+        attention_point: Where the search first looked.
+        order: Its place in the sequence of attention, from 1.
+        track_id: The same from frame to frame in a stream; 0 outside one.
+    """
+
+    name: str
+    label: int
+    probability: float
+    runners_up: tuple[tuple[str, float], ...]
+    box: tuple[int, int, int, int]
+    centroid: tuple[float, float]
+    area: int
+    attention_point: tuple[int, int]
+    order: int
+    track_id: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class FoundObjects:
+    """The known objects in a frame.
+
+    Attributes:
+        labels: (H, W) uint8 object ids; 0 where none was found.
+        confidence: (H, W) uint8 probability that the label is right; 0 outside the mask.
+        detections: In the order of attention.
+        searched: The search's mask.
+        pixels_examined: How many pixels region growing tested.
+        light_shares: Each canonical light's share of the light at the frame's centre.
+    """
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    detections: tuple[Detection, ...] = ()
+    searched: np.ndarray | None = None
+    pixels_examined: int = 0
+    light_shares: tuple[tuple[str, float], ...] = ()

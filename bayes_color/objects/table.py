@@ -1,0 +1,113 @@
+"""The chromatic look-up table: P(patch | chroma), whatever the mixture of the lights."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bayes_color.kernels import kernel
+from bayes_color.objects.chroma import chromaticity
+from bayes_color.objects.palette import KINDS, Palette
+
+CELLS = 96
+"""The table has this many cells along r, and along g."""
+
+# Real lights lie a little outside the canonical ones, and real surfaces have some gloss.
+_MARGIN = 0.025
+_NEGLIGIBLE = 2e-3
+_SUBPIXEL_BITS = 4
+# A pixel is trusted by half when noise moves its chromaticity by this much.
+_HALF_TRUSTED = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class ChromaTable:
+    """For each cell, the objects' patches that can take that chromaticity, most probable first.
+
+    Attributes:
+        starts: Where each cell's list begins, by g * CELLS + r, and where the last one ends.
+        rows: The patches, as rows of the palette.
+        probabilities: P(patch | chroma) of each.
+    """
+
+    starts: np.ndarray
+    rows: np.ndarray
+    probabilities: np.ndarray
+
+    def salience(self, wanted: np.ndarray) -> np.ndarray:
+        """For each cell, the probability of the first patch in its list that is wanted."""
+        best = np.zeros(CELLS * CELLS, np.float32)
+        cells = np.repeat(np.arange(best.size), np.diff(self.starts))
+        chosen = wanted[self.rows]
+        occupied, first = np.unique(cells[chosen], return_index=True)
+        best[occupied] = self.probabilities[chosen][first]
+        return best
+
+
+def build_table(palette: Palette) -> ChromaTable:
+    """Rasterise each polygon, smooth it by its noise, and weigh it against the background."""
+    # Each log channel's deviation moves r and g by about a quarter as much.
+    blurs = palette.noise + (_MARGIN**2 + palette.variances[:, :1, None] / 16) * np.eye(2)
+    densities = map(patch_density, chromaticity(palette.colours), blurs)
+    joint = np.array([density.ravel() for density in densities]).T
+    possible = joint > _NEGLIGIBLE * joint.max(axis=0)
+    joint *= (palette.priors * palette.shares / KINDS).astype(np.float32)
+    posterior = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-30)
+    cells, rows = np.nonzero(possible[:, : palette.object_rows])
+    order = np.argsort(cells - 0.5 * posterior[cells, rows].astype(float), kind="stable")
+    return ChromaTable(
+        starts=np.searchsorted(cells, np.arange(CELLS * CELLS + 1)),
+        rows=rows[order],
+        probabilities=posterior[cells, rows][order],
+    )
+
+
+def patch_density(vertices: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """P(chroma | patch) by g and r: the vertices' convex hull, convolved with a Gaussian."""
+    corners = np.round((vertices * CELLS - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    raster = np.zeros((CELLS, CELLS), np.uint8)
+    cv2.fillConvexPoly(raster, cv2.convexHull(corners), 1, shift=_SUBPIXEL_BITS)
+    raster.flat[cell_of(vertices)] = 1
+    covariance = noise * CELLS**2
+    reach = min(int(3.5 * np.sqrt(covariance.diagonal().max())) + 1, CELLS)
+    offsets = np.moveaxis(np.mgrid[-reach : reach + 1, -reach : reach + 1][::-1], 0, -1)
+    smoothing = np.exp(-0.5 * (offsets @ np.linalg.inv(covariance) * offsets).sum(axis=-1))
+    density = cv2.filter2D(raster, cv2.CV_32F, smoothing, borderType=cv2.BORDER_CONSTANT).clip(0)
+    return density / density.sum()
+
+
+def cell_of(chroma: np.ndarray) -> np.ndarray:
+    """The cell of each (..., 2) chromaticity."""
+    indices = np.minimum(chroma * CELLS, CELLS - 1).astype(np.intp)
+    return indices[..., 1] * CELLS + indices[..., 0]
+
+
+def look_up(salience: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Each pixel's entry in `ChromaTable.salience`, times the trust that its variance allows."""
+    found = np.empty(mean.shape[:-1], np.float32)
+    _look_up(salience, mean.reshape(-1), variance.reshape(-1), found.reshape(-1))
+    return found
+
+
+@kernel
+def _look_up(
+    salience: np.ndarray, mean: np.ndarray, variance: np.ndarray, found: np.ndarray
+) -> None:
+    zero, one, last = np.float32(0), np.float32(1), np.float32(CELLS - 1)
+    cells = np.empty(1024, np.uint32)
+    for start in range(0, found.size, cells.size):
+        trust = found[start : start + cells.size]
+        colours, variances = mean[3 * start :], variance[3 * start :]
+        # The gather has a loop to itself, so that the arithmetic vectorises.
+        for i in range(trust.size):
+            red, green = colours[3 * i], colours[3 * i + 1]
+            scale = one / (red + green + colours[3 * i + 2])
+            r, g = red * scale * np.float32(CELLS), green * scale * np.float32(CELLS)
+            r, g = r if r > zero else zero, g if g > zero else zero
+            r, g = r if r < last else last, g if g < last else last
+            cells[i] = np.int32(g) * np.int32(CELLS) + np.int32(r)
+            noise = (variances[3 * i] + variances[3 * i + 1] + variances[3 * i + 2]) * scale * scale
+            weight = one / (one + noise * np.float32(_HALF_TRUSTED**-2))
+            trust[i] = weight if weight > zero else zero
+        for i in range(trust.size):
+            trust[i] *= salience[cells[i]]

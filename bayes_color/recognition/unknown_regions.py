@@ -1,0 +1,70 @@
+"""Regions that the scene model does not know, as detections."""
+
+import cv2
+import numpy as np
+
+from bayes_color.labels import UNKNOWN
+from bayes_color.materials import SceneLabels
+from bayes_color.objects import Detection, FoundObjects
+
+NAME = "unknown"
+MAX_REGIONS = 100
+# Shares of the frame: of its area for a region, and of its side for the specks and gaps in one.
+_SMALLEST_AREA = 4e-4
+_SPECK = 1 / 300
+
+
+def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> list[Detection]:
+    """Regions that are neither a known material nor a known object, largest first.
+
+    With a site map, only what differs from the map counts, so that road marks and kerbs do not.
+    """
+    strange = labels.materials == UNKNOWN if labels.changed is None else labels.changed
+    if found is not None and found.searched is not None:
+        strange = strange & found.searched
+    mask = strange.astype(np.uint8)
+    if not cv2.countNonZero(mask):
+        return []
+    radius = max(round(_SPECK * np.sqrt(mask.size)), 1)
+    square = np.ones((2 * radius + 1,) * 2, np.uint8)
+    known = found.detections if found else ()
+    if found and known:
+        # An object's blurred rim is part of it, not something else.
+        mask &= cv2.dilate((found.labels > 0).view(np.uint8), square, iterations=3) ^ 1
+    mask = cv2.morphologyEx(cv2.morphologyEx(mask, cv2.MORPH_OPEN, square), cv2.MORPH_CLOSE, square)
+
+    outlines = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    shapes = []
+    for index, outline in enumerate(outlines[0]):
+        x, y, width, height = box = cv2.boundingRect(outline)
+        if outlines[1][0, index, 3] < 0 and width * height >= _SMALLEST_AREA * mask.size:
+            piece = mask[y : y + height, x : x + width].copy()
+            cv2.floodFill(piece, None, (outline[0, 0] - (x, y)).tolist(), 2, flags=8)
+            piece = (piece == 2).view(np.uint8)
+            shapes.append((cv2.moments(piece, binaryImage=True), box, piece))
+    shapes = [shape for shape in shapes if shape[0]["m00"] >= _SMALLEST_AREA * mask.size]
+    shapes.sort(key=lambda shape: -shape[0]["m00"])
+
+    detections = []
+    for order, (moments, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
+        x, y, width, height = box
+        window = np.s_[y : y + height, x : x + width]
+        # Where the material label is a known one, the rest of its probability is the unknown's.
+        confidence = labels.confidence[window]
+        doubt = np.where(labels.materials[window] == UNKNOWN, confidence, ~confidence)
+        point = cv2.minMaxLoc(doubt, piece)[3]
+        area = moments["m00"]
+        detections.append(
+            Detection(
+                name=NAME,
+                label=UNKNOWN,
+                probability=cv2.mean(doubt, piece)[0] / 255,
+                runners_up=(),
+                box=box,
+                centroid=(x + moments["m10"] / area, y + moments["m01"] / area),
+                area=int(area),
+                attention_point=(x + point[0], y + point[1]),
+                order=order,
+            )
+        )
+    return detections
