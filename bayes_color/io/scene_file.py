@@ -1,0 +1,177 @@
+"""Scene models on disk: an .npz archive of plain arrays, with a JSON header."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from bayes_color.errors import InputError
+from bayes_color.hdr import CameraModel
+from bayes_color.io.atomic import atomic_path
+from bayes_color.io.yaml_file import check_format, validate
+from bayes_color.limits import MAX_CLASSES
+from bayes_color.materials.model import (
+    LIGHT_NAMES,
+    Evidence,
+    LightClasses,
+    Reflectances,
+    SceneModel,
+    SiteMap,
+)
+
+_VERSION = 1
+_MOST_BYTES = 1 << 30
+_PARTS = {
+    "reflectances": Reflectances,
+    "light_classes": LightClasses,
+    "site_map": SiteMap,
+    "evidence": Evidence,
+}
+# Each array's type and axes. Axes with one name have one length.
+_ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {
+    "reflectances.label": (int, ("modes",)),
+    "reflectances.weight": (float, ("modes",)),
+    "reflectances.mean": (float, ("modes", "basis", 3)),
+    "reflectances.covariance": (float, ("modes", "basis", 3, "basis", 3)),
+    "reflectances.roughness": (float, ("modes", 2)),
+    "reflectances.shaded": (bool, ("modes",)),
+    "light_classes.weight": (float, ("lights",)),
+    "light_classes.mean": (float, ("lights", "vector")),
+    "light_classes.covariance": (float, ("lights", "vector", "vector")),
+    "site_map.colour": (np.float32, (3, "rows", "columns")),
+    "site_map.variation": (np.float32, (3, "rows", "columns")),
+    "site_map.materials": (np.float32, ("labels", "rows", "columns")),
+    "evidence.fitting_errors": (float, ("errors",)),
+    "evidence.reflectances": (float, ("cells", 4)),
+    "evidence.lights": (float, ("windows", 4)),
+    "layout": (float, ("labels", "bands")),
+    "calibration": (float, (2, 256)),
+}
+
+
+class _Header(pydantic.BaseModel):
+    classes: tuple[str, ...] = pydantic.Field(min_length=1, max_length=MAX_CLASSES)
+    camera: dict[str, Any]
+    shape: tuple[pydantic.PositiveInt, pydantic.PositiveInt]
+    unknown_threshold: float = pydantic.Field(gt=0, lt=1)
+    optional: tuple[str, ...]
+
+
+def save_scene(path: str | Path, scene: SceneModel) -> None:
+    """Write a scene model, atomically."""
+    arrays = {"layout": scene.layout, "calibration": scene.calibration}
+    for part in _PARTS:
+        for key in _keys(part):
+            arrays[key] = getattr(getattr(scene, part), key.split(".")[1], None)
+    header = _Header(
+        classes=scene.classes,
+        camera=scene.camera.to_dict(),
+        shape=scene.shape,
+        unknown_threshold=scene.unknown_threshold,
+        optional=tuple(name for name in ("layout", "site_map") if getattr(scene, name) is not None),
+    )
+    text = json.dumps({"format": "bayes_color/scene", "version": _VERSION} | header.model_dump())
+    present: dict[str, Any] = {key: array for key, array in arrays.items() if array is not None}
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, header=text, **present)
+
+
+def load_scene(path: str | Path) -> SceneModel:
+    """Read a scene model.
+
+    Raises:
+        InputError: The file is missing, damaged, of another kind or from a newer version.
+    """
+    content, stored = _read(path)
+    check_format(path, content, "scene", _VERSION)
+    header = validate(path, content, _Header)
+    absent = {"layout", "site_map"} - set(header.optional)
+    sizes = {"labels": len(header.classes) + 1}
+    try:
+        arrays = {
+            key: _checked(key, stored, sizes) for key in _ARRAYS if key.split(".")[0] not in absent
+        }
+        parts: dict[str, Any] = {
+            part: None if part in absent else kind(*(arrays[key] for key in _keys(part)))
+            for part, kind in _PARTS.items()
+        }
+        _check_values(parts["reflectances"], parts["light_classes"], sizes)
+        camera = CameraModel.from_dict(header.camera)
+    except (ValueError, np.linalg.LinAlgError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    return SceneModel(
+        header.classes,
+        camera,
+        header.shape,
+        layout=arrays.get("layout"),
+        unknown_threshold=header.unknown_threshold,
+        calibration=arrays["calibration"],
+        **parts,
+    )
+
+
+def _keys(part: str) -> list[str]:
+    return [key for key in _ARRAYS if key.startswith(f"{part}.")]
+
+
+def _read(path: str | Path) -> tuple[Any, dict[str, np.ndarray]]:
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115 (its errors are told apart from the content's)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        with file, np.lib.npyio.NpzFile(file) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
+                raise ValueError("it unpacks to more than 1 GiB")
+            stored = dict(archive)
+        return json.loads(str(stored.pop("header", "null"))), stored
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        ValueError,
+        EOFError,
+        OSError,
+        MemoryError,
+        RuntimeError,
+    ) as error:
+        raise InputError(f"{path} is damaged, or not a bayes_color scene file: {error}") from None
+
+
+def _checked(key: str, stored: dict[str, np.ndarray], sizes: dict[str, int]) -> np.ndarray:
+    kind, axes = _ARRAYS[key]
+    array = stored.get(key)
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf":
+        raise ValueError(f"{key} is missing")
+    expected = tuple(
+        sizes.setdefault(axis, size) if isinstance(axis, str) else axis
+        for axis, size in zip(axes, array.shape, strict=False)
+    )
+    if array.ndim != len(axes) or array.shape != expected or not np.isfinite(array).all():
+        raise ValueError(f"{key} has the wrong shape or values that are not finite")
+    if not (array.size or key.startswith("evidence")):
+        raise ValueError(f"{key} is empty")
+    return np.ascontiguousarray(array, kind)
+
+
+def _check_values(modes: Reflectances, lights: LightClasses, sizes: dict[str, int]) -> None:
+    """The kernels index by label without checking, and take logs and roots of the rest."""
+    steps = np.diff(modes.label, prepend=-1)
+    if modes.label[0] or not np.isin(steps, (0, 1)).all() or modes.label_count != sizes["labels"]:
+        raise ValueError("its modes do not match its classes")
+    if sizes["vector"] != sizes["basis"] + 2 or not 3 <= sizes["lights"] <= len(LIGHT_NAMES):
+        raise ValueError("its lights do not match its reflectances")
+    positive = (
+        modes.weight,
+        modes.mean[:, 0],
+        modes.roughness[:, 1],
+        lights.weight,
+        1 - lights.weight,
+    )
+    if min(values.min() for values in positive) <= 0:
+        raise ValueError("a weight, a reflectance or a spread is out of range")
+    np.linalg.cholesky(lights.covariance)
+    np.linalg.cholesky(modes.covariance[:, 0, :, 0])

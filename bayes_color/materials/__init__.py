@@ -1,0 +1,11 @@
+"""Materials, light and the unknown, after Tsin, Collins, Ramesh and Kanade (CVPR 2001).
+
+Training is in `bayes_color.materials.training`, which alone needs scikit-learn.
+"""
+
+from bayes_color.materials.adaptation import adapt_site_map
+from bayes_color.materials.inference import Light, SceneLabels, classify
+from bayes_color.materials.model import SceneModel
+from bayes_color.materials.options import MaterialOptions
+
+__all__ = ["Light", "MaterialOptions", "SceneLabels", "SceneModel", "adapt_site_map", "classify"]

@@ -1,0 +1,158 @@
+"""From a frame's cells to coherent probabilities: the light, the site map and the priors joined."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from bayes_color.materials import site_map
+from bayes_color.materials.cells import COLOUR, grid_sample
+from bayes_color.materials.coherence import Neighbourhood
+from bayes_color.materials.illumination import Candidates, LightProblem, Scored, posterior
+from bayes_color.materials.model import SceneModel
+from bayes_color.materials.options import MaterialOptions
+
+_SAMPLE = 600
+_INDEPENDENT = 20
+_WINDOW_SPREAD = 0.2
+_HAZE_SPREAD = 0.2
+_PROPORTION_POWER = 0.0
+_REACH, _EDGE = 8.0, 0.5
+_UNKNOWN_REACH, _UNKNOWN_EDGE = 8.0, 0.5
+_FRAME_DOUBT, _MAP_DOUBT = 0.05, 0.002
+_CUT = 0.15
+_FRAMES_BETWEEN_FRESH_STARTS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """What a stream carries to its next frame.
+
+    Attributes:
+        colour: The frame's mean log colour in a few blocks, by which a cut is noticed.
+        age: Frames since the light was last estimated from a cold start.
+    """
+
+    scene_lights: object
+    light_weights: np.ndarray
+    colour: np.ndarray
+    age: int
+    light: Scored
+    map_light: Scored | None
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """Probabilities for each of (h, w) cells.
+
+    Attributes:
+        materials: (classes, h, w), given that the material is known.
+        unknown: That it is no known material.
+        changed: That it differs from the site map; None if no map is in use.
+        shade: From 0, lit, to 1, in shadow.
+    """
+
+    materials: np.ndarray
+    unknown: np.ndarray
+    changed: np.ndarray | None
+    shade: np.ndarray
+    memory: Memory
+
+
+def believe(
+    scene: SceneModel,
+    cells: np.ndarray,
+    options: MaterialOptions,
+    memory: Memory | None = None,
+) -> Beliefs:
+    """Infer a frame's contents."""
+    light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
+    sample = grid_sample(cells, _SAMPLE)
+    colour = np.array([cv2.resize(p, (3, 3), interpolation=cv2.INTER_AREA) for p in sample[COLOUR]])
+    if memory and not (
+        memory.scene_lights is scene.light_classes
+        and memory.age < _FRAMES_BETWEEN_FRESH_STARTS
+        and np.array_equal(memory.light_weights, light_weights)
+        and np.abs(colour - memory.colour).mean() < _CUT
+    ):
+        memory = None
+
+    site = comparison = None
+    if scene.site_map and (shift := site_map.locate(scene.site_map, cells)) is not None:
+        site = site_map.moved(scene.site_map, shift, cells.shape[1:])
+        previous = memory.map_light if memory else None
+        comparison = site_map.compare(site, scene.light_classes, cells, light_weights, previous)
+
+    layouts = [
+        _row_priors(scene, count) * material_weights[:, None]
+        for count in (sample.shape[1], cells.shape[1])
+    ]
+    problem = light_problem(
+        scene, sample, np.repeat(layouts[0], sample.shape[2], axis=2), light_weights
+    )
+    if comparison:
+        light = problem.resume(_extended(problem, comparison.light))
+    else:
+        light = problem.resume(memory.light) if memory else problem.solve()
+    priors = layouts[1][light.layout[0]] * light.proportions.T**_PROPORTION_POWER
+    probabilities, shade = posterior(scene.reflectances, light, cells, priors)
+
+    if site:
+        probabilities += np.float32(_FRAME_DOUBT) * material_weights[:, None, None].astype(
+            np.float32
+        )
+        probabilities *= site.materials + np.float32(_MAP_DOUBT)
+        probabilities /= probabilities.sum(axis=0)
+    materials, unknown = smooth(probabilities, cells)
+    changed = None
+    if comparison:
+        near = Neighbourhood(comparison.ratio[COLOUR], 4.0, 0.3)
+        changed, shade = near.mean(comparison.changed), near.mean(comparison.shade)
+    elif light.shadow[0] > 1e-20:
+        shade = Neighbourhood(cells[COLOUR], 4.0, 0.3).mean(shade)
+    age = memory.age + 1 if memory else 0
+    map_light = comparison.light if comparison else None
+    memory = Memory(scene.light_classes, light_weights, colour, age, light, map_light)
+    return Beliefs(materials, unknown, changed, shade, memory)
+
+
+def light_problem(
+    scene: SceneModel, sample: np.ndarray, layouts: np.ndarray, light_weights: np.ndarray
+) -> LightProblem:
+    """The estimation of a frame's light from the colours of the scene's materials."""
+    darkest = np.exp(scene.reflectances.log_colours()[1:].mean(axis=1).min())
+    return LightProblem(
+        scene.reflectances,
+        scene.light_classes,
+        sample,
+        layouts.astype(np.float32),
+        light_weights,
+        _INDEPENDENT,
+        _WINDOW_SPREAD,
+        _HAZE_SPREAD * darkest,
+    )
+
+
+def smooth(probabilities: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Coherent probabilities of each material, given that it is known, and of the unknown."""
+    near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
+    known = probabilities[1:] / probabilities[1:].sum(axis=0)
+    materials = np.array([near.mean(plane) for plane in known])
+    near = Neighbourhood(cells[COLOUR], _UNKNOWN_REACH, _UNKNOWN_EDGE)
+    return materials, near.mean(probabilities[0])
+
+
+def _row_priors(scene: SceneModel, rows: int) -> np.ndarray:
+    """(L, labels, rows) factors on p(o): none at all, and the learned layout if there is one."""
+    flat = np.ones((len(scene.classes) + 1, rows))
+    if scene.layout is None:
+        return flat[None]
+    return np.stack([flat, cv2.resize(scene.layout, flat.shape[::-1])])
+
+
+def _extended(problem: LightProblem, gains_only: Scored) -> Candidates:
+    """A light that the site map found, as a start in the full basis."""
+    start = problem.starts(gains_only.light, gains_only.parameters[:, :3])
+    size = problem.lights.mean.shape[1]
+    start.parameters[:, size : size + 3] = gains_only.parameters[:, 3:6]
+    return replace(start, shadow=gains_only.shadow)

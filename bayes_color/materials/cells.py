@@ -1,0 +1,154 @@
+"""A frame as a grid of cells, each a few pixels, in log colour; and the way back to pixels.
+
+Cells are an (8, h, w) float32 array, whose planes are named below.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from bayes_color.kernels import kernel, parallel_kernel, prange
+from bayes_color.radiance import Radiance
+
+COLOUR = slice(0, 3)
+NOISE = slice(3, 6)
+"""Σρ carried through the logarithm. Infinite where clipped: the colour is then a lower bound."""
+ROUGHNESS = 6
+SHADING = 7
+"""Variance of log g that is peculiar to the cell."""
+PLANES = 8
+
+_SMALL_FRAME = 40_000
+_MOST_CELLS = 250_000
+_SMOOTHEST = 0.004
+
+
+def cell_size(shape: tuple[int, int], trained_shape: tuple[int, int]) -> int:
+    """A cell's side in pixels. Smaller frames keep the training's, since they may be crops."""
+    pixels, trained = math.prod(shape), math.prod(trained_shape)
+    size = max(1 + (trained > _SMALL_FRAME), math.ceil(math.sqrt(trained / _MOST_CELLS)))
+    return max(size, round(size * math.sqrt(pixels / trained)))
+
+
+def observe(radiance: Radiance, size: int) -> np.ndarray:
+    """The cells of a frame."""
+    height, width = radiance.shape
+    cells = np.empty((PLANES, -(-height // size), -(-width // size)), np.float32)
+    _pool(radiance.mean.reshape(height, -1), radiance.variance.reshape(height, -1), size, cells)
+    np.log(cells[COLOUR], out=cells[COLOUR])
+    cells[ROUGHNESS] = roughness(brightness(cells))
+    cells[SHADING] = 0
+    return cells
+
+
+def brightness(cells: np.ndarray) -> np.ndarray:
+    """The mean of the three log colours."""
+    return (cells[0] + cells[1] + cells[2]) * np.float32(1 / 3)
+
+
+def roughness(log_brightness: np.ndarray) -> np.ndarray:
+    """The log of the local spread of log brightness."""
+    detail = cv2.absdiff(log_brightness, cv2.blur(log_brightness, (3, 3)))
+    # The erosion keeps a lone edge from making its smooth neighbours look rough.
+    spread = cv2.erode(cv2.blur(detail, (3, 3)), np.ones((3, 3), np.uint8))
+    return np.log(spread + np.float32(_SMOOTHEST))
+
+
+def grid_sample(planes: np.ndarray, count: int) -> np.ndarray:
+    """About `count` cells on a regular grid over the last two axes."""
+    height, width = planes.shape[-2:]
+    step = max(1.0, math.sqrt(height * width / count))
+    rows, columns = (
+        ((np.arange(n := max(1, round(side / step))) + 0.5) * side / n).astype(int)
+        for side in (height, width)
+    )
+    return np.ascontiguousarray(planes[..., rows[:, None], columns])
+
+
+def cell_labels(labels: np.ndarray, size: int) -> np.ndarray:
+    """A label image on the grid of cells."""
+    rows, columns = (np.minimum(np.arange(0, n, size) + size // 2, n - 1) for n in labels.shape)
+    return labels[rows[:, None], columns]
+
+
+def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: int) -> np.ndarray:
+    """Enlarge (N, h, w) uint8 images, of which the first two are labels, to (N, H, W).
+
+    Where labels meet, each pixel takes the values of the nearby cell that it resembles most.
+    """
+    height, width = radiance.shape
+    pixels = np.empty((len(images), height, width), np.uint8)
+    for image, enlarged in zip(images, pixels, strict=True):
+        whole = cv2.resize(image, None, fx=size, fy=size, interpolation=cv2.INTER_NEAREST)
+        enlarged[:] = whole[:height, :width]
+    if size > 1:
+        square = np.ones((3, 3), np.uint8)
+        edges = cv2.max(*(cv2.morphologyEx(i, cv2.MORPH_GRADIENT, square) for i in images[:2]))
+        _sharpen(images, edges, np.exp(cells[COLOUR]), radiance.mean, size, pixels)
+    return pixels
+
+
+@parallel_kernel
+def _pool(mean: np.ndarray, variance: np.ndarray, size: int, cells: np.ndarray) -> None:
+    """Write each cell's linear colour and relative variance. Rows hold interleaved RGB."""
+    height, length = mean.shape
+    width = cells.shape[2]
+    zero, one, largest = np.float32(0), np.float32(1), np.float32(1e15)
+    for y in prange(cells.shape[1]):
+        columns = np.zeros((3, width * size * 3), np.float32)
+        for row in range(y * size, min(y * size + size, height)):
+            for i in range(length):
+                value, noise = mean[row, i], variance[row, i]
+                # NaN fails every comparison, and so counts as black.
+                columns[0, i] += min(value, largest) if value > zero else zero
+                columns[1, i] += noise if zero < noise < largest * largest else zero
+                columns[2, i] += one if noise >= largest * largest else zero
+        rows = min(size, height - y * size)
+        for channel in range(3):
+            for x in range(width):
+                total = spread = clipped = zero
+                for i in range(3 * size * x + channel, 3 * size * (x + 1), 3):
+                    total += columns[0, i]
+                    spread += columns[1, i]
+                    clipped += columns[2, i]
+                count = np.float32(rows * min(size, length // 3 - x * size))
+                # The noise is the floor near black, where the logarithm would run away.
+                square = total * total + spread + np.float32(1e-20)
+                cells[channel, y, x] = np.sqrt(square) / count
+                cells[3 + channel, y, x] = np.inf if clipped + clipped > count else spread / square
+
+
+@kernel
+def _sharpen(
+    images: np.ndarray,
+    edges: np.ndarray,
+    colours: np.ndarray,
+    mean: np.ndarray,
+    size: int,
+    pixels: np.ndarray,
+) -> None:
+    height, width = edges.shape
+    for y in range(height):
+        for x in range(width):
+            if not edges[y, x]:
+                continue
+            for row in range(y * size, min(y * size + size, mean.shape[0])):
+                beside_y = min(max(y + (1 if 2 * (row - y * size) >= size else -1), 0), height - 1)
+                for column in range(x * size, min(x * size + size, mean.shape[1])):
+                    beside_x = x + (1 if 2 * (column - x * size) >= size else -1)
+                    beside_x = min(max(beside_x, 0), width - 1)
+                    least, best_y, best_x = np.float32(np.inf), y, x
+                    for near_y in (y, beside_y):
+                        for near_x in (x, beside_x):
+                            distance = np.float32(0)
+                            for channel in range(3):
+                                own, other = (
+                                    mean[row, column, channel],
+                                    colours[channel, near_y, near_x],
+                                )
+                                distance += abs(own - other) / (abs(own) + other)
+                            if distance < least:
+                                least, best_y, best_x = distance, near_y, near_x
+                    for image in range(len(images)):
+                        pixels[image, row, column] = images[image, best_y, best_x]

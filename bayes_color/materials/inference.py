@@ -1,0 +1,125 @@
+"""Labelling a frame."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from bayes_color.materials.beliefs import Beliefs, Memory, believe
+from bayes_color.materials.cells import cell_size, observe, to_pixels
+from bayes_color.materials.model import SHADOW, SceneModel
+from bayes_color.materials.options import MaterialOptions
+from bayes_color.radiance import Radiance
+
+_CHANGE_THRESHOLD = 0.5
+_STRANGE_HUE = 0.6
+_VIEW_NOTE = "the view is not the one that was trained on, so the site map is not used"
+
+
+@dataclass(frozen=True)
+class Light:
+    """One of a frame's lights.
+
+    Attributes:
+        share: Of the frame's pixels.
+        colour: Linear RGB, relative to the typical light of the training frames, which is
+            (1, 1, 1). It includes the camera's exposure and white balance.
+    """
+
+    name: str
+    share: float
+    colour: tuple[float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class SceneLabels:
+    """A frame's labels, (H, W) uint8 each.
+
+    Attributes:
+        materials: Ids of `SceneModel.classes`; 0 is unknown.
+        lights: Ids of `SceneModel.lights`.
+        confidence: The probability, in 255ths, that the material label is right.
+        illumination: The frame's light, then its shadow if there is one.
+        notes: What the user should know about how the frame was treated.
+        changed: (H, W) bool: differs from the site map. None if no map is in use.
+        view_changed: The scene has a site map, but it stepped aside.
+        light_is_strange: The light's colour is far from any in training.
+        memory: What a stream carries to its next frame.
+    """
+
+    materials: np.ndarray
+    lights: np.ndarray
+    confidence: np.ndarray
+    illumination: tuple[Light, ...] = ()
+    notes: tuple[str, ...] = ()
+    changed: np.ndarray | None = None
+    view_changed: bool = False
+    light_is_strange: bool = False
+    memory: Memory | None = field(default=None, repr=False)
+
+
+def classify(
+    scene: SceneModel,
+    radiance: Radiance,
+    options: MaterialOptions = MaterialOptions(),  # noqa: B008 (it is frozen)
+    previous: SceneLabels | None = None,
+) -> SceneLabels:
+    """Label each pixel's material and light. In a stream, `previous` is the last frame's result."""
+    size = cell_size(radiance.shape, scene.shape)
+    cells = observe(radiance, size)
+    beliefs = believe(scene, cells, options, previous.memory if previous else None)
+    light = beliefs.memory.map_light or beliefs.memory.light
+    materials, confidence = decide(scene, beliefs, options.detect_unknown)
+    in_shadow = beliefs.shade > 0.5
+    lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light[0] + 1))
+    images = [materials, lights, confidence]
+    if beliefs.changed is not None:
+        images.append((beliefs.changed > _CHANGE_THRESHOLD).view(np.uint8))
+    pixels = to_pixels(np.stack(images), cells, radiance, size)
+
+    gains, depth = light.parameters[0, :-1].reshape(2, -1)[:, :3]
+    shadow = cv2.countNonZero(in_shadow.view(np.uint8)) / in_shadow.size
+    found = ((light.light[0], 1 - shadow, gains), (SHADOW, shadow, gains + depth))
+    hues = gains - np.delete(scene.light_classes.mean[:, :3], SHADOW, axis=0)
+    view_changed = scene.site_map is not None and beliefs.changed is None
+    return SceneLabels(
+        *pixels[:3],
+        illumination=tuple(
+            Light(scene.lights[index], share, tuple(np.exp(log_colour).tolist()))
+            for index, share, log_colour in found
+            if share > 0
+        ),
+        notes=(_VIEW_NOTE,) if view_changed else (),
+        changed=None if beliefs.changed is None else pixels[3].view(bool),
+        view_changed=view_changed,
+        light_is_strange=bool(hues.std(axis=1).min() > _STRANGE_HUE),
+        memory=beliefs.memory,
+    )
+
+
+def decide(
+    scene: SceneModel, beliefs: Beliefs, detect_unknown: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's material id and confidence."""
+    materials, best = most_probable(beliefs.materials)
+    tables = np.round(255 * scene.calibration).astype(np.uint8)
+    confidence = cv2.LUT(cv2.convertScaleAbs(best, alpha=255), tables[0])
+    if not detect_unknown:
+        return materials, confidence
+    is_unknown = beliefs.unknown > scene.unknown_threshold
+    doubt = cv2.LUT(cv2.convertScaleAbs(beliefs.unknown, alpha=255), tables[1])
+    if beliefs.changed is not None:
+        is_unknown |= beliefs.changed > _CHANGE_THRESHOLD
+        doubt = cv2.max(doubt, cv2.convertScaleAbs(beliefs.changed, alpha=255))
+    confidence = cv2.multiply(confidence, ~doubt, scale=1 / 255)
+    return materials * ~is_unknown, np.where(is_unknown, doubt, confidence)
+
+
+def most_probable(materials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The id and the probability of each cell's best material."""
+    ids, best = np.ones(materials.shape[1:], np.uint8), materials[0]
+    # Far quicker than an argmax across planes.
+    for label, plane in enumerate(materials[1:], start=2):
+        ids = np.maximum(ids, (plane > best) * np.uint8(label))
+        best = np.maximum(best, plane)
+    return ids, best

@@ -1,0 +1,186 @@
+"""The likelihood of cells under a table of hypotheses: the Bayesian MAP's inner loops.
+
+Log colour follows a Student-t with 5 degrees of freedom, whose scale is the hypothesis's covariance
+plus the cell's own noise; log roughness follows one with 3. Those choices need no exp or log, so
+the loops vectorise. A clipped channel counts by the probability of exceeding its bound.
+"""
+
+import math
+
+import numpy as np
+
+from bayes_color.kernels import inline_kernel, kernel, parallel_kernel, prange
+from bayes_color.materials.hypotheses import LABEL, ROUGH_MEAN, ROUGH_SCALE, SHADE, WEIGHT
+
+COLOUR_DEGREES, ROUGHNESS_DEGREES = 5, 3
+
+_F = np.float32
+_NORMALISER = _F(
+    math.gamma(4) / math.gamma(2.5) / (5 * math.pi) ** 1.5 / math.gamma(1.5) / (3 * math.pi) ** 0.5
+)
+# A clipped channel is marginalised by giving it this variance, the same under every hypothesis.
+_CLIPPED = _F(16)
+_TINY = _F(1e-30)
+
+
+@inline_kernel
+def _scalars(row: np.ndarray) -> tuple:
+    """A hypothesis's mean and covariance, as values that can stay in registers."""
+    return row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8]
+
+
+@inline_kernel
+def _solve(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> tuple:
+    """The Mahalanobis distance, 1 / determinant, precision times residual, and the adjugate."""
+    n0, n1, n2, shading = cells[3, y, x], cells[4, y, x], cells[5, y, x], cells[7, y, x]
+    r0, r1 = cells[0, y, x] - normal[0] - gain, cells[1, y, x] - normal[1] - gain
+    r2 = cells[2, y, x] - normal[2] - gain
+    r0 = r0 if n0 < _CLIPPED else _F(0)
+    r1 = r1 if n1 < _CLIPPED else _F(0)
+    r2 = r2 if n2 < _CLIPPED else _F(0)
+    b, c, e = normal[4] + shading, normal[5] + shading, normal[7] + shading
+    a = normal[3] + shading + (n0 if n0 < _CLIPPED else _CLIPPED)
+    d = normal[6] + shading + (n1 if n1 < _CLIPPED else _CLIPPED)
+    f = normal[8] + shading + (n2 if n2 < _CLIPPED else _CLIPPED)
+    p0, p1, p2 = d * f - e * e, c * e - b * f, b * e - c * d
+    p3, p4, p5 = a * f - c * c, b * c - a * e, a * d - b * b
+    determinant = a * p0 + b * p1 + c * p2
+    # Brightness varies far more than hue, so rounding can take a small determinant below zero.
+    least = _F(1e-7) * a * d * f
+    inverse = _F(1) / (determinant if determinant > least else least)
+    s0 = (p0 * r0 + p1 * r1 + p2 * r2) * inverse
+    s1 = (p1 * r0 + p3 * r1 + p4 * r2) * inverse
+    s2 = (p2 * r0 + p4 * r1 + p5 * r2) * inverse
+    return abs(r0 * s0 + r1 * s1 + r2 * s2), inverse, (s0, s1, s2), (p0, p1, p2, p3, p4, p5)
+
+
+@inline_kernel
+def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> float:
+    """How far the highest clipped bound lies above the mean, squashed to between -1 and 1."""
+    nothing = _F(-1e3)
+    e0, e1, e2 = cells[0, y, x] - normal[0], cells[1, y, x] - normal[1], cells[2, y, x] - normal[2]
+    e0 = nothing if cells[3, y, x] < _CLIPPED else e0
+    e1 = nothing if cells[4, y, x] < _CLIPPED else e1
+    e2 = nothing if cells[5, y, x] < _CLIPPED else e2
+    excess = e0 if e0 > e1 else e1
+    excess = (excess if excess > e2 else e2) - gain
+    return excess / np.sqrt(_F(4) * (normal[6] + cells[7, y, x]) + excess * excess)
+
+
+@inline_kernel
+def _survival(squashed: float) -> float:
+    """The upper tail of a Student-t with 4 degrees of freedom."""
+    return _F(0.25) * (_F(1) - squashed) * (_F(1) - squashed) * (_F(2) + squashed) + _F(1e-9)
+
+
+@kernel
+def _densities(
+    cells: np.ndarray, gains: np.ndarray, y: int, table: np.ndarray, out: np.ndarray
+) -> None:
+    """Write (H, w): each hypothesis's weighted density along one row of cells."""
+    width = cells.shape[2]
+    clipped = 0
+    for x in range(width):
+        clipped += cells[3, y, x] + cells[4, y, x] + cells[5, y, x] >= _CLIPPED
+    for h in range(len(table)):
+        normal, shade, centre = _scalars(table[h]), table[h, SHADE], table[h, ROUGH_MEAN]
+        steepness = _F(1 / ROUGHNESS_DEGREES) / (table[h, ROUGH_SCALE] * table[h, ROUGH_SCALE])
+        weight = _NORMALISER * table[h, WEIGHT] / table[h, ROUGH_SCALE]
+        for x in range(width):
+            gain = gains[0, y, x] + shade * (gains[1, y, x] - gains[0, y, x])
+            distance, inverse, _, _ = _solve(cells, y, x, normal, gain)
+            tail, offset = _F(1) + distance * _F(1 / COLOUR_DEGREES), cells[6, y, x] - centre
+            root = _F(1) / (tail * tail * (_F(1) + offset * offset * steepness))
+            out[h, x] = weight * np.sqrt(inverse) * root * root
+        if clipped:
+            for x in range(width):
+                gain = gains[0, y, x] + shade * (gains[1, y, x] - gains[0, y, x])
+                out[h, x] *= _survival(_excess(cells, y, x, normal, gain))
+
+
+@parallel_kernel
+def score_cells(
+    cells: np.ndarray, gains: np.ndarray, table: np.ndarray, priors: np.ndarray, out: np.ndarray
+) -> None:
+    """The posterior of every cell.
+
+    Args:
+        cells: (8, h, w).
+        gains: (2, h, w) the windows' mean log g, lit and in shadow.
+        table: (H, 14) hypotheses.
+        priors: (labels, h) p(o) in each row.
+        out: (labels + 1, h, w): p(o|ρ), then the expected shade if the material is known.
+    """
+    labels, width = len(priors), cells.shape[2]
+    for y in prange(cells.shape[1]):
+        densities = np.empty((len(table), width), np.float32)
+        _densities(cells, gains, y, table, densities)
+        sums = np.zeros((labels + 2, width), np.float32)
+        for h in range(len(table)):
+            label, shade = int(table[h, LABEL]), table[h, SHADE]
+            prior, known = priors[label, y], _F(label > 0)
+            for x in range(width):
+                joint = (densities[h, x] + _TINY) * prior
+                sums[label, x] += joint
+                sums[labels, x] += joint * shade
+                sums[labels + 1, x] += joint * known
+        for label in range(labels):
+            for x in range(width):
+                out[label, y, x] = sums[label, x] / (sums[0, x] + sums[labels + 1, x])
+        for x in range(width):
+            out[labels, y, x] = sums[labels, x] / sums[labels + 1, x]
+
+
+@kernel
+def joint_densities(sample: np.ndarray, gains: np.ndarray, tables: np.ndarray) -> np.ndarray:
+    """(C, H, N) densities of an (8, 1, N) sample, for (C, 2, 1, N) gains and (C, H, 14) tables."""
+    densities = np.empty((tables.shape[0], tables.shape[1], sample.shape[2]), np.float32)
+    for candidate in range(len(tables)):
+        _densities(sample, gains[candidate], np.int64(0), tables[candidate], densities[candidate])
+    return densities
+
+
+@kernel
+def normal_equations(
+    sample: np.ndarray, gains: np.ndarray, tables: np.ndarray, responsibilities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sums behind equations 19 and 20, for a step in each hypothesis's mean log colour.
+
+    Returns:
+        (C, H, 9): the weighted residual, then the upper triangle of the weighted precision.
+        (C, 2, 2, N): each cell's weighted residual and precision in log g, lit and in shadow.
+    """
+    count, size = tables.shape[0], sample.shape[2]
+    sums = np.zeros((count, tables.shape[1], 9), np.float32)
+    in_g = np.zeros((count, 2, 2, size), np.float32)
+    terms = np.empty((2, size), np.float32)
+    for c in range(count):
+        for h in range(tables.shape[1]):
+            normal, shade = _scalars(tables[c, h]), tables[c, h, SHADE]
+            share = _F(1 / 3) / np.sqrt(normal[6])
+            b0 = b1 = b2 = a0 = a1 = a2 = a3 = a4 = a5 = _F(0)
+            for x in range(size):
+                gain = gains[c, 0, 0, x] + shade * (gains[c, 1, 0, x] - gains[c, 0, 0, x])
+                distance, inverse, s, p = _solve(sample, 0, x, normal, gain)
+                weight = _F(COLOUR_DEGREES + 3) / (_F(COLOUR_DEGREES) + distance)
+                weight *= responsibilities[c, h, x]
+                # A bound that lies above the mean pulls it up, by the slope of the log survival.
+                squashed = _excess(sample, 0, x, normal, gain)
+                flat = abs(_F(1) - squashed * squashed)
+                pull = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)
+                pull *= responsibilities[c, h, x] * share
+                u0, u1, u2 = weight * s[0] + pull, weight * s[1] + pull, weight * s[2] + pull
+                weight, stiffness = weight * inverse, _F(0.7) * pull * share
+                q0, q1 = weight * p[0] + stiffness, weight * p[1] + stiffness
+                q2, q3 = weight * p[2] + stiffness, weight * p[3] + stiffness
+                q4, q5 = weight * p[4] + stiffness, weight * p[5] + stiffness
+                b0, b1, b2 = b0 + u0, b1 + u1, b2 + u2
+                a0, a1, a2, a3, a4, a5 = a0 + q0, a1 + q1, a2 + q2, a3 + q3, a4 + q4, a5 + q5
+                terms[0, x], terms[1, x] = u0 + u1 + u2, q0 + q3 + q5 + _F(2) * (q1 + q2 + q4)
+            for index, value in enumerate((b0, b1, b2, a0, a1, a2, a3, a4, a5)):
+                sums[c, h, index] = value
+            for term in range(2):
+                for x in range(size):
+                    in_g[c, 0, term, x] += (_F(1) - shade) * terms[term, x]
+                    in_g[c, 1, term, x] += shade * terms[term, x]
+    return sums, in_g

@@ -1,0 +1,165 @@
+"""What is learned about a site.
+
+A colour is ``g D Sᵀβ + haze``: equation 4 with the camera's channel gains D. The first of the n
+coefficients of β is fixed at 1, so a *light vector* has n + 2 entries: three log gains, whose mean
+is log g, and the rest of β. With n = 1 this is the diagonal model.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_color.hdr import CameraModel
+from bayes_color.materials import alignment
+from bayes_color.materials.cells import brightness
+
+LIGHT_NAMES = ("sun", "shadow", "overcast", "low_sun")
+SUN, SHADOW, OVERCAST, LOW_SUN = range(4)
+
+
+def colour_covariance(brightness: float, hue: float) -> np.ndarray:
+    """The covariance of a log colour with the given spreads of brightness and of hue."""
+    return brightness**2 * np.ones((3, 3)) + hue**2 * np.eye(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Reflectances:
+    """p(σ|o): M Gaussian modes, a few for each material.
+
+    Attributes:
+        label: (M,) the material's id, ascending; 0 for the background.
+        weight: (M,) the mode's share of its material.
+        mean: (M, n, 3) the reflectance matrix S.
+        covariance: (M, n, 3, n, 3). It includes the spread of g within a window.
+        roughness: (M, 2) the mean and the scale of log roughness.
+        shaded: (M,) whether a shadow can fall on it. None falls on the sky.
+    """
+
+    label: np.ndarray
+    weight: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
+    roughness: np.ndarray
+    shaded: np.ndarray
+
+    @property
+    def basis_count(self) -> int:
+        """The n of the light's basis."""
+        return self.mean.shape[1]
+
+    @property
+    def label_count(self) -> int:
+        """The number of materials, and one for the background."""
+        return int(self.label[-1]) + 1
+
+    def select(self, chosen: np.ndarray) -> "Reflectances":
+        """Some of the modes."""
+        return Reflectances(*(values[chosen] for values in vars(self).values()))
+
+    def log_colours(self) -> np.ndarray:
+        """(labels, 3): each material's mean log colour under the reference light."""
+        shares = self.weight * (self.label == np.arange(self.label_count)[:, None])
+        return shares @ np.log(self.mean[:, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class LightClasses:
+    """p(w) and p(β, g|w) for the first W of `LIGHT_NAMES`.
+
+    Attributes:
+        weight: (W,) the share of frames lit by each; for the shadow, its share of a sunny frame.
+        mean: (W, n + 2) light vectors. The shadow's is its difference from the frame's sun.
+        covariance: (W, n + 2, n + 2) between frames.
+    """
+
+    weight: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    def gains_only(self) -> "LightClasses":
+        """The same classes in the diagonal model."""
+        return LightClasses(self.weight, self.mean[:, :3], self.covariance[:, :3, :3])
+
+
+@dataclass(frozen=True, eq=False)
+class SiteMap:
+    """A fixed camera's view, cell by cell.
+
+    Attributes:
+        colour: (3, h, w) log reflectance.
+        variation: (3, h, w) how it varied between frames: the variance of brightness, the
+            variance of hue, and the log roughness of the frame's ratio to the map.
+        materials: (labels, h, w) p(o|σ) of that reflectance.
+    """
+
+    colour: np.ndarray
+    variation: np.ndarray
+    materials: np.ndarray
+
+    @functools.cached_property
+    def pattern(self) -> np.ndarray:
+        """What frames are aligned with."""
+        return alignment.pattern(brightness(self.colour))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Samples of what training saw, for figures.
+
+    Attributes:
+        fitting_errors: The SVD's median relative error with 1, 2, ... basis functions; empty if
+            there were no registered, evenly lit frames.
+        reflectances: (N, 4) a label and a log colour under the reference light.
+        lights: (N, 4) a light class and the three log gains of a 5x5 window.
+    """
+
+    fitting_errors: np.ndarray
+    reflectances: np.ndarray
+    lights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class SceneModel:
+    """A site's materials and lights.
+
+    Attributes:
+        classes: The names of material ids 1, 2, ...
+        camera: The model that the training frames were read through.
+        shape: The height and width of a training frame.
+        layout: (labels, bands) p(row|o) / p(row), from top to bottom; None if the labels do not
+            support one.
+        unknown_threshold: The probability of the background above which a cell is unknown.
+        calibration: (2, 256), by the raw posterior in 255ths: the probability that the best known
+            material is right, and that a cell is unknown.
+    """
+
+    classes: tuple[str, ...]
+    camera: CameraModel
+    shape: tuple[int, int]
+    reflectances: Reflectances
+    light_classes: LightClasses
+    layout: np.ndarray | None
+    site_map: SiteMap | None
+    unknown_threshold: float
+    calibration: np.ndarray
+    evidence: Evidence
+
+    @property
+    def lights(self) -> tuple[str, ...]:
+        """The names of light ids 1, 2, ..."""
+        return LIGHT_NAMES[: len(self.light_classes.weight)]
+
+    def colour_chart(self) -> np.ndarray:
+        """The mean colour chart, S̄ᵀμβ: (materials, lights, 3) linear RGB."""
+        lights = self.light_classes.mean.copy()
+        lights[SHADOW] += lights[SUN]
+        return self.colours_under(lights)
+
+    def colours_under(self, lights: np.ndarray) -> np.ndarray:
+        """(materials, L, 3): each material's mean linear colour under L light vectors."""
+        modes = self.reflectances
+        beta = np.column_stack([np.ones(len(lights)), lights[:, 3:]])
+        colours = np.maximum(beta @ modes.mean, 0) * np.exp(lights[:, :3])
+        shares = modes.weight * (modes.label == np.arange(1, modes.label_count)[:, None])
+        return np.tensordot(shares, colours, 1)

@@ -1,0 +1,149 @@
+"""Finding that the camera is fixed, and learning each cell's own reflectance."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from bayes_color.kernels import kernel
+from bayes_color.materials.alignment import drift, pattern, shifted
+from bayes_color.materials.cells import COLOUR, brightness, grid_sample, roughness
+from bayes_color.materials.model import SiteMap
+from bayes_color.materials.site_map import compare
+from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.lights import default_lights
+from bayes_color.progress import Progress
+
+_FEWEST_FRAMES = 3
+_SHARE_OF_ONE_VIEW = 0.8
+_AGREEMENT = 0.2
+_SUNNY_WEIGHT = 0.4
+# A Gaussian's variance, from its median squared deviation.
+_MEDIAN_TO_VARIANCE = 2.2
+
+
+def register(frames: Sequence[Frame]) -> list[Frame]:
+    """If nearly all frames show one view, those frames moved into register; otherwise none."""
+    if len(frames) < _FEWEST_FRAMES:
+        return []
+    patterns = [pattern(brightness(frame.cells)) for frame in frames]
+    shape = frames[len(frames) // 2].cells.shape
+    trials = (
+        [drift(reference, other) for other in patterns]
+        for reference in patterns[:: max(1, len(frames) // 4)]
+    )
+    shifts = max(trials, key=lambda found: sum(shift is not None for shift in found))
+    if sum(shift is not None for shift in shifts) < _FEWEST_FRAMES:
+        return []
+    # The mean of the frames is a better reference than any one, which has its own shadows.
+    middle = np.median([shift for shift in shifts if shift is not None], axis=0)
+    reference = np.sum(
+        [
+            shifted(one[None], middle - shift, one.shape)[0]
+            for one, shift in zip(patterns, shifts, strict=True)
+            if shift is not None
+        ],
+        axis=0,
+    )
+    reference /= np.linalg.norm(reference)
+    matched = [
+        (frame, shift)
+        for frame, one in zip(frames, patterns, strict=True)
+        if frame.cells.shape == shape and (shift := drift(reference, one)) is not None
+    ]
+    if len(matched) < max(_FEWEST_FRAMES, _SHARE_OF_ONE_VIEW * len(frames)):
+        return []
+    for frame, shift in matched:
+        colour = shifted(frame.cells[COLOUR], -shift, shape[1:])
+        frame.cells = shifted(frame.cells, -shift, shape[1:], blend=False)
+        frame.cells[COLOUR] = colour
+        frame.labels = shifted(frame.labels[None], -shift, shape[1:], blend=False)[0]
+        if frame.light_labels is not None:
+            frame.light_labels = shifted(frame.light_labels[None], -shift, shape[1:], False)[0]
+    return [frame for frame, _ in matched]
+
+
+def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:
+    """The map of registered frames, as yet without materials. Sets each frame's light."""
+    means = np.array([grid_sample(frame.cells[COLOUR], 2000).mean(axis=(1, 2)) for frame in frames])
+    for frame, mean in zip(frames, means, strict=True):
+        frame.light = mean - np.median(means, axis=0)
+    evenest = np.argsort(_unevenness(frames))[: max(_FEWEST_FRAMES, len(frames) // 4)]
+    site = _consensus([frames[index] for index in evenest])
+    lights = default_lights()
+    for description in ("Finding shadows", "Mapping the site"):
+        for frame in progress(frames, description):
+            found = compare(site, lights, frame.cells, np.ones(len(lights.weight)))
+            frame.set_light(found.light.parameters[0], found.light.shadow[0] > 1e-20, found.shade)
+            frame.changed = cv2.blur(found.changed, (5, 5)) > 0.5
+        site = _consensus(frames)
+    return site
+
+
+def _unevenness(frames: Sequence[Frame]) -> np.ndarray:
+    """Each frame's edges that most frames lack: those of shadows and of passing things."""
+    small = np.array(
+        [cv2.resize(brightness(f.cells), (80, 60), interpolation=cv2.INTER_AREA) for f in frames]
+    )
+    edges = np.stack(np.gradient(small, axis=(1, 2)), axis=1)
+    return np.abs(edges - np.median(edges, axis=0)).mean(axis=(1, 2, 3))
+
+
+def _consensus(frames: Sequence[Frame]) -> SiteMap:
+    """The reflectance on which most frames agree, and how much they vary around it."""
+    colours = np.array([frame.reflectance() for frame in frames])
+    weights = np.array(
+        [(1 if f.depth is None else _SUNNY_WEIGHT) * (1 - 0.8 * f.shade) for f in frames],
+        np.float32,
+    )
+    colour = _most_agreed(colours.reshape(len(frames), 3, -1), weights.reshape(len(frames), -1))
+    colour = colour.reshape(colours.shape[1:])
+    deviations = np.empty_like(colours)
+    for frame, own, out in zip(frames, colours, deviations, strict=True):
+        own -= colour
+        level = brightness(own)
+        out[0], out[1] = level**2, np.square(own - level).sum(axis=0) / 2
+        out[2] = roughness(brightness(frame.cells) - brightness(colour))
+        out[:, frame.changed] += 100
+    deviations.sort(axis=0)
+    seen = len(frames) - np.sum([frame.changed for frame in frames], axis=0)
+    variation = np.take_along_axis(deviations, seen[None, None] // 2, axis=0)[0]
+    variation[:, seen == 0] -= 100
+    variation[:2] = _MEDIAN_TO_VARIANCE * np.maximum(variation[:2], 0)
+    variation = np.array([cv2.blur(plane, (3, 3)) for plane in variation])
+    return SiteMap(colour, variation, np.ones((1, *colour.shape[1:]), np.float32))
+
+
+@kernel
+def _most_agreed(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The densest mode of each cell's (frames, 3, cells) colours.
+
+    Unlike a median, it finds the ground under cars that are there more often than not, as long as
+    they differ from each other.
+    """
+    count, _, size = colours.shape
+    best, out = np.zeros(size, np.float32), np.zeros((3, size), np.float32)
+    block, tightness = 512, np.float32(1 / (3 * _AGREEMENT**2))
+    for start in range(0, size, block):
+        length = min(block, size - start)
+        for guess in range(count):
+            sums, own = np.zeros((4, length), np.float32), colours[guess]
+            r, g, b = own[0, start:], own[1, start:], own[2, start:]
+            for frame in range(count):
+                other, weight = colours[frame], weights[frame, start:]
+                r2, g2, b2 = other[0, start:], other[1, start:], other[2, start:]
+                for i in range(length):
+                    d0, d1, d2 = r2[i] - r[i], g2[i] - g[i], b2[i] - b[i]
+                    hue = (d0 - d1) * (d0 - d1) + (d2 - d1) * (d2 - d1)
+                    far = np.float32(1) + tightness * (d0 * d0 + d1 * d1 + d2 * d2 + hue)
+                    vote = weight[i] / (far * far)
+                    sums[0, i] += vote * r2[i]
+                    sums[1, i] += vote * g2[i]
+                    sums[2, i] += vote * b2[i]
+                    sums[3, i] += vote
+            for i in range(length):
+                if sums[3, i] > best[start + i]:
+                    best[start + i] = sums[3, i]
+                    for channel in range(3):
+                        out[channel, start + i] = sums[channel, i] / sums[3, i]
+    return out

@@ -1,0 +1,72 @@
+"""The light in a moving camera's photos, or in a single one: lights and reflectances in turn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes_color.labels import UNLABELLED
+from bayes_color.materials.cells import grid_sample
+from bayes_color.materials.illumination import LightProblem, posterior
+from bayes_color.materials.model import Reflectances
+from bayes_color.materials.training.basis import DIAGONAL
+from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.lights import default_lights
+from bayes_color.materials.training.reflectances import Samples, draw_samples, fit_reflectances
+from bayes_color.progress import Progress
+
+_ROUNDS = 2
+_SAMPLE = 600
+_INDEPENDENT = 20
+
+
+def light_frames(frames: Sequence[Frame], label_count: int, progress: Progress) -> Reflectances:
+    """Set the light of labelled frames, and return the reflectances that go with it."""
+    samples = draw_samples(frames, DIAGONAL)
+    for frame, gains in zip(frames, _first_gains(samples, len(frames)), strict=True):
+        frame.light = gains
+    modes = fit_reflectances(draw_samples(frames, DIAGONAL), label_count)
+    for _ in progress(range(_ROUNDS), "Estimating the lights"):
+        for frame in frames:
+            _light_frame(frame, modes)
+        modes = fit_reflectances(draw_samples(frames, DIAGONAL), label_count)
+    return modes
+
+
+def _first_gains(samples: Samples, frame_count: int) -> np.ndarray:
+    """Split each class's median colour in each frame into a light and a reflectance."""
+    usable = np.isfinite(samples.noise).all(axis=1)
+    samples = samples.select(usable if usable.any() else ~usable)
+    pairs, group, sizes = np.unique(
+        256 * samples.frame + samples.label, return_inverse=True, return_counts=True
+    )
+    medians = np.array([np.median(samples.colour[group == g], axis=0) for g in range(len(pairs))])
+    design = np.hstack([np.eye(frame_count)[pairs // 256], np.eye(256)[pairs % 256]])
+    weighted = design.T * np.minimum(sizes / 50, 1)
+    # Frames that share no class with the others are taken to have the usual light.
+    ridge = np.diag(np.repeat([0.1, 1e-6], [frame_count, 256]))
+    return np.linalg.solve(weighted @ design + ridge, weighted @ medians)[:frame_count]
+
+
+def _light_frame(frame: Frame, modes: Reflectances) -> None:
+    flat = frame.cells.reshape(len(frame.cells), 1, -1)
+    index = grid_sample(np.flatnonzero(frame.labels != UNLABELLED)[None], _SAMPLE**2)
+    index = index[0, np.linspace(0, index.size - 1, _SAMPLE).astype(int)]
+    is_label = frame.labels.ravel()[index] == np.arange(modes.label_count)[:, None]
+    lights = default_lights()
+    problem = LightProblem(
+        modes,
+        lights,
+        np.ascontiguousarray(flat[:, :, index]),
+        is_label[None].astype(np.float32),
+        np.ones(len(lights.weight)),
+        _INDEPENDENT,
+        window_spread=1e-4,
+        haze_spread=1e-4 * modes.mean.min(),
+    )
+    light = problem.solve()
+    shade = np.zeros(frame.labels.size, np.float32)
+    for label in np.intersect1d(frame.labels, modes.label[modes.shaded]):
+        own = np.flatnonzero(frame.labels == label)
+        cells, priors = np.ascontiguousarray(flat[:, :, own]), np.ones((label + 1, 1))
+        shade[own] = posterior(modes.select(modes.label == label), light, cells, priors)[1][0]
+    frame.set_light(light.parameters[0], light.shadow[0] > 1e-20, shade.reshape(frame.labels.shape))
