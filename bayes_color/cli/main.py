@@ -8,6 +8,7 @@ import typer
 from bayes_color.cli.acquire import acquire
 from bayes_color.cli.console import messages
 from bayes_color.cli.probe import probe
+from bayes_color.cli.train import train
 from bayes_color.errors import InputError
 
 app = typer.Typer(
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (probe, acquire)
+COMMANDS = (probe, train, acquire)
 for command in COMMANDS:
     app.command()(command)
 
