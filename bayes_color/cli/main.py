@@ -6,7 +6,9 @@ import sys
 import typer
 
 from bayes_color.cli.acquire import acquire
+from bayes_color.cli.calibrate import calibrate
 from bayes_color.cli.console import messages
+from bayes_color.cli.fuse import fuse
 from bayes_color.cli.probe import probe
 from bayes_color.cli.train import train
 from bayes_color.errors import InputError
@@ -19,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (probe, train, acquire)
+COMMANDS = (calibrate, fuse, probe, train, acquire)
 for command in COMMANDS:
     app.command()(command)
 

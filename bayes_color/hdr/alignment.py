@@ -12,18 +12,18 @@ _SMALLEST_SHIFT = 0.35
 
 
 def align(bracket: Bracket, reference: int) -> tuple[Bracket, np.ndarray, float]:
-    """Warp the frames onto the reference, which counts in order of exposure.
+    """Warp the frames onto the reference frame.
 
     Returns:
-        The bracket; for each pixel, a uint64 whose bit k is set if the k-th shortest exposure does
-        not cover it; and the largest shift in pixels. That is 0 if nothing had to move.
+        The bracket; for each pixel, a uint64 whose bit k is set if frame k does not cover it;
+        and the largest shift in pixels. That is 0 if nothing had to move.
     """
     height, width = bracket.frames[0].shape[:2]
     missing = np.zeros((height, width), np.uint64)
     if min(height, width) < _SMALLEST_SIDE:
         return bracket, missing, 0.0
     order = bracket.order
-    warps = _warps_from(reference, [bracket.frames[i] for i in order])
+    warps = _warps_from(list(order).index(reference), [bracket.frames[i] for i in order])
     shifts = [_largest_shift(warp, height, width) for warp in warps]
     if max(shifts) < _SMALLEST_SHIFT:
         return bracket, missing, 0.0
@@ -43,7 +43,7 @@ def align(bracket: Bracket, reference: int) -> tuple[Bracket, np.ndarray, float]
             (width, height),
             flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
         )
-        missing[covered == 0] |= np.uint64(1 << int(k))
+        missing[covered == 0] |= np.uint64(1 << int(order[k]))
     return aligned, missing, max(shifts)
 
 

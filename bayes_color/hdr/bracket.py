@@ -86,6 +86,11 @@ class Bracket:
         """The frames' indices, from the shortest exposure to the longest."""
         return np.argsort(self.exposures, kind="stable")
 
+    def with_exposures(self, exposures: np.ndarray) -> "Bracket":
+        """The same frames, with their times changed to give these relative exposures."""
+        times = self.exposure_times * (exposures / self.exposures)
+        return Bracket(self.stack, times, self.gains, self.f_numbers, self.names)
+
     def select(self, indices: Sequence[int] | np.ndarray) -> "Bracket":
         """The bracket of some of the frames, in the order given."""
         chosen = np.asarray(indices, int)

@@ -6,26 +6,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.hdr import levels
+from bayes_color.hdr import evidence, levels
 from bayes_color.hdr.alignment import align
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.exposures import anchor, describe_contradictions
-from bayes_color.hdr.matches import Matches, match_histograms, match_pixels
-from bayes_color.hdr.noise import fit_noise
+from bayes_color.hdr.matches import match_histograms, match_pixels
+from bayes_color.hdr.noise import fit_noise, measure_crosstalk
 from bayes_color.hdr.response import fit_response
 from bayes_color.hdr.samples import Samples, pixels_of_every_brightness, take_samples
 from bayes_color.hdr.survey import survey
 from bayes_color.progress import Progress, silent
 
-_MOST_BRACKETS = 8
-_SAMPLED_PIXELS = 200_000  # Over all frames.
+_MOST_FRAMES = 120
+_PIXELS_OVER_ALL_FRAMES = 200_000
 
 logger = logging.getLogger(__name__)
-
-
-class TooLittleEvidence(InputError):
-    """The frames may be sound, but they do not show enough of the camera to calibrate it."""
 
 
 def calibrate(brackets: Bracket | Sequence[Bracket], progress: Progress = silent) -> CameraModel:
@@ -35,88 +31,91 @@ def calibrate(brackets: Bracket | Sequence[Bracket], progress: Progress = silent
     the pixels contradict are corrected, with a logged warning.
 
     Raises:
-        InputError: the brackets cannot support a calibration.
+        InputError: the brackets cannot support a calibration. The message says why.
     """
-    camera, warnings = calibrate_quietly(
-        [brackets] if isinstance(brackets, Bracket) else brackets, progress
-    )
-    for warning in warnings:
+    given = [brackets] if isinstance(brackets, Bracket) else brackets
+    camera, warnings = fit_camera(given, evidence.FOR_ANY_BRACKET, progress)
+    for warning in dict.fromkeys(warnings):
         logger.warning("%s", warning)
     return camera
 
 
-def calibrate_quietly(
-    brackets: Sequence[Bracket], progress: Progress = silent
+def fit_camera(
+    brackets: Sequence[Bracket], coverage: evidence.Coverage, progress: Progress = silent
 ) -> tuple[CameraModel, list[str]]:
-    """`calibrate`, returning its warnings instead of logging them."""
+    """The model that `calibrate` gives, and its warnings."""
     brackets = _choose(brackets)
-    count = max(_SAMPLED_PIXELS // sum(map(len, brackets)), 4000)
+    count = max(_PIXELS_OVER_ALL_FRAMES // sum(map(len, brackets)), 3000)
     samples = [_sample(bracket, count) for bracket in progress(brackets, "Aligning")]
-    camera = _with_levels(samples)
+    camera = CameraModel.srgb().replace(
+        bits=levels.bits_in_use(samples),
+        gain=np.median(np.concatenate([bracket.gains for bracket in samples])),
+    )
+    top_code = camera.top_code(samples[0].codes.dtype)
+    evidence.check_scene(samples, top_code, coverage)
     if all(np.ptp(np.log(bracket.exposures)) < 0.1 for bracket in samples):
-        warning = "The frames share one exposure, so they give the noise; the response is sRGB's"
-        return _calibrate_from_repeats(brackets, samples, camera), [warning]
+        camera = _fit_repeats(brackets, samples, camera)
+        evidence.check_noise(camera, top_code)
+        return camera, ["The frames share one exposure, which gives the noise; the curve is sRGB's"]
 
+    evidence.check_exposures_act(samples, top_code)
+    camera = camera.replace(
+        floor_level=levels.floor_code(samples) * 255 / top_code,
+        clip_level=round(levels.clip_code(samples, top_code) * 255 / top_code, 3),
+    )
     stated = [bracket.exposures for bracket in samples]
     for match in progress([match_histograms, match_pixels, match_pixels], "Calibrating"):
         matches = match(samples, camera)
-        _check_matches(matches, np.concatenate(stated), camera)
-        response, shown, misfit = fit_response(matches, stated)
+        evidence.check_matches(matches)
+        response, shown, misfit = fit_response(matches, stated, camera.clip_level)
+        evidence.check_response(response, misfit, camera.clip_level)
         camera = _with_response(camera, response)
         samples = [s._replace(exposures=e) for s, e in zip(samples, shown, strict=True)]
         camera = fit_noise(samples, camera)
+    evidence.check_noise(camera, top_code)
+
     warnings = []
     for bracket, said, seen in zip(brackets, stated, shown, strict=True):
         errors = anchor(np.log(seen / said), np.ones(len(bracket)))
-        warnings.append(describe_contradictions([bracket.names[i] for i in bracket.order], errors))
-    logger.debug("misfit %s %s", misfit, errors.round(3))
-    return camera, list(filter(None, warnings))
+        warnings += describe_contradictions([bracket.names[i] for i in bracket.order], errors)
+    return camera.replace(crosstalk=measure_crosstalk(samples, camera)), warnings
 
 
 def _choose(brackets: Sequence[Bracket]) -> list[Bracket]:
-    """A few brackets from all through the sequence: more would only take longer."""
+    """Brackets from all through the sequence, but no more than are of use."""
     usable = [bracket for bracket in brackets if len(bracket) > 1]
     if not usable:
-        raise TooLittleEvidence("calibration needs a bracket of at least two frames")
+        raise evidence.TooLittleEvidence("calibration needs a bracket of at least two frames")
     if len({bracket.stack.dtype for bracket in usable}) > 1:
         raise InputError("the brackets mix 8-bit and 16-bit frames; calibrate each kind apart")
-    chosen = np.linspace(0, len(usable) - 1, min(len(usable), _MOST_BRACKETS))
-    return [usable[round(i)] for i in chosen]
+    count = min(len(usable), _MOST_FRAMES // max(map(len, usable)))
+    return [usable[round(i)] for i in np.linspace(0, len(usable) - 1, count)]
 
 
 def _sample(bracket: Bracket, count: int) -> Samples:
-    aligned, missing, _ = align(bracket, len(bracket) // 2)
+    aligned, missing, _ = align(bracket, bracket.order[len(bracket) // 2])
     return take_samples(aligned, pixels_of_every_brightness(aligned, missing == 0, count))
 
 
-def _with_levels(samples: list[Samples]) -> CameraModel:
-    """The sRGB model with these frames' depth, floor, clip level and gain."""
-    camera = CameraModel.srgb().replace(bits=levels.bits_in_use(samples))
-    top_code = camera.top_code(samples[0].codes.dtype)
-    floor, clip = levels.floor_code(samples), levels.clip_code(samples, top_code)
-    return camera.replace(
-        floor_level=floor * 255 / top_code,
-        clip_level=round(clip * 255 / top_code, 3),
-        gain=np.median(np.concatenate([bracket.gains for bracket in samples])),
-    )
-
-
-def _calibrate_from_repeats(
+def _fit_repeats(
     brackets: list[Bracket], samples: list[Samples], camera: CameraModel
 ) -> CameraModel:
-    camera = camera.replace(clip_level=CameraModel.srgb().clip_level, floor_level=0)
+    """The noise, on the sRGB curve stretched over the range that the frames use."""
+    top_code = camera.top_code(samples[0].codes.dtype)
+    if levels.is_limited_range(samples, top_code):
+        full_range = (LEVELS - levels.VIDEO_BLACK) * 255 / (levels.VIDEO_WHITE - levels.VIDEO_BLACK)
+        beyond = full_range - full_range.clip(0, 255)
+        response = camera.signal(full_range) + beyond * camera.slope(full_range)
+        camera = _with_response(camera.replace(clip_level=levels.VIDEO_WHITE - 4), response)
+        camera = camera.replace(floor_level=levels.floor_code(samples) * 255 / top_code)
     for _ in range(2):
-        # The light flickers between real frames, and that is not noise.
+        # Lamps flicker between frames, and that is not noise.
         samples = [
-            s._replace(exposures=b.exposures[b.order] * np.exp(survey(b, camera).log_errors))
+            s._replace(exposures=(b.exposures * np.exp(survey(b, camera).log_errors))[b.order])
             for b, s in zip(brackets, samples, strict=True)
         ]
         camera = fit_noise(samples, camera)
     return camera
-
-
-def _check_matches(matches: Matches, exposures: np.ndarray, camera: CameraModel) -> None:
-    pass
 
 
 def _with_response(camera: CameraModel, response: np.ndarray) -> CameraModel:

@@ -39,6 +39,7 @@ class CameraModel(pydantic.BaseModel):
         shot_noise: the variance of photon noise in a signal of 1.
         read_noise: the variance added before the amplifier.
         code_noise: the variance added after the response, in levels squared.
+        crosstalk: how many times larger a channel's variance is in fusion when another is clipped.
         noise_factors: for red, green and blue, what the camera's processing does to the variance,
             at the levels of `factor_levels`.
         response: the signal at each of `LEVELS`, about 1 at the clip level and negative below
@@ -54,6 +55,7 @@ class CameraModel(pydantic.BaseModel):
     shot_noise: Variance
     read_noise: Variance
     code_noise: Variance
+    crosstalk: float = pydantic.Field(1.0, ge=1, le=1e4)
     noise_factors: tuple[Factors, Factors, Factors] = ((1.0,), (1.0,), (1.0,))
     response: tuple[Annotated[float, pydantic.Field(ge=-1e4, le=1e4)], ...] = pydantic.Field(
         min_length=len(LEVELS), max_length=len(LEVELS)
@@ -108,6 +110,18 @@ class CameraModel(pydantic.BaseModel):
     def replace(self, **changes: Any) -> "CameraModel":
         """A copy with some fields changed."""
         return self.from_dict(self.to_dict() | changes)
+
+    def describe(self) -> str:
+        """A few lines for the user."""
+        level = np.array([np.interp(0.18, self.response, LEVELS)])
+        noise = np.sqrt(self.variance(level, self.gain, 255)[:, 0]) / self.slope(level)
+        depth = f"{self.bits}-bit codes, " if self.bits < 16 else ""
+        return (
+            f"Camera {self.id}, {depth}on a scale of 0 to 255:\n"
+            f"  black {self.black_level:.1f}, 18% grey {level[0]:.1f}, clipped from {self.clip_level:.1f}\n"
+            f"  noise at that grey and gain {self.gain:g}: "
+            f"red {noise[0]:.1f}, green {noise[1]:.1f}, blue {noise[2]:.1f}"
+        )
 
     def top_code(self, dtype: np.dtype) -> int:
         """The code of level 255 in frames of this type."""

@@ -1,5 +1,7 @@
 """Reconciling stated exposures with those that the pixels show."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 CONTRADICTION = 0.15
@@ -16,18 +18,19 @@ def anchor(log_errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     group = agree[(agree @ ((weights > 1e-6) + weights / weights.sum())).argmax()]
     errors, weights = log_errors[group], weights[group]
     # Where most frames need no correction, they keep exactly their stated exposure.
-    if np.mean(errors == np.median(errors)) > 0.5:
-        return log_errors - np.median(errors)
+    shares = (errors[:, None] == errors) @ weights / weights.sum()
+    if shares.max() > 0.7:
+        return log_errors - errors[shares.argmax()]
     return log_errors - np.average(errors, weights=weights)
 
 
-def describe_contradictions(names: list[str], log_errors: np.ndarray) -> str:
-    """What to tell the user of frames whose exposure was corrected by much; else nothing."""
+def describe_contradictions(names: Sequence[str], log_errors: np.ndarray) -> list[str]:
+    """A warning if any frame's exposure was corrected by much."""
     wrong = [
         f"{name} ({error / np.log(2):+.1f} stops)"
         for name, error in zip(names, log_errors, strict=True)
         if abs(error) > CONTRADICTION
     ]
     if not wrong:
-        return ""
-    return f"The pixels contradict the stated exposure times. Corrected: {', '.join(wrong)}"
+        return []
+    return [f"The pixels contradict the stated exposure times. Corrected: {', '.join(wrong)}"]

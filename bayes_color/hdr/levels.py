@@ -6,8 +6,9 @@ import numpy as np
 
 from bayes_color.hdr.samples import Samples
 
+VIDEO_BLACK, VIDEO_WHITE = 16, 235
+
 _FEWEST = 30
-_VIDEO_BLACK, _VIDEO_WHITE = 16, 235
 
 
 def bits_in_use(samples: Sequence[Samples]) -> int:
@@ -54,9 +55,9 @@ def is_limited_range(samples: Sequence[Samples], top_code: int) -> bool:
     counts = _histogram(samples)
     levels = np.rint(np.arange(len(counts)) * 255 / top_code).astype(int)
     shares = np.bincount(levels, counts, 256) / counts.sum()
-    outside = shares[: _VIDEO_BLACK - 8].sum() + shares[_VIDEO_WHITE + 9 :].sum()
-    piled = shares[_VIDEO_WHITE] > 3 * shares[_VIDEO_WHITE - 8] + 1e-3 or (
-        shares[_VIDEO_BLACK] > 3 * shares[_VIDEO_BLACK + 8] + 1e-3
+    outside = shares[: VIDEO_BLACK - 8].sum() + shares[VIDEO_WHITE + 9 :].sum()
+    piled = shares[VIDEO_WHITE] > 3 * shares[VIDEO_WHITE - 8] + 1e-3 or (
+        shares[VIDEO_BLACK] > 3 * shares[VIDEO_BLACK + 8] + 1e-3
     )
     return bool(outside < 1e-4 and piled)
 

@@ -9,7 +9,7 @@ from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.samples import Samples
 from bayes_color.hdr.tables import code_tables
 
-_BINS = 48
+_BINS = 64
 _FEWEST_IN_BIN = 6
 _REACH = 2
 
@@ -133,8 +133,8 @@ def _all_pairs(samples: Sequence[Samples]) -> Iterator[tuple[Samples, int, int, 
 
 
 def _bins(levels: np.ndarray) -> np.ndarray:
-    """Bins that are narrow near black, where the response bends most."""
-    return (np.sqrt(levels / 256) * _BINS).astype(int)
+    """Bins that are narrow at both ends, where a response bends most."""
+    return (np.arcsin(np.sqrt(levels / 256)) * (2 / np.pi * _BINS)).astype(int)
 
 
 def _bin_means(

@@ -12,8 +12,9 @@ which vectorises. They share these arguments:
 - table_numbers: (N,) the table of each frame.
 - exposures: (N,) float32.
 - clip: the signal that only clipped codes reach.
+- crosstalk: how much a clipped channel multiplies the variance of the other two.
 - pixels: uint32 flat indices, the pixels to work on.
-- rejected: (H W,) uint64; a pixel's bit k leaves out frame k.
+- rejected: (H W,) uint64; a pixel's bit k leaves out frame k of the stack.
 """
 
 import numpy as np
@@ -37,6 +38,8 @@ def _look_up(
     order: np.ndarray,
     tables: np.ndarray,
     table_numbers: np.ndarray,
+    clip: float,
+    crosstalk: float,
     run: np.ndarray,
     rejected: np.ndarray,
     signals: np.ndarray,
@@ -54,7 +57,13 @@ def _look_up(
                 code = codes[first + np.uint64(c)]
                 signals[k, c, i] = table[c, code, 0]
                 weights[k, c, i] = table[c, code, 1]
-        bit = _BIT << np.uint64(k)
+        if crosstalk > _ONE:
+            for i in range(run.size):
+                brightest = max(signals[k, 0, i], signals[k, 1, i], signals[k, 2, i])
+                for c in range(3):
+                    is_disturbed = (brightest >= clip) & (signals[k, c, i] < clip)
+                    weights[k, c, i] *= _ONE / crosstalk if is_disturbed else _ONE
+        bit = _BIT << np.uint64(order[k])
         if any_rejected & bit:
             for i in range(run.size):
                 if rejected[run[i]] & bit:
@@ -136,6 +145,7 @@ def _merge_task(
     table_numbers: np.ndarray,
     exposures: np.ndarray,
     clip: float,
+    crosstalk: float,
     pixels: np.ndarray,
     rejected: np.ndarray,
     mean: np.ndarray,
@@ -143,14 +153,19 @@ def _merge_task(
     disputed: np.ndarray,
 ) -> None:
     count = order.size
-    signals, weights = np.zeros((count, 3, _RUN), np.float32), np.zeros((count, 3, _RUN), np.float32)
+    signals, weights = (
+        np.zeros((count, 3, _RUN), np.float32),
+        np.zeros((count, 3, _RUN), np.float32),
+    )
     means, variances = np.empty((3, _RUN), np.float32), np.empty((3, _RUN), np.float32)
     bounds, worst = np.empty(3 * _RUN, np.float32), np.empty(_RUN, np.float32)
     flat_signals, flat_weights = signals.reshape(count, 3 * _RUN), weights.reshape(count, 3 * _RUN)
     flat_means, flat_variances = means.reshape(3 * _RUN), variances.reshape(3 * _RUN)
     for start in range(0, pixels.size, _RUN):
         run = pixels[start : start + _RUN]
-        _look_up(stack, order, tables, table_numbers, run, rejected, signals, weights)
+        _look_up(
+            stack, order, tables, table_numbers, clip, crosstalk, run, rejected, signals, weights
+        )
         _average(flat_signals, flat_weights, exposures, clip, flat_means, flat_variances, bounds)
         _worst_distances(signals, weights, exposures, clip, means, variances, worst)
         for i in range(run.size):
@@ -168,6 +183,7 @@ def merge_pixels(
     table_numbers: np.ndarray,
     exposures: np.ndarray,
     clip: float,
+    crosstalk: float,
     pixels: np.ndarray,
     rejected: np.ndarray,
     mean: np.ndarray,
@@ -179,7 +195,18 @@ def merge_pixels(
     for task in prange((pixels.size + size - 1) // size):
         own = pixels[task * size : (task + 1) * size]
         _merge_task(
-            stack, order, tables, table_numbers, exposures, clip, own, rejected, mean, variance, disputed
+            stack,
+            order,
+            tables,
+            table_numbers,
+            exposures,
+            clip,
+            crosstalk,
+            own,
+            rejected,
+            mean,
+            variance,
+            disputed,
         )
 
 
@@ -211,6 +238,7 @@ def vote(
     table_numbers: np.ndarray,
     exposures: np.ndarray,
     clip: float,
+    crosstalk: float,
     pixels: np.ndarray,
     rejected: np.ndarray,
     votes: np.ndarray,
@@ -226,7 +254,9 @@ def vote(
     costs = np.empty((count, _RUN), np.float32)
     for start in range(0, pixels.size, _RUN):
         run = pixels[start : start + _RUN]
-        _look_up(stack, order, tables, table_numbers, run, rejected, signals, weights)
+        _look_up(
+            stack, order, tables, table_numbers, clip, crosstalk, run, rejected, signals, weights
+        )
         _propose(signals, weights, exposures, clip, colours, variances)
         for j in range(count):
             for i in range(_RUN):
@@ -250,4 +280,4 @@ def vote(
                     doubt = variances[best, c, i] * exposures[k] * exposures[k]
                     distance += gap / (_ONE / weights[k, c, i] + doubt)
                 if distance > _LIMIT:
-                    rejected[run[i]] |= _BIT << np.uint64(k)
+                    rejected[run[i]] |= _BIT << np.uint64(order[k])

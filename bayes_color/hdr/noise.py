@@ -8,6 +8,7 @@ from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.matches import compare_frames
 from bayes_color.hdr.samples import Samples
 
+_WINDOW = 2  # Its variance, in units of the residuals'.
 _FACTORS = 12
 _BINS = 32
 _FEWEST_IN_BIN = 20
@@ -22,11 +23,20 @@ def robust_variances(residuals: np.ndarray, groups: np.ndarray, rounds: int) -> 
     squares = residuals**2
     variances = np.ones(groups.max() + 1)
     for _ in range(rounds):
-        window = np.exp(-squares / (2 * WINDOW * variances)[groups])
+        window = np.exp(-squares / (2 * _WINDOW * variances)[groups])
         inside = np.bincount(groups, window * squares) / (np.bincount(groups, window) + 1e-30)
-        variances = np.maximum(inside / (1 - inside / (WINDOW * variances)).clip(0.1), 0.01)
+        variances = np.maximum(inside / (1 - inside / (_WINDOW * variances)).clip(0.1), 0.01)
     return variances
-WINDOW=3
+
+
+def telling_pairs(ratios: np.ndarray) -> np.ndarray:
+    """Which pairs of frames, given their exposure ratios, show the errors that fusion meets.
+
+    Two frames at one exposure hide the errors of the response. They serve if little else is there.
+    """
+    differ = np.abs(np.log(ratios)) > 0.2
+    return differ | (differ.mean() < 0.2)
+
 
 def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
     """The camera with its noise measured. Its present noise is the first guess."""
@@ -49,10 +59,15 @@ def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
     unknowns = np.concatenate([start, np.zeros(3 * _FACTORS)])
     prior, prior_mean = _prior(), unknowns.copy()
     precision = 1 / (4 / counts + 0.1**2)
+    precision[~telling_pairs(ratio)] *= 0.02
     for _ in range(25):
         sources, factors = np.exp(unknowns[:3]), np.exp(unknowns[3:])
-        by_source = sum(sources[:, None] * t * (factors @ h) for t, h in zip(terms, hats, strict=True))
-        by_factor = sum(factors[:, None] * h * (sources @ t) for t, h in zip(terms, hats, strict=True))
+        by_source = sum(
+            sources[:, None] * t * (factors @ h) for t, h in zip(terms, hats, strict=True)
+        )
+        by_factor = sum(
+            factors[:, None] * h * (sources @ t) for t, h in zip(terms, hats, strict=True)
+        )
         modelled = by_source.sum(axis=0) + rounding
         jacobian = np.vstack([by_source, by_factor]) / modelled
         misfit = np.log(measured / modelled)
@@ -68,6 +83,21 @@ def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
         code_noise=values[2],
         noise_factors=np.reshape(values[3:], (3, -1)).clip(1e-4).tolist(),
     )
+
+
+def measure_crosstalk(samples: Sequence[Samples], camera: CameraModel) -> float:
+    """How much a clipped channel disturbs the others, through the camera's colour processing."""
+    residuals = [np.empty(0)]
+    for bracket in samples:
+        for a, b in bracket.pairs():
+            pair = compare_frames(bracket, a, b, camera)
+            beside_clipped = pair.unclipped & ~pair.unclipped.all(axis=0)
+            beside_clipped &= pair.high < 0.95 * camera.clip_level
+            residuals.append((pair.difference / np.sqrt(pair.variance))[beside_clipped])
+    squares = np.concatenate(residuals) ** 2
+    # The damage is to some colours only, so a median would miss it; the cap is for moving objects.
+    variance = squares.clip(0, 100).mean() if len(squares) > 100 else 1
+    return round(float(variance), 2) if variance > 2 else 1.0
 
 
 def _prior() -> np.ndarray:

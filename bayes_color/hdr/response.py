@@ -14,12 +14,12 @@ from bayes_color.hdr.camera_model import LEVELS
 from bayes_color.hdr.matches import Matches
 
 _KNOTS = 40
-_SMOOTHNESS = 10.0
+_SMOOTHNESS = 5.0
 _GRID = np.linspace(0, 255, 4 * 255 + 1)
 
 
 def fit_response(
-    matches: Matches, stated: Sequence[np.ndarray]
+    matches: Matches, stated: Sequence[np.ndarray], clip_level: float
 ) -> tuple[np.ndarray, list[np.ndarray], float]:
     """Fit the brackets' matches, given each bracket's stated exposures.
 
@@ -27,10 +27,11 @@ def fit_response(
         The response at `LEVELS`, to an arbitrary scale; each bracket's exposures as the pixels
         show them; and the typical distance of a match from the fit, in levels.
     """
-    problem = _Problem(matches, np.log(np.concatenate(stated)))
+    problem = _Problem(matches, np.log(np.concatenate(stated)), clip_level)
     unknowns = problem.first_guess()
-    for _ in range(8):
-        unknowns = problem.improve(unknowns)
+    # Held stiff from the start, the curve would take its own misfit for noise and stay put.
+    for stiffness in (0.1, 0.1, 0.2, 0.4, 1, 1, 1, 1):
+        unknowns = problem.improve(unknowns, stiffness)
     log_slopes, black, step_errors = np.split(unknowns, [_KNOTS, _KNOTS + 1])
     response = np.interp(LEVELS, _GRID, problem.curve(log_slopes)[0]) - black
     factors = np.exp(np.concatenate([[0], np.cumsum(step_errors)]))
@@ -42,10 +43,12 @@ def fit_response(
 class _Problem:
     """Robust, damped Gauss-Newton on the matches' distances from the fitted curves."""
 
-    def __init__(self, matches: Matches, log_exposures: np.ndarray) -> None:
+    def __init__(self, matches: Matches, log_exposures: np.ndarray, clip_level: float) -> None:
         self.matches = matches
         self.dark = min(matches.low.min(), 16.0)
-        self.knots = self.dark + (255 - self.dark) * np.linspace(0, 1, _KNOTS) ** 2
+        # Close together at both ends, for the toe and the shoulder.
+        spacing = np.sin(np.linspace(0, np.pi / 2, _KNOTS)) ** 2
+        self.knots = self.dark + (clip_level - self.dark) * spacing
         self.on_grid, self.at_low, self.at_high = map(
             self._hats, ((_GRID[1:] + _GRID[:-1]) / 2, matches.low, matches.high)
         )
@@ -58,7 +61,9 @@ class _Problem:
         self.log_knots = np.log(self.knots - self.dark + 4)
         widths = np.diff(self.log_knots)[:, None]
         bends = np.diff(np.diff(np.eye(_KNOTS), axis=0) / widths, axis=0)
-        self.bends = _SMOOTHNESS * bends / np.sqrt((widths[1:] + widths[:-1]) / 2)
+        # A shoulder bends ever faster towards the clip level.
+        freedom = 1 + (self.knots[1:-1, None] / (clip_level + 10 - self.knots[1:-1, None])) ** 2
+        self.bends = _SMOOTHNESS * bends / np.sqrt((widths[1:] + widths[:-1]) / 2) / freedom
 
     def _hats(self, levels: np.ndarray) -> np.ndarray:
         return np.array([np.interp(levels, self.knots, row) for row in np.eye(_KNOTS)]).T
@@ -104,13 +109,13 @@ class _Problem:
         jacobian = [by_slopes, (ratio - 1) / across, self.spans * by_ratio[:, None]]
         return distance, np.column_stack(jacobian)
 
-    def improve(self, unknowns: np.ndarray) -> np.ndarray:
+    def improve(self, unknowns: np.ndarray, stiffness: float) -> np.ndarray:
         """Weigh the matches and the stated ratios by how well they fit now, and fit again."""
         distance, jacobian = self.distances(unknowns)
         standard = distance / self.matches.error
         scale = max(1.48 * np.median(np.abs(standard)), 0.5)
         weights = 1 / (self.matches.error * scale * np.sqrt(1 + (standard / scale / 2.5) ** 2))
-        prior, prior_mean = self._prior(unknowns)
+        prior, prior_mean = self._prior(unknowns, stiffness)
 
         def cost(distance: np.ndarray, unknowns: np.ndarray) -> float:
             return np.sum((weights * distance) ** 2) + np.sum((prior @ unknowns - prior_mean) ** 2)
@@ -128,7 +133,7 @@ class _Problem:
                     break
         return unknowns
 
-    def _prior(self, unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _prior(self, unknowns: np.ndarray, stiffness: float) -> tuple[np.ndarray, np.ndarray]:
         """Rows and targets: a smooth curve of fixed scale, black near the darkest, true ratios."""
         log_slopes, _, step_errors = np.split(unknowns, [_KNOTS, _KNOTS + 1])
         trusted = self._trusted_steps(step_errors)
@@ -138,7 +143,7 @@ class _Problem:
         targets = np.zeros(len(rows))
         # Real curves have a few sharp corners, such as the end of the toe and a knee.
         corners = np.sqrt(1 + (self.bends @ log_slopes) ** 2)
-        rows[:bends, :_KNOTS] = self.bends / np.sqrt(corners)[:, None]
+        rows[:bends, :_KNOTS] = stiffness * self.bends / np.sqrt(corners)[:, None]
         rows[bends, :_KNOTS] = 1
         rows[bends + 1, _KNOTS] = 1 / (8 * np.exp(log_slopes[0]))
         targets[bends + 1] = self.dark / 8
@@ -153,7 +158,11 @@ class _Problem:
         # Frames that came out equally bright agree with each other, but on nothing.
         rising = telling & (multiples > 0.25)
         agree = (np.abs(multiples[:, None] - multiples) < 0.15 * multiples[:, None]) & rising
-        return agree[(agree.sum(axis=1) - 0.1 * np.abs(multiples - 1)).argmax()] if rising.any() else telling
+        return (
+            agree[(agree.sum(axis=1) - 0.1 * np.abs(multiples - 1)).argmax()]
+            if rising.any()
+            else telling
+        )
 
 
 def _rows_at(table: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import CameraModel
 from bayes_color.hdr.exposures import CONTRADICTION, anchor
 from bayes_color.hdr.matches import signals_and_weights
-from bayes_color.hdr.noise import robust_variances
+from bayes_color.hdr.noise import robust_variances, telling_pairs
 from bayes_color.hdr.samples import Samples, spread_pixels, take_samples
 from bayes_color.hdr.tables import code_tables
 
@@ -21,25 +21,26 @@ NOISE_LEVELS = 255 * ((np.arange(6) + 0.5) / 6) ** 2
 
 _PIXELS = 1024
 _FEWEST = 30
-DEAD=0.5
 
 
 class Survey(NamedTuple):
-    """What a sample of a bracket shows. Frames count in order of exposure.
+    """What a sample of a bracket shows.
 
     Attributes:
-        log_errors: (N,) log of each true exposure over the stated one.
+        log_errors: (N,) the log of each frame's true exposure over its stated one.
         noise_scales: the measured variance over the modelled one, at `NOISE_LEVELS`.
         reference: the frame with the most well-exposed pixels.
         is_shaken: whether edges seem to have moved between frames.
-        fits: False if the bracket clearly contradicts the camera model.
+        is_out_of_range: whether codes use more bits than the camera model has.
+        contradicts_camera: whether the bracket clearly comes from another camera.
     """
 
     log_errors: np.ndarray
     noise_scales: np.ndarray
     reference: int
     is_shaken: bool
-    fits: bool
+    is_out_of_range: bool
+    contradicts_camera: bool
 
 
 class _Signals(NamedTuple):
@@ -50,34 +51,56 @@ class _Signals(NamedTuple):
     usable: np.ndarray
 
 
-def survey(bracket: Bracket, camera: CameraModel) -> Survey:
-    """Look at a sample of the bracket."""
+def explains(camera: CameraModel, bracket: Bracket) -> bool:
+    """False if the bracket clearly contradicts the model, as another camera's would. Quick."""
+    found = survey(bracket, camera)
+    return not (found.is_out_of_range or (found.contradicts_camera and not found.is_shaken))
+
+
+def survey(bracket: Bracket, camera: CameraModel, allowed: np.ndarray | None = None) -> Survey:
+    """Look at a sample of the bracket's pixels, within the (H, W) mask if there is one."""
     height, width = bracket.frames[0].shape[:2]
     pixels = spread_pixels(height, width, _PIXELS)
+    if allowed is not None and allowed.ravel()[pixels].any():
+        pixels = pixels[allowed.ravel()[pixels]]
     samples = take_samples(bracket, pixels)
     signals = _signals(samples, camera)
     levels = samples.codes.reshape(len(bracket), -1) * np.float32(
         255 / camera.top_code(samples.codes.dtype)
     )
-    well_exposed = signals.usable & (signals.mean**2 > 100 * signals.variance)
-    reference = int(well_exposed.sum(axis=1).argmax())
-    in_range = bool(levels.max() < 255.5)
+    is_out_of_range = bool(levels.max() > 255.5)
     if len(bracket) == 1:
-        return Survey(np.zeros(1), np.ones(len(NOISE_LEVELS)), reference, False, in_range)
+        return Survey(np.zeros(1), np.ones(len(NOISE_LEVELS)), 0, False, is_out_of_range, False)
 
     stated = (samples.exposures[1:] / samples.exposures[:-1]).astype(np.float32)
-    step_errors = _step_errors(signals, stated)
-    log_errors = anchor(np.append(0, np.cumsum(step_errors)), well_exposed.sum(axis=1))
-    exposures = (samples.exposures * np.exp(log_errors)).astype(np.float32)
-    scales = _noise_scales(signals, exposures[1:] / exposures[:-1], levels)
+    step_errors, measured = _step_errors(signals, stated)
+    log_errors = np.append(0, np.cumsum(step_errors))
+    exposures = samples.exposures * np.exp(log_errors)
+    exposures = (exposures / exposures.max()).astype(np.float32)
+    ratios = exposures[1:] / exposures[:-1]
+    well_exposed = (signals.usable & (signals.mean**2 > 100 * signals.variance)).sum(axis=1)
+    weights = signals.usable * exposures[:, None] ** 2 / signals.variance
+    shares = (weights / (weights.sum(axis=0) + 1e-30)).sum(axis=1) * (well_exposed > 0)
 
-    last = height * width - 1
+    scales = _noise_scales(signals, ratios, levels)
+    # Calibration saw more pixels, and at its own gain only a gross change overrules it.
+    is_calibrated = camera is not CameraModel.srgb() and np.allclose(samples.gains, camera.gain)
+    scales[np.abs(np.log(scales)) < (0.7 if is_calibrated else 0)] = 1
+
     right, below = (
-        _signals(take_samples(bracket, np.minimum(pixels + step, last)), camera).mean
+        _signals(take_samples(bracket, np.minimum(pixels + step, height * width - 1)), camera).mean
         for step in (1, width)
     )
-    is_shaken = _edges_moved(signals, np.hypot(right - signals.mean, below - signals.mean), exposures)
-    return Survey(log_errors, scales, reference, is_shaken, in_range)
+    gradient = np.sqrt((right - signals.mean) ** 2 + (below - signals.mean) ** 2)
+    return Survey(
+        anchor(log_errors, shares)[np.argsort(bracket.order)],
+        scales,
+        int(bracket.order[well_exposed.argmax()]),
+        _edges_moved(signals, gradient, exposures),
+        is_out_of_range,
+        _has_other_curve(step_errors[measured], np.log(stated[measured]))
+        or _clips_early(signals, ratios, float(camera.signal(camera.clip_level))),
+    )
 
 
 def _signals(samples: Samples, camera: CameraModel) -> _Signals:
@@ -98,10 +121,12 @@ def _residuals(signals: _Signals, ratios: np.ndarray, reach: int = 1) -> tuple[n
     )
 
 
-def _step_errors(signals: _Signals, stated: np.ndarray) -> np.ndarray:
-    """The error in the log of each ratio of neighbours; 0 where it is unknown or too small."""
+def _step_errors(signals: _Signals, stated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The error in the log of each ratio of neighbours, or 0; and whether it could be measured."""
     mean, variance, usable = signals
     clear = usable & (mean > 0) & (mean**2 > 64 * variance)
+    # A clipped channel disturbs the others.
+    clear &= np.tile(usable.reshape(len(usable), 3, -1).all(axis=1), 3)
     clear = clear[1:] & clear[:-1]
     counts = clear.sum(axis=1)
     measured = counts >= _FEWEST
@@ -113,8 +138,17 @@ def _step_errors(signals: _Signals, stated: np.ndarray) -> np.ndarray:
     agreement = both * np.exp(-(difference**2) / (8 * spread))
     best = mean[:-1] + difference * ratios[:, None] * variance[:-1] / spread
     weights = agreement * clear / spread
-    precision = (weights * best**2).sum(axis=1) + 1e-9
-    ratios += (weights * best * difference).sum(axis=1) / precision
+    precisions, pulls = (
+        (weights * best * other).reshape(len(ratios), 3, -1).sum(axis=2)
+        for other in (best, difference)
+    )
+    precision = precisions.sum(axis=1) + 1e-9
+    change = pulls.sum(axis=1) / precision
+    # The channels share one exposure, so what they differ by is the model's own error.
+    discord = np.sqrt(
+        ((pulls - change[:, None] * precisions) ** 2 / (precisions + 1e-9)).sum(axis=1) / precision
+    )
+    ratios += change
     errors = np.log(ratios.clip(1e-9) / stated)
 
     # A bright moving object may be all that is clear, so the dim pixels must prefer the change too.
@@ -123,14 +157,18 @@ def _step_errors(signals: _Signals, stated: np.ndarray) -> np.ndarray:
     is_better = (np.abs(errors) < CONTRADICTION) | (agreement.sum(axis=1) > as_stated)
     # An error well within one pixel's noise does no harm, and may be the response's own.
     noise = np.sqrt(counts / precision) / ratios.clip(1e-9)
-    is_significant = np.abs(errors) > noise * (DEAD + 3 / np.sqrt(counts + 1))
-    return np.where(measured & is_significant & is_better, errors, 0)
+    is_significant = np.abs(errors) > noise * (
+        0.25 + 3 / np.sqrt(counts + 1)
+    ) + 2 * discord / ratios.clip(1e-9)
+    return np.where(measured & is_significant & is_better, errors, 0), measured
 
 
 def _noise_scales(signals: _Signals, ratios: np.ndarray, levels: np.ndarray) -> np.ndarray:
     difference, spread, both = _residuals(signals, ratios)
     # Near black the cut-off hides noise, and what is left says little.
-    both &= signals.mean[1:] ** 2 > 9 * signals.variance[1:]
+    best = signals.mean[1:] - difference * signals.variance[1:] / spread
+    both &= best > 3 * np.sqrt(signals.variance[1:])
+    both &= telling_pairs(ratios)[:, None]
     bands = len(NOISE_LEVELS)
     if not both.any():
         return np.ones(bands)
@@ -159,3 +197,17 @@ def _edges_moved(signals: _Signals, gradient: np.ndarray, exposures: np.ndarray)
         if ((counts >= _FEWEST) & (moved.sum(axis=1) > 0.4 * counts)).any():
             return True
     return False
+
+
+def _has_other_curve(errors: np.ndarray, steps: np.ndarray) -> bool:
+    """Wrong times upset some steps, but a wrong curve stretches or shrinks nearly all."""
+    stretches = errors[steps > 0.1] / steps[steps > 0.1]
+    is_stretched = max((stretches > 0.1).sum(), ((stretches < -0.1) & (stretches > -0.8)).sum())
+    return bool(is_stretched >= max(0.75 * len(stretches), 3))
+
+
+def _clips_early(signals: _Signals, ratios: np.ndarray, clip: float) -> bool:
+    """Whether values stay under the clip level where shorter exposures put them far above."""
+    mean, _, usable = signals
+    beyond = mean[:-1] * ratios[:, None] > 1.15 * clip
+    return bool(beyond.sum() > 10 * _FEWEST and usable[1:][beyond].mean() > 0.8)

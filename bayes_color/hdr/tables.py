@@ -42,6 +42,8 @@ def code_tables(camera: CameraModel, dtype: np.dtype, gain: float) -> CodeTables
         signal[: floor_code + 1], variance[: floor_code + 1] = _cut_off(edge, variance[floor_code])
     signals = np.minimum(signals, clip_signal * (1 - 1e-6))
     signals[:, clip_code:] = camera.signal(levels[clip_code:])
+    # However vague a shoulder makes the highlights, they must still rule out a dark value.
+    variances = variances.clip(None, (clip_signal / 10) ** 2)
     weights = (1 / variances).astype(np.float32)
     return CodeTables(levels, signals.astype(np.float32), weights, clip_code, clip_signal)
 

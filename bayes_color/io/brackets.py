@@ -3,6 +3,8 @@
 import logging
 from pathlib import Path
 
+import numpy as np
+
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket
 from bayes_color.hdr.bracket import check_bracket_size, check_exposure_count
@@ -14,19 +16,18 @@ from bayes_color.io.exposure_list import (
     write_exposure_list,
 )
 from bayes_color.io.images import is_image, open_image, read_photo, write_image
+from bayes_color.progress import Progress, silent
 
 LIST_NAME = "exposures.csv"
 
 logger = logging.getLogger(__name__)
 
 
-def read_bracket(folder: str | Path, repeats: bool = False) -> Bracket:
-    """Read a folder of exposures.
+def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
+    """Read a folder of images, with perhaps a text or CSV list of their exposures.
 
-    Args:
-        folder: the images, and perhaps a text or CSV list of them. What the list does not say
-            comes from EXIF.
-        repeats: the frames share one exposure, so they need not state it.
+    What no list says comes from EXIF. Equally bright frames that state no time are taken for
+    repeats of an exposure of 1 second.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -46,12 +47,12 @@ def read_bracket(folder: str | Path, repeats: bool = False) -> Bracket:
     times, gains, f_numbers = (
         _setting(field, images, listed, tagged) for field in Exposure._fields
     )
-    if times is None and not repeats:
+    frames = [read_photo(image) for image in progress(images, "Reading")]
+    if times is None and not _are_equally_bright(frames):
         raise InputError(
             f"{folder} has no exposure times: the images have none in EXIF, and no list names "
             f"them. Add {LIST_NAME}, with a row such as '{images[0].name},1/250' for each image"
         )
-    frames = [read_photo(image) for image in images]
     try:
         return Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])
     except InputError as error:
@@ -67,6 +68,11 @@ def write_bracket(folder: str | Path, bracket: Bracket) -> None:
         settings = bracket.exposure_times[i], bracket.gains[i], bracket.f_numbers[i]
         exposures[f"{i:02}.png"] = Exposure(*map(float, settings))
     write_exposure_list(folder / LIST_NAME, exposures)
+
+
+def _are_equally_bright(frames: list[np.ndarray]) -> bool:
+    means = [frame[::4, ::4].mean() for frame in frames]
+    return len(frames) > 1 and max(means) <= 1.05 * min(means)
 
 
 def _read_lists(folder: Path, images: list[Path]) -> dict[Path, Exposure]:

@@ -1,0 +1,60 @@
+"""`bayes-color fuse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.errors import InputError
+
+
+def fuse(
+    bracket: Annotated[
+        Path,
+        typer.Argument(
+            help="A folder of exposures. Times come from a text or CSV list in the folder "
+            "(name, seconds), else from EXIF."
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help=".npz or .exr for radiance and variance; .png or .jpg for a tone-mapped picture.",
+        ),
+    ],
+    camera: Annotated[
+        Path | None,
+        typer.Option(help="A file from `calibrate`. Without it, the bracket calibrates itself."),
+    ] = None,
+) -> None:
+    """Merge a bracket into radiance and its variance.
+
+    Wrong exposure times are corrected, shake is taken out, and moving objects leave no ghosts.
+    """
+    from bayes_color.draw.tone_map import tone_map
+    from bayes_color.hdr import fuse_with_report
+    from bayes_color.io.atomic import atomic_path
+    from bayes_color.io.brackets import read_bracket
+    from bayes_color.io.camera_file import load_camera
+    from bayes_color.io.images import IMAGE_SUFFIXES, write_image
+    from bayes_color.io.radiance_file import RADIANCE_SUFFIXES, save_radiance
+
+    is_picture = out.suffix.lower() in IMAGE_SUFFIXES
+    if not is_picture and out.suffix.lower() not in RADIANCE_SUFFIXES:
+        raise InputError(f"{out}: the name must end in .npz, .exr, .png or .jpg")
+    if is_picture and out.resolve().parent == bracket.resolve():
+        raise InputError(f"{out} would be taken for one of the exposures; write it elsewhere")
+    model = load_camera(camera) if camera else None
+    fusion = fuse_with_report(read_bracket(bracket, progress_bar), model, progress_bar)
+    for warning in fusion.warnings:
+        messages.print(warning)
+    if is_picture:
+        with atomic_path(out) as temporary:
+            write_image(temporary, tone_map(fusion.radiance))
+    else:
+        save_radiance(out, fusion.radiance)
+    output.print(fusion.describe())
+    output.print(f"Wrote {out}")

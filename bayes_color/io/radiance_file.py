@@ -1,0 +1,44 @@
+"""Radiance and its variance on disk."""
+
+from pathlib import Path
+
+import numpy as np
+
+from bayes_color.errors import InputError
+from bayes_color.io.atomic import atomic_path
+from bayes_color.radiance import Radiance
+
+RADIANCE_SUFFIXES = (".npz", ".exr")
+
+
+def save_radiance(path: str | Path, radiance: Radiance) -> None:
+    """Write radiance and variance, atomically, in the format that the suffix names.
+
+    An .npz file holds `radiance`, `variance` and `camera_id`. An .exr file has the channels R, G,
+    B and variance.R, variance.G, variance.B, and the attribute `cameraId`.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in RADIANCE_SUFFIXES:
+        raise InputError(f"{path}: radiance is saved as {' or '.join(RADIANCE_SUFFIXES)}")
+    with atomic_path(path) as temporary:
+        (_write_npz if suffix == ".npz" else _write_exr)(temporary, radiance)
+
+
+def _write_npz(path: Path, radiance: Radiance) -> None:
+    with path.open("wb") as file:
+        np.savez(
+            file, radiance=radiance.mean, variance=radiance.variance, camera_id=radiance.camera_id
+        )
+
+
+def _write_exr(path: Path, radiance: Radiance) -> None:
+    import OpenEXR
+
+    header = {"compression": OpenEXR.ZIP_COMPRESSION, "cameraId": radiance.camera_id}
+    channels = {
+        layer + name: np.ascontiguousarray(values[..., i])
+        for layer, values in (("", radiance.mean), ("variance.", radiance.variance))
+        for i, name in enumerate("RGB")
+    }
+    with OpenEXR.File(header, channels) as file:
+        file.write(str(path))
