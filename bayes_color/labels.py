@@ -1,7 +1,9 @@
 """What the values of a label image mean, and the frames that models learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bayes_color.radiance import Radiance
@@ -28,3 +30,10 @@ class LabelledFrame:
     radiance: Radiance
     labels: np.ndarray | None = None
     lights: np.ndarray | None = None
+
+
+def lit_or_shadow(lights: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """A result's light ids as `LIT` or `CAST_SHADOW`, by their names; `UNLABELLED` otherwise."""
+    kinds = np.full(256, UNLABELLED, np.uint8)
+    kinds[1 : 1 + len(names)] = [CAST_SHADOW if n.startswith("shadow") else LIT for n in names]
+    return cv2.LUT(lights, kinds)

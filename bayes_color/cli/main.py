@@ -9,7 +9,10 @@ from bayes_color.cli.acquire import acquire
 from bayes_color.cli.calibrate import calibrate
 from bayes_color.cli.console import messages
 from bayes_color.cli.fuse import fuse
+from bayes_color.cli.inspect import inspect
 from bayes_color.cli.probe import probe
+from bayes_color.cli.recognize import recognize
+from bayes_color.cli.simulate import simulate
 from bayes_color.cli.train import train
 from bayes_color.errors import InputError
 
@@ -21,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (calibrate, fuse, probe, train, acquire)
+COMMANDS = (calibrate, fuse, train, acquire, recognize, inspect, simulate, probe)
 for command in COMMANDS:
     app.command()(command)
 

@@ -12,9 +12,7 @@ from bayes_color.errors import InputError
 def simulate(
     out: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
     seed: Annotated[int, typer.Option(min=0, help="Chooses the site and its weather.")] = 0,
-    width: Annotated[
-        int, typer.Option(min=160, max=1920, help="In pixels. Frames are 4:3.")
-    ] = 640,
+    width: Annotated[int, typer.Option(min=160, max=1920, help="In pixels. Frames are 4:3.")] = 640,
 ) -> None:
     """Render data sets of a simulated car park, as 14-exposure brackets with ground truth.
 

@@ -11,6 +11,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel, calibrate, fuse
 from bayes_color.io.brackets import read_bracket
+from bayes_color.io.camera_file import load_camera
 from bayes_color.io.images import is_image, read_labels, read_photo
 from bayes_color.labels import CAST_SHADOW, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
@@ -79,7 +80,8 @@ class Dataset(Sequence[LabelledFrame]):
 
     Attributes:
         classes: The names of ids 1, 2, ...; empty if there is no ``classes.txt``.
-        camera: The model that frames are read through.
+        camera: The model that frames are read through: the one given, else the folder's
+            ``camera.yaml``, else the `default_camera`.
         paths: Each frame's photo or bracket folder, by name.
     """
 
@@ -100,6 +102,8 @@ class Dataset(Sequence[LabelledFrame]):
             raise InputError(f"{self.root} has labels but no classes.txt to name them")
         if self._label_files and not any(map(self._label_file, self._names)):
             raise InputError(f"no file in {entries['labels']} is named <stem of an image>.png")
+        if camera is None and "camera.yaml" in entries:
+            camera = load_camera(entries["camera.yaml"])
         self.camera = camera or default_camera(list(self.paths.values()))
 
     @property

@@ -49,7 +49,7 @@ def read_photo(path: str | Path) -> np.ndarray:
 
 
 def decode_photo(data: bytes, source: str, colour: bool = True) -> np.ndarray:
-    """Decode an image file's bytes. Unless `colour` is required, a grey one comes back as (H, W)."""
+    """Decode an image file. Unless `colour` is required, a grey one comes back as (H, W)."""
     with open_image(io.BytesIO(data), source) as header:
         if colour and Image.getmodebase(header.mode) == "L":
             raise InputError(f"{source} has no colour; colour images are needed")
@@ -80,6 +80,14 @@ def read_labels(path: str | Path) -> np.ndarray:
     if values.max() > UNLABELLED:
         raise InputError(f"{path} holds the value {values.max()}; ids run from 0 to 255")
     return np.ascontiguousarray(values, np.uint8)
+
+
+def read_mask(path: str | Path) -> np.ndarray:
+    """Read an image as (H, W) bool: true where it is white, or 1 among zeros."""
+    with open_image(path) as image:
+        grey = np.asarray(image.convert("L"))
+    # Half way, so that JPEG's ripples around an edge do not count.
+    return grey > grey.max() // 2
 
 
 def write_image(path: str | Path, image: np.ndarray) -> None:

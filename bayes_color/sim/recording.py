@@ -8,6 +8,7 @@ import numpy as np
 
 from bayes_color.hdr import Bracket
 from bayes_color.io.brackets import write_bracket
+from bayes_color.io.camera_file import save_camera
 from bayes_color.io.images import write_image
 from bayes_color.progress import Progress, silent
 from bayes_color.sim.sensor import Sensor
@@ -58,6 +59,7 @@ def write_datasets(folder: Path, site: Site, progress: Progress = silent) -> Non
     for name, moments in sets.items():
         root = folder / name
         _write_classes(root, site.objects if name == "objects" else site.materials)
+        save_camera(root / "camera.yaml", sensor.camera_model())
         for moment in progress(moments, f"Rendering {name}"):
             view = site.render(
                 moment.hour, moment.day, overcast=moment.overcast, objects=name != "train"

@@ -1,0 +1,88 @@
+"""A result drawn over its frame."""
+
+import colorsys
+
+import cv2
+import numpy as np
+
+from bayes_color.draw.attention import draw_attention
+from bayes_color.labels import CAST_SHADOW, UNKNOWN, UNLABELLED, lit_or_shadow
+from bayes_color.objects import Detection
+from bayes_color.recognition import ClassNames, Result, Validity
+
+UNKNOWN_COLOUR = (230, 40, 200)
+_FIRST_COLOURS = ((60, 190, 70), (60, 120, 240), (250, 210, 60), (70, 220, 220), (240, 130, 40))
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_MOST_IN_LEGEND = 12
+
+
+def _palette() -> np.ndarray:
+    # Golden-ratio steps keep neighbouring ids apart, and the hues stop short of unknown's.
+    colours = 255 * np.array(
+        [colorsys.hsv_to_rgb(0.618 * i % 1 * 0.75, 0.7, 0.9) for i in range(256)]
+    )
+    colours[1 : 1 + len(_FIRST_COLOURS)] = _FIRST_COLOURS
+    colours[UNKNOWN], colours[UNLABELLED] = UNKNOWN_COLOUR, (90, 90, 90)
+    return colours.astype(np.uint8)
+
+
+PALETTE = _palette()
+"""(256, 3) RGB for each label."""
+
+
+def colour_labels(labels: np.ndarray, palette: np.ndarray = PALETTE) -> np.ndarray:
+    """A label image in colour."""
+    return cv2.LUT(cv2.cvtColor(labels, cv2.COLOR_GRAY2RGB), palette[:, None])
+
+
+def tint(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A picture with its labels' colours mixed in."""
+    return cv2.addWeighted(picture, 0.62, colour_labels(labels), 0.38, 0)
+
+
+def draw_overlay(
+    picture: np.ndarray, result: Result, names: ClassNames, attention: bool = False
+) -> np.ndarray:
+    """Materials as tints, shadows outlined, detections boxed, a legend and, if asked, attention's path."""
+    if result.validity is not Validity.OK:
+        overlay = tint(picture, result.materials)
+        draw_legend(overlay, [(f"blind: {result.validity}", (255, 80, 80))])
+        return overlay
+    overlay = tint(picture, result.materials) if names.materials else picture.copy()
+    shadows = (lit_or_shadow(result.lights, names.lights) == CAST_SHADOW).view(np.uint8)
+    outlines = cv2.findContours(shadows, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(overlay, outlines[0], -1, (0, 0, 0))
+    draw_detections(overlay, result.detections)
+    if attention:
+        draw_attention(overlay, [d for d in result.detections if d.label != UNKNOWN])
+    if names.materials:
+        legend = [*zip(names.materials[:_MOST_IN_LEGEND], PALETTE[1:].tolist(), strict=False)]
+        draw_legend(overlay, [*legend, ("unknown", UNKNOWN_COLOUR)])
+    return overlay
+
+
+def draw_detections(picture: np.ndarray, detections: tuple[Detection, ...]) -> None:
+    """Box each detection, and name the known ones."""
+    for detection in detections:
+        x, y, width, height = detection.box
+        colour = UNKNOWN_COLOUR if detection.label == UNKNOWN else (255, 255, 255)
+        cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), colour)
+        if detection.label != UNKNOWN:
+            draw_text(picture, f"{detection.name} {detection.probability:.2f}", x, y - 17, colour)
+
+
+def draw_legend(picture: np.ndarray, entries: list) -> None:
+    """Write (text, colour) pairs down the top left corner."""
+    top = 0
+    for text, colour in entries:
+        top += draw_text(picture, text, 0, top, colour)
+
+
+def draw_text(picture: np.ndarray, text: str, left: int, top: int, colour: tuple) -> int:
+    """Write on a black ground, inside the picture. Returns the height used."""
+    (width, height), baseline = cv2.getTextSize(text, _FONT, 0.45, 1)
+    left, top = max(min(left, picture.shape[1] - width - 4), 0), max(top, 0)
+    bottom = top + height + baseline + 2
+    cv2.rectangle(picture, (left, top), (left + width + 4, bottom), (0, 0, 0), cv2.FILLED)
+    cv2.putText(picture, text, (left + 2, top + height + 2), _FONT, 0.45, colour, 1, cv2.LINE_AA)
+    return bottom - top

@@ -1,0 +1,153 @@
+"""One frame through the scene model and the object database."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_color.errors import InputError
+from bayes_color.hdr import CameraModel
+from bayes_color.labels import UNKNOWN, UNLABELLED
+from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify
+from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
+from bayes_color.radiance import Radiance
+from bayes_color.recognition.result import ClassNames, Result
+from bayes_color.recognition.unknown_regions import unknown_regions
+from bayes_color.recognition.validity import Validity, check_numbers, judge_frame
+
+
+class Recognizer:
+    """Labels frames, each on its own. See `Stream` for video.
+
+    Attributes:
+        camera: The camera model that the models were trained through.
+        names: What the ids in a result mean.
+    """
+
+    def __init__(
+        self,
+        scene: SceneModel | None = None,
+        objects: ObjectDatabase | None = None,
+        *,
+        options: MaterialOptions | None = None,
+        search: Search | None = None,
+        no_unknown: bool = False,
+    ) -> None:
+        """Either model may be left out.
+
+        Args:
+            options: Priors on materials and lights.
+            search: Which objects to look for, where, and when to stop.
+            no_unknown: For scoring: force a known material on every pixel and the best known
+                object on every region, even in a frame where the camera is blind.
+        """
+        cameras = [model.camera for model in (scene, objects) if model is not None]
+        if not cameras:
+            raise InputError("nothing to recognise: give a scene model, an object database or both")
+        if cameras[0].id != cameras[-1].id:
+            raise InputError(
+                f"the scene was trained through camera model {cameras[0].id} and the objects "
+                f"through {cameras[-1].id}; teach both with the same --camera"
+            )
+        self.scene, self.objects, self.no_unknown = scene, objects, no_unknown
+        self.camera: CameraModel = cameras[0]
+        self.options, self.search = options or MaterialOptions(), search or Search()
+        if no_unknown:
+            self.options = replace(self.options, detect_unknown=False)
+            self.search = replace(self.search, force=True)
+        self.names = ClassNames(
+            materials=tuple(scene.classes) if scene is not None else (),
+            lights=tuple(scene.lights) if scene is not None else (),
+            objects=tuple(objects.names) if objects is not None else (),
+        )
+        self._finder = ObjectFinder(objects) if objects is not None else None
+        self._check_settings()
+
+    def warm_up(self) -> None:
+        """Compile the kernels, so that no frame has to wait for that."""
+        tiles = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8)
+        radiance = self.camera.linearize(tiles.repeat(20, axis=0).repeat(20, axis=1))
+        if self.scene is not None:
+            classify(self.scene, radiance, previous=classify(self.scene, radiance))
+        if self._finder is not None:
+            self._finder.find(radiance, Search(force=True))
+
+    def recognize(
+        self, radiance: Radiance, previous: SceneLabels | None = None, hour: float | None = None
+    ) -> Result:
+        """Label a frame. A `Stream` passes the frame before it, and its time of day.
+
+        Raises:
+            InputError: The radiance is from another camera model, or holds NaN.
+        """
+        self.check_camera(radiance.camera_id)
+        check_numbers(radiance)
+        validity = Validity.OK if self.no_unknown else judge_frame(radiance)
+        if validity is not Validity.OK:
+            return Result.blind(radiance.shape, validity)
+        labels = found = None
+        if self.scene is not None:
+            options = (
+                replace(self.options, hour=hour) if self.options.hour is None else self.options
+            )
+            labels = classify(self.scene, radiance, options, previous)
+            if labels.light_is_strange and not self.no_unknown:
+                return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
+        if self._finder is not None:
+            found = self._finder.find(radiance, self.search, labels)
+        return self._combine(radiance.shape, labels, found)
+
+    def where(
+        self, name: str, radiance: Radiance, labels: SceneLabels | None = None
+    ) -> list[Detection]:
+        """Each copy of one object, the most probable first."""
+        if self._finder is None:
+            raise InputError("there is no object database")
+        found = self._finder.find(radiance, replace(self.search, where=name), labels)
+        return sorted(found.detections, key=lambda detection: -detection.probability)
+
+    def check_camera(self, camera_id: str) -> None:
+        """Refuse a camera model whose colours the models do not know."""
+        if camera_id and camera_id != self.camera.id:
+            raise InputError(
+                f"the radiance comes from camera model {camera_id}, but the models were trained "
+                f"through {self.camera.id}; use the camera that they record, or train again"
+            )
+
+    def _check_settings(self) -> None:
+        if self.scene is not None:
+            self.options.material_weights(self.scene)
+            self.options.light_weights(self.scene)
+        elif self.options.material_priors or self.options.light_priors:
+            raise InputError("priors on materials and lights need a scene model")
+        if self._finder is not None:
+            self._finder.prepare(self.search)
+        elif self.search.where or self.search.objects or self.search.illuminants:
+            raise InputError("a search for objects needs an object database")
+
+    def _combine(
+        self, shape: tuple[int, int], labels: SceneLabels | None, found: FoundObjects | None
+    ) -> Result:
+        detections = tuple(found.detections) if found else ()
+        if labels is None:
+            assert found is not None
+            materials, lights = np.full((2, *shape), UNLABELLED, np.uint8)
+            return Result(materials, lights, found.labels, found.confidence, detections)
+        materials, confidence = labels.materials, labels.confidence
+        if not self.no_unknown:
+            if found and detections:
+                # A green bin is no lawn, and a robot must not take a grey one for the road.
+                is_missed = (found.labels != UNKNOWN) & (materials != UNKNOWN)
+                materials = np.where(is_missed, np.uint8(UNKNOWN), materials)
+                confidence = np.where(is_missed, found.confidence, confidence)
+            if self.search.where is None:
+                detections += tuple(unknown_regions(labels, found))
+        return Result(
+            materials,
+            labels.lights,
+            found.labels if found else np.zeros(shape, np.uint8),
+            confidence,
+            detections,
+            tuple(labels.illumination),
+            notes=tuple(labels.notes),
+            scene_labels=labels,
+        )

@@ -1,0 +1,62 @@
+"""What is known about one frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_color.labels import UNLABELLED
+from bayes_color.materials import Light, SceneLabels
+from bayes_color.objects import Detection
+from bayes_color.recognition.validity import Validity
+
+
+@dataclass(frozen=True)
+class Event:
+    """One change. Those of the whole view have no zone and no detection."""
+
+    kind: str
+    zone: str = ""
+    detection: Detection | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Label images, (H, W) uint8 each, and what was found in them.
+
+    In a label image, 0 is none of the known classes and 255 is "cannot tell".
+
+    Attributes:
+        confidence: The probability, 0-255, that the material label is right; with no scene model,
+            that the object label is.
+        detections: Known objects in the order of attention, then regions of no known material.
+        validity: Whether the camera could see. If not, every label is 255.
+        notes: What the user should know about how this frame was treated.
+        scene_labels: The scene model's own answer, from which a stream starts its next frame.
+        events: In a stream, what has appeared or left. A blind frame has none.
+    """
+
+    materials: np.ndarray
+    lights: np.ndarray
+    objects: np.ndarray
+    confidence: np.ndarray
+    detections: tuple[Detection, ...] = ()
+    illumination: tuple[Light, ...] = ()
+    validity: Validity = Validity.OK
+    notes: tuple[str, ...] = ()
+    scene_labels: SceneLabels | None = None
+    events: tuple[Event, ...] = ()
+
+    @classmethod
+    def blind(cls, shape: tuple[int, int], validity: Validity) -> "Result":
+        """The result of a frame in which nothing can be told."""
+        materials, lights, objects = np.full((3, *shape), UNLABELLED, np.uint8)
+        return cls(materials, lights, objects, np.zeros(shape, np.uint8), validity=validity)
+
+
+@dataclass(frozen=True)
+class ClassNames:
+    """The names of ids 1, 2, ... in each label image."""
+
+    materials: tuple[str, ...] = ()
+    lights: tuple[str, ...] = ()
+    objects: tuple[str, ...] = ()
