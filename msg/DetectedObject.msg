@@ -13,7 +13,7 @@ float32 centroid_x
 float32 centroid_y
 uint32 area
 
-# Where attention fell, and how many detections came before this one.
+# Where attention fell, and its place in that sequence, from 1.
 uint32 attention_x
 uint32 attention_y
 uint32 order

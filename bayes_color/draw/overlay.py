@@ -43,7 +43,7 @@ def tint(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def draw_overlay(
     picture: np.ndarray, result: Result, names: ClassNames, attention: bool = False
 ) -> np.ndarray:
-    """Materials as tints, shadows outlined, detections boxed, a legend and, if asked, attention's path."""
+    """Materials as tints, shadows outlined, detections boxed and, if asked, the attention path."""
     if result.validity is not Validity.OK:
         overlay = tint(picture, result.materials)
         draw_legend(overlay, [(f"blind: {result.validity}", (255, 80, 80))])

@@ -50,7 +50,7 @@ def image_array(message: Any, channels: int, sample: type) -> np.ndarray:
             f"{step}; it needs {height} rows of at least {row}"
         )
     rows = np.ascontiguousarray(data[: height * step].reshape(height, step)[:, :row])
-    pixels = rows.view(sample).reshape(height, width, channels)
+    pixels: np.ndarray = rows.view(sample).reshape(height, width, channels)
     is_swapped = size > 1 and bool(message.is_bigendian) != (sys.byteorder == "big")
     return pixels.byteswap() if is_swapped else pixels
 

@@ -1,0 +1,66 @@
+"""Fuses brackets into radiance and variance."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from bayes_color.draw.tone_map import tone_map
+from bayes_color.hdr import Bracket, CameraModel, fuse
+from bayes_color.io.models import recorded_camera
+from bayes_color.io.self_calibration import SelfCalibration
+from bayes_color.io.stage_messages import decode_bracket
+from bayes_color.msg import ExposureBracket, RadianceImage
+from bayes_color.ros import qos
+from bayes_color.ros.messages import image_message, radiance_message
+from bayes_color.ros.model_settings import FilePath, ModelSettings
+from bayes_color.ros.stage import FrameStage
+
+
+class HdrSettings(ModelSettings):
+    """With no model file at all, the node calibrates itself."""
+
+    calibration_file: FilePath = Field(
+        "", description="Where self-calibration is kept; empty: $ROS_HOME/bayes_color/<node>/"
+    )
+
+
+class HdrStage(FrameStage):
+    """Runs `fuse`."""
+
+    name = "hdr"
+    Settings = HdrSettings
+    live = frozenset(ModelSettings.model_fields)
+    _camera_for: Callable[[Bracket], CameraModel]
+
+    def configure(self, settings: HdrSettings) -> None:
+        self.prepare(settings)()
+        self._radiance = self.advertise(RadianceImage, "radiance", qos.LATCHED)
+        self._preview = self.advertise(Image, "radiance/preview")
+        # Compiles the kernels, so that no bracket waits for that.
+        ramp = np.indices((64, 64, 3), np.uint8)[1]
+        tone_map(fuse(Bracket([ramp, 2 * ramp, 3 * ramp], [1, 4, 9]), CameraModel.srgb()))
+
+    def prepare(self, settings: HdrSettings) -> Callable[[], None]:
+        if model_file := settings.camera or settings.scene or settings.objects:
+            camera = recorded_camera(model_file)
+            return lambda: setattr(self, "_camera_for", lambda _: camera)
+        own = SelfCalibration(Path(settings.calibration_file or self.state_folder / "camera.yaml"))
+        return lambda: setattr(self, "_camera_for", own.camera_for)
+
+    def start(self) -> None:
+        if self.is_first:
+            self.subscribe(ExposureBracket, "bracket", self.submit)
+        super().start()
+
+    def process(self, frame: Any, header: Header) -> str:
+        bracket = frame if isinstance(frame, Bracket) else decode_bracket(frame)
+        radiance = fuse(bracket, self._camera_for(bracket))
+        self.pass_on(radiance, header, self._radiance, radiance_message)
+        if self._preview.get_subscription_count():
+            self._preview.publish(image_message(tone_map(radiance), header))
+        return ""

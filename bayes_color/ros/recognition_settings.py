@@ -1,0 +1,76 @@
+"""The recognition stage's parameters, and the library's objects that they describe."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bayes_color.io.images import read_mask
+from bayes_color.io.models import load_recognizer
+from bayes_color.materials import MaterialOptions
+from bayes_color.objects import Search
+from bayes_color.recognition import Recognizer
+from bayes_color.recognition.events import EventRules
+from bayes_color.recognition.weights import parse_weights
+from bayes_color.recognition.zones import Zone
+from bayes_color.ros.model_settings import FilePath, ModelSettings
+
+
+class RecognitionSettings(ModelSettings):
+    """All but `input` may change while the node runs."""
+
+    input: Literal["auto", "radiance", "image", "compressed"] = Field(
+        "auto", description="The topic to read; auto: the first on which a frame arrives"
+    )
+    material_priors: list[str] = Field([], description="Factors on p(material): NAME=WEIGHT")
+    light_priors: list[str] = Field(
+        [], description="Factors on p(light): NAME=WEIGHT, or NAME@FROM-TO=WEIGHT in local hours"
+    )
+    only: list[str] = Field([], description="The objects that may occur; empty: all")
+    illuminants: list[str] = Field(
+        [], description="The canonical lights that may occur; empty: all"
+    )
+    mask: FilePath = Field("", description="An image, white where to search for objects")
+    where: str = Field("", description="Search for this object alone")
+    n_best: int = Field(0, ge=0, description="Stop after this many objects; 0: all")
+    min_probability: float = Field(
+        Search.min_probability, ge=0, le=1, description="Report no object less probable than this"
+    )
+    time_budget: float = Field(0.0, ge=0, description="Seconds to search a frame for; 0: no limit")
+    draw_attention: bool = Field(False, description="Draw attention's path in labels/overlay")
+    zones: list[str] = Field(
+        [], description="Where events count, each 'NAME: x,y x,y x,y' in pixels; empty: everywhere"
+    )
+    min_area: int = Field(EventRules.min_area, ge=0, description="The fewest pixels for an event")
+    max_area: int = Field(EventRules.max_area, ge=0, description="The most; 0: no limit")
+    appear_seconds: float = Field(
+        EventRules.appear_seconds, ge=0, description="How long a thing stays before it has appeared"
+    )
+    leave_seconds: float = Field(
+        EventRules.leave_seconds, ge=0, description="How long it is unseen before it has left"
+    )
+
+    def load_recognizer(self) -> Recognizer:
+        """Read the model files and the mask."""
+        options = MaterialOptions(
+            material_priors=parse_weights(self.material_priors),
+            light_priors=parse_weights(self.light_priors),
+        )
+        search = Search(
+            objects=tuple(self.only),
+            illuminants=tuple(self.illuminants),
+            mask=read_mask(self.mask) if self.mask else None,
+            where=self.where or None,
+            n_best=self.n_best,
+            min_probability=self.min_probability,
+            time_budget=self.time_budget,
+        )
+        return load_recognizer(
+            self.scene, self.objects, self.camera, options=options, search=search
+        )
+
+    def event_rules(self) -> EventRules:
+        """What is worth an event."""
+        zones = tuple(map(Zone.parse, self.zones))
+        return EventRules(
+            zones, self.min_area, self.max_area, self.appear_seconds, self.leave_seconds
+        )

@@ -1,0 +1,118 @@
+"""Recognises radiance, or an ordinary camera's images."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from bayes_color.errors import InputError
+from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
+from bayes_color.msg import RadianceImage
+from bayes_color.radiance import Radiance
+from bayes_color.recognition import Result, Stream, Validity
+from bayes_color.ros.handover import Labels
+from bayes_color.ros.recognition_settings import RecognitionSettings
+from bayes_color.ros.result_messages import detection_message
+from bayes_color.ros.result_publisher import ResultPublisher
+from bayes_color.ros.stage import FrameStage
+from bayes_color.srv import FindObject
+
+
+class RecognitionStage(FrameStage):
+    """Runs a `Stream`, and answers *Where* about its latest frame."""
+
+    name = "recognition"
+    Settings = RecognitionSettings
+    live = frozenset(RecognitionSettings.model_fields) - {"input"}
+
+    def configure(self, settings: RecognitionSettings) -> None:
+        self._stream: Stream | None = None
+        self._latest: tuple[Radiance, Result, Header] | None = None
+        apply = self.prepare(settings)
+        self._publisher = ResultPublisher(self)
+        apply()
+        self.serve(FindObject, "find_object", self._find_object)
+
+    def prepare(self, settings: RecognitionSettings) -> Callable[[], None]:
+        rules = settings.event_rules()
+        recognizer = settings.load_recognizer()
+        recognizer.warm_up()
+
+        def apply() -> None:
+            with self.between_frames:
+                if self._stream and self._stream.recognizer.names == recognizer.names:
+                    self._stream.continue_with(recognizer)
+                else:
+                    self._stream = Stream(recognizer)
+                    self._latest = None
+                self._stream.rules, self._settings = rules, settings
+                now = Header(stamp=self.node.get_clock().now().to_msg())
+                self._publisher.announce(recognizer.names, now)
+
+        return apply
+
+    def start(self) -> None:
+        if self.is_first:
+            inputs = {
+                "radiance": (RadianceImage, "radiance"),
+                "image": (Image, "image"),
+                "compressed": (CompressedImage, self._compressed_topic()),
+            }
+            for name, (message_type, topic) in inputs.items():
+                if self._settings.input in ("auto", name):
+                    receive = functools.partial(self._receive, self.node.resolve_topic_name(topic))
+                    self.subscribe(message_type, topic, receive)
+        super().start()
+
+    def process(self, frame: Any, header: Header) -> str:
+        assert self._stream is not None
+        self._latest = None
+        recognizer = self._stream.recognizer
+        radiance = (
+            frame if isinstance(frame, Radiance) else decode_radiance(frame, recognizer.camera)
+        )
+        result = self._stream.recognize(radiance, stamp_seconds(header))
+        self._latest = (radiance, result, header)
+        if self.downstream:
+            classes = list(recognizer.names.materials)
+            self.downstream.submit(Labels(result.materials, result.confidence, classes), header)
+        self._publisher.publish(result, header)
+        self._publisher.show(radiance, result, self._settings.draw_attention, header)
+        if result.validity is not Validity.OK:
+            return f"blind: {result.validity}"
+        return "; ".join(result.notes)
+
+    def _compressed_topic(self) -> str:
+        """``image/compressed``, which follows a remapping of ``image`` unless it has its own."""
+        name, resolve = "image/compressed", self.node.resolve_topic_name
+        is_remapped = resolve(name) != resolve(name, only_expand=True)
+        return name if is_remapped else f"{resolve('image')}/compressed"
+
+    def _receive(self, topic: str, message: Any) -> None:
+        for other in [s for s in self.subscriptions if s.topic != topic]:
+            self.subscriptions.remove(other)
+            other.close()
+        if self.subscriptions:
+            self.submit(message)
+
+    def _find_object(self, request: Any, response: Any) -> Any:
+        assert self._stream is not None
+        with self.between_frames:
+            latest, recognizer = self._latest, self._stream.recognizer
+        if latest is None or not self.is_running:
+            response.message = "there is no frame to search"
+            return response
+        radiance, result, response.header = latest
+        if result.validity is not Validity.OK:
+            response.message = f"the camera is blind: {result.validity}"
+            return response
+        try:
+            copies = recognizer.where(request.name, radiance, result.scene_labels)
+        except InputError as error:
+            response.message = str(error)
+            return response
+        response.found, response.objects = bool(copies), [*map(detection_message, copies)]
+        response.message = "" if copies else f"{request.name} is not in view"
+        return response

@@ -1,0 +1,58 @@
+"""Runs a node as a process, until Ctrl-C or SIGTERM."""
+
+import logging
+import signal
+import threading
+import traceback
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from bayes_color.ros.stage import Stage
+from bayes_color.ros.stage_node import StageNode
+
+_SIGNAL_CHECK_SECONDS = 0.25
+
+
+class _RosLogHandler(logging.Handler):
+    """Sends the library's log to the node's."""
+
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties a severity to each line that calls it.
+        if record.levelno >= logging.ERROR:
+            self._logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(self.format(record))
+        else:
+            self._logger.info(self.format(record))
+
+
+def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
+    """Run the stages as one node. `options` are those of `StageNode`."""
+    # rclpy's own handlers would shut the context down under threads that still publish.
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = StageNode(name, stage_types, **options)
+    library_log = logging.getLogger("bayes_color")
+    library_log.setLevel(logging.INFO)
+    library_log.addHandler(_RosLogHandler(node.get_logger()))
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stopping.is_set():
+        try:
+            executor.spin_once(timeout_sec=_SIGNAL_CHECK_SECONDS)
+        except Exception:
+            # rclpy raises here when asked for a transition that the present state lacks.
+            node.get_logger().error(traceback.format_exc())
+    node.close()
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown()

@@ -1,0 +1,186 @@
+"""A stage is one job of a node. A node runs one stage, or a chain that hands arrays along."""
+
+import os
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pydantic
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from std_msgs.msg import Header
+
+from bayes_color.errors import InputError
+from bayes_color.ros import qos
+from bayes_color.ros.health import Health
+from bayes_color.ros.subscription import MatchingSubscription
+
+
+class Stage:
+    """Owns its topics and one thread.
+
+    Attributes:
+        Settings: Its parameters.
+        live: Those that may change while it is configured.
+        downstream: The next stage in the same process.
+    """
+
+    name: ClassVar[str]
+    Settings: ClassVar[type[pydantic.BaseModel]]
+    live: ClassVar[frozenset[str]] = frozenset()
+
+    def __init__(self, node: Node, is_first: bool) -> None:
+        self.node, self.is_first = node, is_first
+        self.log = node.get_logger()
+        self.downstream: FrameStage | None = None
+        self.stopping = threading.Event()
+        self.subscriptions: list[MatchingSubscription] = []
+        self._cleanups: list[Callable[[], object]] = []
+        self._thread: threading.Thread | None = None
+
+    def configure(self, settings: Any) -> None:
+        """Load models and advertise. Raises `InputError` for a bad setting or file."""
+        raise NotImplementedError
+
+    def prepare(self, settings: Any) -> Callable[[], None]:
+        """Check and load what changed `live` parameters need; return what puts them to use."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        """The thread's work, until `stopping` is set."""
+        raise NotImplementedError
+
+    def report(self) -> DiagnosticStatus:
+        """The status of the running stage."""
+        raise NotImplementedError
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it has been started, and not stopped."""
+        return self._thread is not None and self._thread.is_alive()
+
+    @property
+    def state_folder(self) -> Path:
+        """Where this node keeps what it learns by itself."""
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+        return home / "bayes_color" / self.node.get_fully_qualified_name()[1:]
+
+    def start(self) -> None:
+        """Start work."""
+        self.stopping.clear()
+        self._thread = threading.Thread(target=self.run, name=self.name)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Unsubscribe, and wait for the thread."""
+        while self.subscriptions:
+            self.subscriptions.pop().close()
+        self.stopping.set()
+        if self._thread:
+            self._thread.join()
+
+    def close(self) -> None:
+        """Undo `configure`."""
+        while self._cleanups:
+            self._cleanups.pop()()
+
+    def on_close(self, cleanup: Callable[[], object]) -> None:
+        """Have `close` call this."""
+        self._cleanups.append(cleanup)
+
+    def advertise(self, message_type: type, topic: str, profile: QoSProfile = qos.STREAM) -> Any:
+        """A publisher whose QoS the user can override."""
+        options = QoSOverridingOptions.with_default_policies()
+        # rclpy writes overrides into the profile that it is given.
+        own_profile = QoSProfile(depth=profile.depth, durability=profile.durability)
+        publisher = self.node.create_publisher(
+            message_type, topic, own_profile, qos_overriding_options=options
+        )
+        self.on_close(lambda: self.node.destroy_publisher(publisher))
+        return publisher
+
+    def serve(self, service_type: type, name: str, callback: Callable[[Any, Any], Any]) -> None:
+        """Offer a service."""
+        service = self.node.create_service(service_type, name, callback)
+        self.on_close(lambda: self.node.destroy_service(service))
+
+    def subscribe(
+        self, message_type: type, topic: str, callback: Callable[[Any], None]
+    ) -> MatchingSubscription:
+        """Subscribe until the stage stops."""
+        self.subscriptions.append(MatchingSubscription(self.node, message_type, topic, callback))
+        return self.subscriptions[-1]
+
+    def pass_on(self, value: Any, header: Header, publisher: Any, encode: Callable) -> None:
+        """Hand a result to the next stage, and publish it unless only that stage wants it."""
+        if self.downstream:
+            self.downstream.submit(value, header)
+        if not self.downstream or publisher.get_subscription_count():
+            publisher.publish(encode(value, header))
+
+
+class FrameStage(Stage):
+    """A stage that works on the newest frame, and counts those that it had no time for.
+
+    Attributes:
+        between_frames: Hold it to change what `process` uses.
+    """
+
+    def __init__(self, node: Node, is_first: bool) -> None:
+        super().__init__(node, is_first)
+        self.health = Health()
+        self.between_frames = threading.Lock()
+        self._waiting: tuple[Any, Header, float] | None = None
+        self._changed = threading.Condition()
+
+    def process(self, frame: Any, header: Header) -> str:
+        """Work on one frame. Returns a warning for the user, or nothing."""
+        raise NotImplementedError
+
+    def submit(self, frame: Any, header: Header | None = None) -> None:
+        """Take a message, or a value and its header from the stage before."""
+        with self._changed:
+            self.health.received(dropped_another=self._waiting is not None)
+            self._waiting = (frame, header or frame.header, time.monotonic())
+            self._changed.notify()
+
+    def discard_waiting(self) -> None:
+        """Forget the frame that waits, if any."""
+        with self._changed:
+            self._waiting = None
+            self._changed.notify()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self.discard_waiting()
+        super().stop()
+
+    def run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self.stopping.is_set())
+                job, self._waiting = self._waiting, None
+            if job is None or self.stopping.is_set():
+                return
+            self._attempt(*job)
+
+    def report(self) -> DiagnosticStatus:
+        topics = ", ".join(subscription.topic for subscription in self.subscriptions)
+        return self.health.report(topics or "the stage before")
+
+    def _attempt(self, frame: Any, header: Header, arrival: float) -> None:
+        try:
+            with self.between_frames:
+                warning = self.process(frame, header)
+        except Exception as error:
+            is_expected = isinstance(error, InputError | OSError)
+            if self.health.refused(str(error) if is_expected else repr(error)):
+                self.log.error(f"{self.name}: {error if is_expected else traceback.format_exc()}")
+        else:
+            if self.health.processed(time.monotonic() - arrival, warning) and warning:
+                self.log.warning(f"{self.name}: {warning}")
