@@ -12,6 +12,7 @@ from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel, calibrate, fuse
 from bayes_color.io.brackets import read_bracket
 from bayes_color.io.camera_file import load_camera
+from bayes_color.io.fingerprint import fingerprint
 from bayes_color.io.images import is_image, read_labels, read_photo
 from bayes_color.labels import CAST_SHADOW, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
@@ -94,6 +95,7 @@ class Dataset(Sequence[LabelledFrame]):
             raise InputError(f"{self.root} is not a data set: it has no images/ folder")
         self.paths = list_frames(entries["images"])
         self._names = list(self.paths)
+        self._fingerprints: dict[str, str] = {}
         self._shared_labels = entries.get("labels.png")
         self._label_files = _by_lower_name(entries.get("labels"))
         self._light_files = _by_lower_name(entries.get("lights"))
@@ -111,6 +113,15 @@ class Dataset(Sequence[LabelledFrame]):
         """Whether there is any label image."""
         return bool(self._shared_labels or self._label_files)
 
+    @property
+    def fingerprints(self) -> tuple[str, ...]:
+        """Those of the frames read so far: what a model that was taught from them has seen."""
+        return tuple(self._fingerprints.values())
+
+    def has_labels(self, name: str) -> bool:
+        """Whether a frame has labels."""
+        return self._label_file(name) is not None
+
     def __len__(self) -> int:
         return len(self._names)
 
@@ -122,6 +133,7 @@ class Dataset(Sequence[LabelledFrame]):
             return [self[position] for position in range(len(self))[index]]
         name = self._names[index]
         radiance = read_radiance(self.paths[name], self.camera)
+        self._fingerprints[name] = fingerprint(radiance)
         labels = _read_ids(self._label_file(name), radiance.shape, len(self.classes))
         lights = _read_ids(
             self._light_files.get(f"{name.lower()}.png"), radiance.shape, CAST_SHADOW
