@@ -1,6 +1,7 @@
 """Frames of one scene at several exposures."""
 
 from collections.abc import Sequence
+from typing import Final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,8 @@ from bayes_color.errors import InputError
 from bayes_color.limits import MAX_EXPOSURES, check_image_size
 
 MAX_BRACKET_PIXELS = 400_000_000
+
+_LAYOUT: Final = ("C", "A", "W")
 
 
 def as_frame(image: ArrayLike, name: str) -> np.ndarray:
@@ -19,7 +22,7 @@ def as_frame(image: ArrayLike, name: str) -> np.ndarray:
     if frame.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{name} must be uint8 or uint16, not {frame.dtype}")
     check_image_size(frame.shape[0], frame.shape[1], name)
-    return np.require(frame, requirements="CAW")
+    return np.require(frame, requirements=_LAYOUT)
 
 
 def check_exposure_count(count: int, source: str = "the bracket") -> None:
@@ -67,7 +70,7 @@ class Bracket:
                 raise InputError(
                     f"{name} is {_describe(frame)}, but {self.names[0]} is {_describe(first)}"
                 )
-        self.stack = np.require(frames, requirements="CAW")
+        self.stack = np.require(np.asarray(frames), requirements=_LAYOUT)
         self.frames = tuple(self.stack)
         self.exposure_times = _per_frame(exposure_times, len(self), "exposure times")
         self.gains = _per_frame(1 if gains is None else gains, len(self), "gains")

@@ -48,14 +48,14 @@ class CameraModel(pydantic.BaseModel):
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    bits: int = pydantic.Field(16, ge=8, le=16)
+    bits: int = pydantic.Field(default=16, ge=8, le=16)
     floor_level: Level = 0.0
     clip_level: Level
-    gain: float = pydantic.Field(1.0, gt=0, le=1e6)
+    gain: float = pydantic.Field(default=1.0, gt=0, le=1e6)
     shot_noise: Variance
     read_noise: Variance
     code_noise: Variance
-    crosstalk: float = pydantic.Field(1.0, ge=1, le=1e4)
+    crosstalk: float = pydantic.Field(default=1.0, ge=1, le=1e4)
     noise_factors: tuple[Factors, Factors, Factors] = ((1.0,), (1.0,), (1.0,))
     response: tuple[Annotated[float, pydantic.Field(ge=-1e4, le=1e4)], ...] = pydantic.Field(
         min_length=len(LEVELS), max_length=len(LEVELS)
@@ -118,7 +118,8 @@ class CameraModel(pydantic.BaseModel):
         depth = f"{self.bits}-bit codes, " if self.bits < 16 else ""
         return (
             f"Camera {self.id}, {depth}on a scale of 0 to 255:\n"
-            f"  black {self.black_level:.1f}, 18% grey {level[0]:.1f}, clipped from {self.clip_level:.1f}\n"
+            f"  black {self.black_level:.1f}, 18% grey {level[0]:.1f}, "
+            f"clipped from {self.clip_level:.1f}\n"
             f"  noise at that grey and gain {self.gain:g}: "
             f"red {noise[0]:.1f}, green {noise[1]:.1f}, blue {noise[2]:.1f}"
         )
@@ -126,6 +127,15 @@ class CameraModel(pydantic.BaseModel):
     def top_code(self, dtype: np.dtype) -> int:
         """The code of level 255 in frames of this type."""
         return 255 if dtype == np.uint8 else 2**self.bits - 1
+
+    def has_bits_for(self, frames: np.ndarray) -> bool:
+        """Whether no code is above `top_code`."""
+        return frames.dtype == np.uint8 or self.bits == 16 or frames.max() < 2**self.bits
+
+    def check_bits(self, frames: np.ndarray) -> None:
+        """Refuse frames that are deeper than the camera's."""
+        if not self.has_bits_for(frames):
+            raise InputError(f"the frames use more than the camera model's {self.bits} bits")
 
     def signal(self, levels: np.ndarray | float) -> np.ndarray:
         """The inverse response."""
@@ -148,8 +158,9 @@ class CameraModel(pydantic.BaseModel):
     def linearize(self, photo: np.ndarray) -> Radiance:
         """The radiance of one uint8 or uint16 RGB frame, with about 1 at the clip level."""
         frame = as_frame(photo, "the photo")
+        self.check_bits(frame)
         means, variances = _linear_tables(self, frame.dtype)
-        mean, variance = np.empty(frame.shape, np.float32), np.empty(frame.shape, np.float32)
+        mean, variance = np.empty((2, *frame.shape), np.float32)
         _look_up(frame.reshape(-1), means, variances, mean.reshape(-1), variance.reshape(-1))
         return Radiance(mean, variance, self.id)
 

@@ -89,7 +89,7 @@ def check_response(response: np.ndarray, misfit: float, clip_level: float) -> No
     """Refuse a curve that misses its own matches by `misfit` levels, or that no camera has."""
     if not misfit < 2.5:
         raise TooLittleEvidence(_NOT_ONE_SCENE)
-    black = np.interp(0, response, LEVELS)
+    black = float(np.interp(0, response, LEVELS))
     middle, top = np.interp([(black + clip_level) / 2, clip_level], LEVELS, response)
     # Half-way up, cameras lie between a linear and a logarithmic curve.
     if not (0.01 * top < middle < 0.65 * top and (np.diff(response) > 1e-9 * top).all()):

@@ -1,20 +1,20 @@
 """A bracket to radiance and its variance."""
 
+import functools
 import logging
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.errors import InputError
 from bayes_color.hdr.alignment import align
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration import fit_camera
-from bayes_color.hdr.camera_model import CameraModel
+from bayes_color.hdr.camera_model import CameraModel, code_levels
 from bayes_color.hdr.evidence import FOR_THESE_FRAMES, TooLittleEvidence
 from bayes_color.hdr.exposures import describe_contradictions
 from bayes_color.hdr.merging import merge_pixels, vote
 from bayes_color.hdr.survey import NOISE_LEVELS, Survey, survey
-from bayes_color.hdr.tables import code_tables
+from bayes_color.hdr.tables import kernel_frames, with_scaled_noise
 from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
 
@@ -75,10 +75,9 @@ def fuse_with_report(
         except TooLittleEvidence as error:
             camera = CameraModel.srgb()
             warnings.append(f"Assuming an sRGB camera, since {error}")
+    camera.check_bits(bracket.stack)
     stated = bracket.exposures
     found = survey(bracket, camera)
-    if found.is_out_of_range:
-        raise InputError(f"the frames use more than the camera model's {camera.bits} bits")
     if (
         np.diff(np.log(stated[bracket.order]) + found.log_errors[bracket.order]).min(initial=0)
         < -0.1
@@ -86,48 +85,47 @@ def fuse_with_report(
         # Frames were listed out of order, so the wrong ones were compared.
         bracket = bracket.with_exposures(stated * np.exp(found.log_errors))
         found = survey(bracket, camera)
-    rejected, shake = np.zeros(bracket.frames[0].shape[:2], np.uint64), 0.0
+    missing, shake = None, 0.0
     if found.is_shaken:
-        bracket, rejected, shake = align(bracket, found.reference)
+        bracket, missing, shake = align(bracket, found.reference)
     if shake:
-        found = survey(bracket, camera, rejected == 0)._replace(reference=found.reference)
+        found = survey(bracket, camera, missing)._replace(reference=found.reference)
     bracket = bracket.with_exposures(bracket.exposures * np.exp(found.log_errors))
     if found.contradicts_camera:
         warnings.append("The bracket does not fit the camera model; calibrate this camera")
     else:
         warnings += describe_contradictions(bracket.names, np.log(bracket.exposures / stated))
 
-    radiance, ghost_share = _merge(bracket, camera, found, rejected)
+    radiance, ghost_share = _merge(bracket, camera, found, missing)
     return Fusion(radiance, bracket.exposures, shake, ghost_share, tuple(warnings))
 
 
 def _merge(
-    bracket: Bracket, camera: CameraModel, found: Survey, rejected: np.ndarray
+    bracket: Bracket, camera: CameraModel, found: Survey, missing: np.ndarray | None
 ) -> tuple[Radiance, float]:
     """Merge every pixel, then vote on those where frames disagree and merge them again."""
-    order = bracket.order
-    gains, table_numbers = np.unique(bracket.gains[order], return_inverse=True)
-    by_gain = [code_tables(camera, bracket.stack.dtype, gain) for gain in gains]
-    scales = np.interp(by_gain[0].levels, NOISE_LEVELS, found.noise_scales).astype(np.float32)
-    frames = (
-        bracket.stack.reshape(len(bracket), -1),
-        order,
-        np.array([np.stack([t.signals, t.weights / scales], axis=-1) for t in by_gain]),
-        table_numbers,
-        bracket.exposures[order].astype(np.float32),
-        np.float32(by_gain[0].clip_signal),
-        np.float32(camera.crosstalk),
-    )
-    shape, masks = bracket.frames[0].shape, rejected.reshape(-1)
-    mean, variance = np.empty(shape, np.float32), np.empty(shape, np.float32)
-    disputed = np.empty(masks.size, bool)
+    frames = kernel_frames(bracket, camera)
+    if (found.noise_scales != 1).any():
+        levels = code_levels(camera, bracket.stack.dtype)
+        frames = with_scaled_noise(frames, np.interp(levels, NOISE_LEVELS, found.noise_scales))
+    exposures = bracket.exposures[frames.order].astype(np.float32)
+    # One block is large enough to get huge pages, which saves thousands of page faults.
+    mean, variance = np.empty((2, *bracket.frames[0].shape), np.float32)
+    disputed = np.empty(mean.size // 3, bool)
     results = mean.reshape(-1, 3), variance.reshape(-1, 3), disputed
-    merge_pixels(*frames, np.arange(masks.size, dtype=np.uint32), masks, *results)
+    uncovered = np.empty(0, np.uint64) if missing is None else missing.reshape(-1)
+    merge_pixels(frames, exposures, _every_pixel(disputed.size), uncovered, *results)
 
     ghosts = np.flatnonzero(disputed).astype(np.uint32)
-    vote(*frames, ghosts, masks, _votes(order, found.reference))
-    merge_pixels(*frames, ghosts, masks, *results)
-    return Radiance(mean, variance, camera.id), len(ghosts) / masks.size
+    rejected = np.zeros(len(ghosts), np.uint64) if missing is None else uncovered[ghosts]
+    vote(frames, exposures, ghosts, rejected, _votes(frames.order, found.reference))
+    merge_pixels(frames, exposures, ghosts, rejected, *results)
+    return Radiance(mean, variance, camera.id), len(ghosts) / disputed.size
+
+
+@functools.lru_cache(1)
+def _every_pixel(count: int) -> np.ndarray:
+    return np.arange(count, dtype=np.uint32)
 
 
 def _votes(order: np.ndarray, reference: int) -> np.ndarray:

@@ -4,18 +4,12 @@ With signals x and weights w = 1 / var(x) at exposures e, the radiance is
 sum(w e x) / sum(w e**2), and its variance is 1 / sum(w e**2).
 
 The kernels take a run of pixels at a time, look its codes up once, and then work along the run,
-which vectorises. They share these arguments:
-
-- stack: (N, 3 H W) codes.
-- order: (N,) the frames of the stack, shortest exposure first. The rest follow this order.
-- tables: (gains, 3, codes, 2) float32, the signal and weight of each code.
-- table_numbers: (N,) the table of each frame.
-- exposures: (N,) float32.
-- clip: the signal that only clipped codes reach.
-- crosstalk: how much a clipped channel multiplies the variance of the other two.
-- pixels: uint32 flat indices, the pixels to work on.
-- rejected: (H W,) uint64; a pixel's bit k leaves out frame k of the stack.
+which vectorises. They count frames in order of exposure. `pixels` are rising uint32 flat indices,
+and `rejected` holds a uint64 for each, whose bit k leaves out frame k of the stack. When merging
+the whole image, it may be empty.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,95 +19,149 @@ GHOST_DEVIATIONS = 4.5
 """How far a frame's pixel may lie from the others, over its three channels."""
 
 # A run from 14 frames fits in the first-level cache.
-_RUN = 96
-_RUNS_PER_TASK = 32
+_RUN = 128
+_TASK = 32 * _RUN
 _LIMIT = np.float32(GHOST_DEVIATIONS**2)
+_HALF = np.uint64(32)
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
-_BIT = np.uint64(1)
 
 
-@kernel
-def _look_up(
-    stack: np.ndarray,
-    order: np.ndarray,
-    tables: np.ndarray,
-    table_numbers: np.ndarray,
-    clip: float,
-    crosstalk: float,
-    run: np.ndarray,
-    rejected: np.ndarray,
-    signals: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    """Fill (N, 3, run) signals and weights. Rejected frames weigh nothing."""
-    any_rejected = np.uint64(0)
-    for i in range(run.size):
-        any_rejected |= rejected[run[i]]
-    for k in range(order.size):
-        codes, table = stack[order[k]], tables[table_numbers[k]]
-        for i in range(run.size):
-            first = np.uint64(3) * run[i]
-            for c in range(3):
-                code = codes[first + np.uint64(c)]
-                signals[k, c, i] = table[c, code, 0]
-                weights[k, c, i] = table[c, code, 1]
-        if crosstalk > _ONE:
-            for i in range(run.size):
-                brightest = max(signals[k, 0, i], signals[k, 1, i], signals[k, 2, i])
-                for c in range(3):
-                    is_disturbed = (brightest >= clip) & (signals[k, c, i] < clip)
-                    weights[k, c, i] *= _ONE / crosstalk if is_disturbed else _ONE
-        bit = _BIT << np.uint64(order[k])
-        if any_rejected & bit:
-            for i in range(run.size):
-                if rejected[run[i]] & bit:
-                    signals[k, 0, i] = signals[k, 1, i] = signals[k, 2, i] = _ZERO
-                    weights[k, 0, i] = weights[k, 1, i] = weights[k, 2, i] = _ZERO
+class Frames(NamedTuple):
+    """A bracket and its camera, as the kernels take them.
+
+    Attributes:
+        stack: (N, 3 H W) codes.
+        order: (N,) the rows of the stack, shortest exposure first. The rest follow this order.
+        tables: (gains, 3, codes) uint64, each a float32 signal and weight that load as one.
+        table_numbers: (N,) the table of each frame.
+        clip_code: the first code that may have been clipped.
+        clip: the signal that only those codes reach.
+        crosstalk: how much a clipped channel multiplies the variance of the other two.
+    """
+
+    stack: np.ndarray
+    order: np.ndarray
+    tables: np.ndarray
+    table_numbers: np.ndarray
+    clip_code: int
+    clip: np.float32
+    crosstalk: np.float32
 
 
 @inline_kernel
-def _gap(signal: float, expected: float, clip: float) -> float:
-    """The squared difference of two signals, where all clipped ones are alike."""
-    difference = (signal if signal < clip else clip) - (expected if expected < clip else clip)
-    return difference * difference
+def _signal(entry: int) -> float:
+    return np.uint32(entry).view(np.float32)
+
+
+@inline_kernel
+def _weight(entry: int) -> float:
+    return np.uint32(entry >> _HALF).view(np.float32)
+
+
+@kernel
+def look_up(frames: Frames, count: int, pixels: np.ndarray, entries: np.ndarray) -> None:
+    """Fill in the (N, 3, pixels) table entries of the first `count` frames."""
+    stack, tables = frames.stack, frames.tables
+    first, last = np.int64(pixels[0]), np.int64(pixels[-1])
+    for k in range(count):
+        row, table = np.uint64(frames.order[k]), np.uint64(frames.table_numbers[k])
+        if last - first + 1 == pixels.size:
+            for i in range(pixels.size):
+                for c in range(3):
+                    entries[k, c, i] = tables[table, c, stack[row, np.uint64(3 * (first + i) + c)]]
+        else:
+            for i in range(pixels.size):
+                for c in range(3):
+                    entries[k, c, i] = tables[table, c, stack[row, 3 * np.int64(pixels[i]) + c]]
+
+
+@kernel
+def _leave_out(order: np.ndarray, rejected: np.ndarray, entries: np.ndarray) -> None:
+    for k in range(order.size):
+        bit = np.uint64(1) << np.uint64(order[k])
+        for c in range(3):
+            for i in range(rejected.size):
+                entries[k, c, i] = np.uint64(0) if rejected[i] & bit else entries[k, c, i]
+
+
+@inline_kernel
+def _at_most(value: float, limit: float) -> float:
+    return value if value < limit else limit
+
+
+@kernel
+def _frames_that_matter(frames: Frames, first: int, last: int) -> int:
+    """How many frames are left without long ones that are as wholly clipped as the one before."""
+    for k in range(frames.order.size - 1, -1, -1):
+        codes = frames.stack[frames.order[k], 3 * first : 3 * last + 3]
+        lowest = codes[0]
+        for i in range(codes.size):
+            lowest = min(lowest, codes[i])
+        if lowest < frames.clip_code:
+            return min(k + 2, frames.order.size)
+    return 1
+
+
+@kernel
+def _discount_crosstalk(frames: Frames, count: int, entries: np.ndarray) -> None:
+    """Lower the weights of values that share a pixel with a clipped one."""
+    clip, discount = frames.clip, _ONE / frames.crosstalk
+    for k in range(count):
+        for i in range(entries.shape[2]):
+            clipped = 0
+            for c in range(3):
+                clipped += _signal(entries[k, c, i]) >= clip
+            for c in range(3):
+                entry = entries[k, c, i]
+                is_disturbed = (clipped > 0) & (_signal(entry) < clip)
+                weight = np.float32(_weight(entry) * (discount if is_disturbed else _ONE))
+                entries[k, c, i] = np.uint64(weight.view(np.uint32)) << _HALF | np.uint32(entry)
 
 
 @kernel
 def _average(
-    signals: np.ndarray,
-    weights: np.ndarray,
+    entries: np.ndarray,
     exposures: np.ndarray,
     clip: float,
     means: np.ndarray,
     variances: np.ndarray,
-    bounds: np.ndarray,
 ) -> None:
-    """Fill flat (3 run,) means and variances from flat (N, 3 run) signals and weights."""
-    for i in range(means.size):
-        means[i] = variances[i] = bounds[i] = _ZERO
-    for k in range(exposures.size):
-        exposure = exposures[k]
-        for i in range(means.size):
-            signal, total, precision = signals[k, i], means[i], variances[i]
-            # Noise can bring a clipped value under the clip level, where its weight would be
-            # huge. The shorter exposures, by two deviations, tell that it must be clipped.
-            excess = total * exposure - clip * precision
-            must_clip = excess * abs(excess) > np.float32(4) * exposure * exposure * precision
-            weight = _ZERO if (signal >= clip) | must_clip else weights[k, i] * exposure
-            means[i] = total + weight * signal
-            variances[i] = precision + weight * exposure
-            bound = signal / exposure
-            bounds[i] = bound if bound > bounds[i] else bounds[i]
-    for i in range(means.size):
-        is_known = variances[i] > _ZERO
-        variances[i] = _ONE / variances[i] if is_known else _INFINITY
-        means[i] = means[i] * variances[i] if is_known else bounds[i]
+    """Fill (3, run) means and variances. A value with no unclipped frame gets its lower bound."""
+    size = means.shape[1]
+    for c in range(3):
+        totals, precisions = means[c], variances[c]
+        for i in range(size):
+            totals[i] = precisions[i] = _ZERO
+        for k in range(exposures.size):
+            exposure = exposures[k]
+            for i in range(size):
+                signal, total, precision = _signal(entries[k, c, i]), totals[i], precisions[i]
+                # Noise can bring a clipped value under the clip level, where its weight would be
+                # huge. The shorter exposures, by two deviations, tell that it must be clipped.
+                excess = total * exposure - clip * precision
+                must_clip = excess * abs(excess) > np.float32(4) * exposure * exposure * precision
+                weight = _weight(entries[k, c, i]) * exposure
+                weight = _ZERO if (signal >= clip) | must_clip else weight
+                totals[i] = total + weight * signal
+                precisions[i] = precision + weight * exposure
+        unknown = 0
+        for i in range(size):
+            unknown += precisions[i] == _ZERO
+            precisions[i] = _ONE / precisions[i] if precisions[i] > _ZERO else _INFINITY
+            totals[i] = totals[i] * precisions[i] if totals[i] > _ZERO else _ZERO
+        for k in range(exposures.size if unknown else 0):
+            for i in range(size):
+                bound = (
+                    _signal(entries[k, c, i]) / exposures[k]
+                    if precisions[i] == _INFINITY
+                    else _ZERO
+                )
+                totals[i] = bound if bound > totals[i] else totals[i]
 
 
 @kernel
 def _worst_distances(
-    signals: np.ndarray,
-    weights: np.ndarray,
+    entries: np.ndarray,
     exposures: np.ndarray,
     clip: float,
     means: np.ndarray,
@@ -128,62 +176,49 @@ def _worst_distances(
         for i in range(worst.size):
             distance = _ZERO
             for c in range(3):
-                weight = weights[k, c, i]
+                signal, weight = _signal(entries[k, c, i]), _weight(entries[k, c, i])
+                gap = _at_most(signal, clip) - _at_most(means[c, i] * exposure, clip)
                 # A frame has drawn the mean towards itself by its share of the weight.
-                share = weight * exposure * exposure * variances[c, i]
-                left = _ONE - share if share < np.float32(0.8) else np.float32(0.2)
-                left = left if signals[k, c, i] < clip else _ONE
-                distance += _gap(signals[k, c, i], means[c, i] * exposure, clip) * weight / left
+                share = _at_most(weight * exposure * exposure * variances[c, i], np.float32(0.8))
+                distance += gap * gap * weight / (_ONE - (share if signal < clip else _ZERO))
             worst[i] = distance if distance > worst[i] else worst[i]
 
 
 @kernel
 def _merge_task(
-    stack: np.ndarray,
-    order: np.ndarray,
-    tables: np.ndarray,
-    table_numbers: np.ndarray,
+    frames: Frames,
     exposures: np.ndarray,
-    clip: float,
-    crosstalk: float,
     pixels: np.ndarray,
     rejected: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
     disputed: np.ndarray,
 ) -> None:
-    count = order.size
-    signals, weights = (
-        np.zeros((count, 3, _RUN), np.float32),
-        np.zeros((count, 3, _RUN), np.float32),
-    )
+    entries = np.zeros((exposures.size, 3, _RUN), np.uint64)
     means, variances = np.empty((3, _RUN), np.float32), np.empty((3, _RUN), np.float32)
-    bounds, worst = np.empty(3 * _RUN, np.float32), np.empty(_RUN, np.float32)
-    flat_signals, flat_weights = signals.reshape(count, 3 * _RUN), weights.reshape(count, 3 * _RUN)
-    flat_means, flat_variances = means.reshape(3 * _RUN), variances.reshape(3 * _RUN)
+    worst = np.empty(_RUN, np.float32)
     for start in range(0, pixels.size, _RUN):
         run = pixels[start : start + _RUN]
-        _look_up(
-            stack, order, tables, table_numbers, clip, crosstalk, run, rejected, signals, weights
-        )
-        _average(flat_signals, flat_weights, exposures, clip, flat_means, flat_variances, bounds)
-        _worst_distances(signals, weights, exposures, clip, means, variances, worst)
+        first, last, count = np.int64(run[0]), np.int64(run[-1]), exposures.size
+        if not rejected.size:
+            count = _frames_that_matter(frames, first, last)
+        look_up(frames, count, run, entries)
+        _leave_out(frames.order, rejected[start : start + _RUN], entries)
+        if frames.crosstalk > _ONE:
+            _discount_crosstalk(frames, count, entries)
+        _average(entries, exposures[:count], frames.clip, means, variances)
+        _worst_distances(entries, exposures[:count], frames.clip, means, variances, worst)
         for i in range(run.size):
-            disputed[run[i]] = worst[i] > _LIMIT
+            pixel = run[i]
+            disputed[pixel] = worst[i] > _LIMIT
             for c in range(3):
-                mean[run[i], c] = means[c, i] if means[c, i] > _ZERO else _ZERO
-                variance[run[i], c] = variances[c, i]
+                mean[pixel, c], variance[pixel, c] = means[c, i], variances[c, i]
 
 
 @parallel_kernel
 def merge_pixels(
-    stack: np.ndarray,
-    order: np.ndarray,
-    tables: np.ndarray,
-    table_numbers: np.ndarray,
+    frames: Frames,
     exposures: np.ndarray,
-    clip: float,
-    crosstalk: float,
     pixels: np.ndarray,
     rejected: np.ndarray,
     mean: np.ndarray,
@@ -191,29 +226,16 @@ def merge_pixels(
     disputed: np.ndarray,
 ) -> None:
     """Fill (H W, 3) `mean` and `variance`, and mark in (H W,) `disputed` where frames disagree."""
-    size = _RUN * _RUNS_PER_TASK
-    for task in prange((pixels.size + size - 1) // size):
-        own = pixels[task * size : (task + 1) * size]
+    for task in prange((pixels.size + _TASK - 1) // _TASK):
+        start, stop = task * _TASK, (task + 1) * _TASK
         _merge_task(
-            stack,
-            order,
-            tables,
-            table_numbers,
-            exposures,
-            clip,
-            crosstalk,
-            own,
-            rejected,
-            mean,
-            variance,
-            disputed,
+            frames, exposures, pixels[start:stop], rejected[start:stop], mean, variance, disputed
         )
 
 
 @kernel
 def _propose(
-    signals: np.ndarray,
-    weights: np.ndarray,
+    entries: np.ndarray,
     exposures: np.ndarray,
     clip: float,
     colours: np.ndarray,
@@ -221,24 +243,76 @@ def _propose(
 ) -> None:
     """Each frame's own view of the radiance. A clipped channel borrows from a shorter exposure."""
     for k in range(exposures.size):
+        before = max(k - 1, 0)
         for c in range(3):
-            for i in range(_RUN):
-                colour = signals[k, c, i] / exposures[k]
-                variance = _ONE / (weights[k, c, i] * exposures[k] * exposures[k])
-                if k > 0 and signals[k, c, i] >= clip and colours[k - 1, c, i] > colour:
-                    colour, variance = colours[k - 1, c, i], variances[k - 1, c, i]
-                colours[k, c, i], variances[k, c, i] = colour, variance
+            for i in range(colours.shape[2]):
+                colour = _signal(entries[k, c, i]) / exposures[k]
+                variance = _ONE / (_weight(entries[k, c, i]) * exposures[k] * exposures[k])
+                borrows = (
+                    (k > 0) & (_signal(entries[k, c, i]) >= clip) & (colours[before, c, i] > colour)
+                )
+                colours[k, c, i] = colours[before, c, i] if borrows else colour
+                variances[k, c, i] = variances[before, c, i] if borrows else variance
+
+
+@inline_kernel
+def _squared_gap(signal: float, expected: float, clip: float) -> float:
+    """A clipped signal agrees with any expectation above the clip level."""
+    gap = signal - expected if signal < clip else clip - _at_most(expected, clip)
+    return gap * gap
 
 
 @kernel
-def vote(
-    stack: np.ndarray,
-    order: np.ndarray,
-    tables: np.ndarray,
-    table_numbers: np.ndarray,
+def _vote_task(
+    frames: Frames,
     exposures: np.ndarray,
-    clip: float,
-    crosstalk: float,
+    pixels: np.ndarray,
+    rejected: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    count, clip = exposures.size, frames.clip
+    shape = (count, 3, _RUN)
+    entries = np.zeros(shape, np.uint64)
+    colours, variances = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    costs = np.empty((count, _RUN), np.float32)
+    for start in range(0, pixels.size, _RUN):
+        run = pixels[start : start + _RUN]
+        look_up(frames, count, run, entries)
+        _leave_out(frames.order, rejected[start : start + _RUN], entries)
+        _propose(entries, exposures, clip, colours, variances)
+        for j in range(count):
+            for i in range(run.size):
+                costs[j, i] = _ZERO if _weight(entries[j, 0, i]) > _ZERO else _INFINITY
+            for k in range(count):
+                exposure, say = exposures[k], votes[k]
+                for i in range(costs.shape[1]):
+                    distance = _ZERO
+                    for c in range(3):
+                        gap = _squared_gap(
+                            _signal(entries[k, c, i]), colours[j, c, i] * exposure, clip
+                        )
+                        distance += gap * _weight(entries[k, c, i])
+                    costs[j, i] += say * _at_most(distance, _LIMIT)
+        for i in range(run.size):
+            best = 0
+            for j in range(count):
+                best = j if costs[j, i] < costs[best, i] else best
+            for k in range(count):
+                distance = _ZERO
+                for c in range(3):
+                    gap = _squared_gap(
+                        _signal(entries[k, c, i]), colours[best, c, i] * exposures[k], clip
+                    )
+                    doubt = variances[best, c, i] * exposures[k] * exposures[k]
+                    distance += gap / (_ONE / _weight(entries[k, c, i]) + doubt)
+                if distance > _LIMIT and k != best:
+                    rejected[start + i] |= np.uint64(1) << np.uint64(frames.order[k])
+
+
+@parallel_kernel
+def vote(
+    frames: Frames,
+    exposures: np.ndarray,
     pixels: np.ndarray,
     rejected: np.ndarray,
     votes: np.ndarray,
@@ -247,37 +321,6 @@ def vote(
 
     A frame's objection is its squared distance in deviations, capped, times its (N,) `votes`.
     """
-    count = order.size
-    shape = (count, 3, _RUN)
-    signals, weights = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    colours, variances = np.empty(shape, np.float32), np.empty(shape, np.float32)
-    costs = np.empty((count, _RUN), np.float32)
-    for start in range(0, pixels.size, _RUN):
-        run = pixels[start : start + _RUN]
-        _look_up(
-            stack, order, tables, table_numbers, clip, crosstalk, run, rejected, signals, weights
-        )
-        _propose(signals, weights, exposures, clip, colours, variances)
-        for j in range(count):
-            for i in range(_RUN):
-                costs[j, i] = _ZERO if weights[j, 0, i] > _ZERO else _INFINITY
-            for k in range(count):
-                exposure, say = exposures[k], votes[k]
-                for i in range(costs.shape[1]):
-                    distance = _ZERO
-                    for c in range(3):
-                        gap = _gap(signals[k, c, i], colours[j, c, i] * exposure, clip)
-                        distance += gap * weights[k, c, i]
-                    costs[j, i] += say * (distance if distance < _LIMIT else _LIMIT)
-        for i in range(run.size):
-            best = 0
-            for j in range(count):
-                best = j if costs[j, i] < costs[best, i] else best
-            for k in range(count):
-                distance = _ZERO
-                for c in range(3):
-                    gap = _gap(signals[k, c, i], colours[best, c, i] * exposures[k], clip)
-                    doubt = variances[best, c, i] * exposures[k] * exposures[k]
-                    distance += gap / (_ONE / weights[k, c, i] + doubt)
-                if distance > _LIMIT:
-                    rejected[run[i]] |= _BIT << np.uint64(order[k])
+    for task in prange((pixels.size + _TASK - 1) // _TASK):
+        start, stop = task * _TASK, (task + 1) * _TASK
+        _vote_task(frames, exposures, pixels[start:stop], rejected[start:stop], votes)

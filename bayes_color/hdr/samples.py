@@ -48,7 +48,7 @@ def take_samples(bracket: Bracket, pixels: np.ndarray) -> Samples:
 
 def pixels_of_every_brightness(bracket: Bracket, allowed: np.ndarray, count: int) -> np.ndarray:
     """About `count` flat indices within an (H, W) mask, favouring rare brightnesses."""
-    pixels = spread_pixels(*allowed.shape, _CANDIDATES)
+    pixels = spread_pixels(allowed.shape[0], allowed.shape[1], _CANDIDATES)
     pixels = pixels[allowed.ravel()[pixels]]
     if len(pixels) <= count:
         return pixels

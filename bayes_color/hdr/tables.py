@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import LEVELS, CameraModel, code_levels
+from bayes_color.hdr.merging import Frames
 
 
 class CodeTables(NamedTuple):
@@ -70,3 +72,33 @@ def _cut_off(edge: float, variance: float) -> tuple[float, float]:
     density = math.exp(-(cut**2) / 2) / math.sqrt(2 * math.pi)
     mean = faint - deviation * density / (math.erfc(-cut / math.sqrt(2)) / 2)
     return mean, variance + max(edge, 0) ** 2 / 12
+
+
+def kernel_frames(bracket: Bracket, camera: CameraModel) -> Frames:
+    """The bracket with the camera's tables for its gains."""
+    order, dtype = bracket.order, bracket.stack.dtype
+    gains, table_numbers = np.unique(bracket.gains[order], return_inverse=True)
+    tables = code_tables(camera, dtype, gains[0])
+    return Frames(
+        bracket.stack.reshape(len(bracket), -1),
+        order,
+        _packed_tables(camera, dtype, tuple(gains)),
+        table_numbers,
+        tables.clip_code,
+        np.float32(tables.clip_signal),
+        np.float32(camera.crosstalk),
+    )
+
+
+@functools.lru_cache(4)
+def _packed_tables(camera: CameraModel, dtype: np.dtype, gains: tuple[float, ...]) -> np.ndarray:
+    by_gain = [code_tables(camera, dtype, gain) for gain in gains]
+    pairs = np.array([np.stack([tables.signals, tables.weights], axis=-1) for tables in by_gain])
+    return pairs.view(np.uint64)[..., 0].copy()
+
+
+def with_scaled_noise(frames: Frames, scales: np.ndarray) -> Frames:
+    """The frames with the variance of each code multiplied by its scale."""
+    tables = frames.tables.copy()
+    tables.view(np.float32)[..., 1::2] /= scales
+    return frames._replace(tables=tables)

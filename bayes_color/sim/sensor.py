@@ -47,7 +47,7 @@ class Sensor:
     ) -> np.ndarray:
         """One RGB frame of (H, W, 3) irradiance. It clips where irradiance * exposure is 1."""
         rng = rng or np.random.default_rng()
-        rows = np.require(irradiance, np.float32, "CAW").reshape(len(irradiance), -1)
+        rows = np.require(irradiance, np.float32, ("C", "A", "W")).reshape(len(irradiance), -1)
         frame = np.empty(rows.shape, np.uint8 if self.bits == 8 else np.uint16)
         top = 2**self.bits - 1
         _expose(
