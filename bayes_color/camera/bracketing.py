@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from bayes_color.camera.device import Device
 from bayes_color.camera.errors import CameraError, PictureError
 from bayes_color.camera.exposer import Exposer, Shot
-from bayes_color.camera.metering import CLIPPED_CODE, HIGHLIGHTS, Meter
+from bayes_color.camera.metering import CLIPPED_CODE, HIGHLIGHTS, SLACK_STOPS, Meter
 from bayes_color.camera.picture import Picture
 from bayes_color.camera.profile import Exposure, Profile
 from bayes_color.camera.settings import CameraSettings
 from bayes_color.hdr import Bracket
 
 _METERING_TRIES = 5
+_FAR_OFF_STOPS = 2.5
 _SPARSE_STOPS = 2
 _SHADOWS, _WELL_EXPOSED_CODE = 0.01, 64
 # About a fifth of a stop.
@@ -68,11 +69,11 @@ class Bracketer:
         exposer.last = None
         self.ordinary = exposer.shoot(start or self._meter.first_guess)
 
-    def follow_light(self, picture: Picture) -> None:
+    def follow_light(self, picture: Picture, slack: float = SLACK_STOPS) -> None:
         """Given the latest ordinary picture, change the exposure until it suits the light."""
         self.ordinary = self._exposer.last = Shot(self.ordinary.exposure, picture)
         for _ in range(_METERING_TRIES):
-            exposure = self._meter.ordinary(self.ordinary)
+            exposure = self._meter.ordinary(self.ordinary, slack)
             if exposure == self.ordinary.exposure:
                 break
             self.ordinary = self._exposer.shoot(exposure)
@@ -87,8 +88,7 @@ class Bracketer:
     def expose(self) -> Iterator[Shot]:
         """Set iris and gain for the light, then take one shot after another, shortest first."""
         # The first step is judged against this picture, so it must be of the present light.
-        picture = self._device.picture(time.monotonic())
-        self.ordinary = self._exposer.last = Shot(self.ordinary.exposure, picture)
+        self.follow_light(self._device.picture(time.monotonic()), slack=_FAR_OFF_STOPS)
         first = self._exposer.shoot(self.ordinary.exposure._replace(shutter=self._shutters[0]))
         for _ in range(_METERING_TRIES):
             exposure = self._meter.shortest(first, self.ordinary)

@@ -15,7 +15,7 @@ CLIPPED_CODE = 230
 _HEADROOM_STOPS = math.log2(_HIGHLIGHT_FILL / _MID_GREY)
 _GAMMA = 2.2
 _STOPS_PAST_CLIPPING = 2.5
-_SLACK_STOPS = 0.7
+SLACK_STOPS = 0.7
 
 
 class Meter:
@@ -49,13 +49,13 @@ class Meter:
         highlights = self._stops_to_fill(shot, HIGHLIGHTS, _HIGHLIGHT_FILL)
         return self._rung(shot.exposure, highlights, self.grey_stops(ordinary))
 
-    def ordinary(self, shot: Shot) -> Exposure:
+    def ordinary(self, shot: Shot, slack: float = SLACK_STOPS) -> Exposure:
         """The exposure that shows the middle tones well, moving iris and gain only if it must."""
         wanted = self.grey_stops(shot)
+        if abs(self._stops(shot.exposure) - wanted) < slack:
+            return shot.exposure
         present = shot.exposure._replace(shutter=self._shutters[0])
         rung = self._rung(present, min(self._stops(present), wanted + _HEADROOM_STOPS), wanted)
-        if rung == present and abs(self._stops(shot.exposure) - wanted) < _SLACK_STOPS:
-            return shot.exposure
         return self._nearest([rung._replace(shutter=code) for code in self._shutters], wanted)
 
     def grey_stops(self, shot: Shot) -> float:
@@ -71,7 +71,7 @@ class Meter:
         wanted = max(min(highlights, self._wide_open), middle_tones - self._span)
         best = self._nearest(self._rungs, wanted)
         # Each move of the iris costs time and brings in the error of its table.
-        is_close = abs(self._stops(present) - wanted) < _SLACK_STOPS
+        is_close = abs(self._stops(present) - wanted) < SLACK_STOPS
         return present if is_close else best
 
     def _nearest(self, exposures: list[Exposure], stops: float) -> Exposure:

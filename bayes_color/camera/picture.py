@@ -18,6 +18,9 @@ _LEAST_TELLING_SHARE = 0.03
 # How much the log of the code moves with the log of the exposure; a gamma of 2.2 gives 0.45.
 _LEAST_SLOPE, _MOST_SLOPE = 0.12, 1.3
 _TOE = 16
+_SLACK = 0.1
+_STILL_MOVING = 0.25
+_LEAST_FITTING_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,10 @@ class Picture:
     def quantile(self, share: float) -> float:
         """The code that this share of the samples lies below."""
         return float(self.levels[:, int(share * (self.levels.shape[1] - 1))].mean())
+
+    def is_black(self) -> bool:
+        """Whether next to nothing rises above the highest black level."""
+        return self.quantile(0.999) <= _HIGHEST_BLACK
 
     def repeats(self, other: "Picture") -> bool:
         """Whether it is the same frame again. Only a blank one can be so by chance."""
@@ -70,21 +77,29 @@ class ExpectedChange:
     """
 
     def __init__(self, before: Picture, ratio: float, darkest: Picture | None = None) -> None:
-        self._log_ratio = math.log(ratio)
+        self._before, self._log_ratio = before.levels, math.log(ratio)
         black = np.full_like(before.levels, _HIGHEST_BLACK)
         if darkest is not None:
             black = np.minimum(black, darkest.levels)
         telling = (before.levels >= black + _LEAST_SIGNAL) & (before.levels <= _HIGHEST_TELLING)
         self._ranks = telling.all(axis=0)
         self.is_visible = bool(self._ranks.mean() >= _LEAST_TELLING_SHARE)
-        self._before, self._black = before.levels[:, self._ranks], black[:, self._ranks]
+        self._black = black
 
-    def shows_in(self, after: Picture) -> bool:
-        """Whether both fields have moved the right way, by a believable amount."""
-        size, sign = abs(self._log_ratio), np.sign(self._log_ratio)
-        before, now = self._before.mean(axis=1), after.levels[:, self._ranks].mean(axis=1)
-        signal = before - self._black.mean(axis=1)
+    def allows(self, after: Picture) -> bool:
+        """Whether no large part of either field has moved the wrong way, or too far."""
+        moved = np.sign(self._log_ratio) * np.log((after.levels + _TOE) / (self._before + _TOE))
+        fitting = (moved >= -_SLACK) & (moved <= _MOST_SLOPE * abs(self._log_ratio) + _SLACK)
+        return bool((fitting.mean(axis=1) >= _LEAST_FITTING_SHARE).all())
+
+    def shows_in(self, first: Picture, second: Picture) -> bool:
+        """Whether both fields have moved by a believable amount, and stayed for two frames."""
+        black, before, arrived, now = (
+            levels[:, self._ranks].mean(axis=1)
+            for levels in (self._black, self._before, first.levels, second.levels)
+        )
+        moved = np.sign(self._log_ratio) * (now - before)
         # Clipping and black cut a large step short, so no more is asked than of one stop.
-        enough = sign * (now - before) >= _LEAST_SLOPE * min(size, math.log(2)) * signal
-        not_too_much = abs(np.log((now + _TOE) / (before + _TOE))) <= _MOST_SLOPE * size + 0.05
-        return bool((enough & not_too_much).all())
+        least = _LEAST_SLOPE * min(abs(self._log_ratio), math.log(2)) * (before - black)
+        has_arrived = (moved >= least) & (abs(now - arrived) <= _STILL_MOVING * moved)
+        return bool(has_arrived.all()) and self.allows(second)

@@ -164,6 +164,8 @@ class CameraRig:
         model, expected = self._device.control.model_id, self._profile.model_ids
         if model is not None and expected and model not in expected:
             self._report("warn", f"the camera (model {model:04x}) is no {self._profile.name}")
+        elif camera.ordinary.picture.is_black():
+            self._report("warn", "the picture is black: there is no light, or no video signal")
         else:
             self._report("ok", "working")
 

@@ -1,6 +1,9 @@
 """A VISCA camera as a `CameraControl`."""
 
+import contextlib
 import time
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from bayes_color.camera.errors import CameraError, RefusedError
 from bayes_color.camera.profile import TABLES, Profile, Table
@@ -11,6 +14,7 @@ from bayes_color.camera.visca.packets import VERSION_INQUIRY, Error, from_nibble
 from bayes_color.camera.visca.registers import Register
 
 _ATTEMPTS = 3
+_MOST_READINGS = 5  # Autofocus may never rest.
 _LONGEST_COMMAND_SECONDS = 12.0
 _NOT_UNDERSTOOD = (Error.SYNTAX, Error.MESSAGE_LENGTH)
 # Each of these would bend the response, or carry one exposure's picture into the next.
@@ -23,6 +27,11 @@ _PROCESSING_OFF = {
 }
 
 
+class _Held(NamedTuple):
+    value: int
+    since: float
+
+
 class ViscaControl:
     """Locks a camera, sets its exposure and puts it back. Nothing is believed until read back."""
 
@@ -33,7 +42,9 @@ class ViscaControl:
         self._client = ViscaClient(settings.port, settings.address, settings.baud_rate, timeout)
         # None where the camera does not answer the inquiry.
         self._found: dict[Register, int | None] = {}
-        self._held: dict[Register, int] = {}
+        self._held: dict[Register, _Held] = {}
+        self._codes: dict[Table, int] = {}
+        self._knows_what_it_lacks = False
         self._lacking: set[Register] = set()
         self._version = b""
         self._turn = 0
@@ -63,32 +74,34 @@ class ViscaControl:
         """Lock exposure, white balance, zoom and focus, to the same values each time."""
         self._client.open()
         self._held.clear()
-        if not self._found:
+        retries = self._client.retries
+        if not self._knows_what_it_lacks:
+            self._found = {key: value for key, value in self._found.items() if value is not None}
+            self._lacking.clear()
             self._version = self._ask_version()
         self._lock(r.POWER, r.ON)
         # Before any mode changes, since a change of mode can move them.
         for register in (r.ZOOM, r.FOCUS, *r.BY_TABLE.values()):
             self._remember(register)
-        self._lock(r.EXPOSURE_MODE, r.MANUAL_EXPOSURE)
-        if r.EXPOSURE_MODE in self._lacking:
-            self._lacking.remove(r.EXPOSURE_MODE)
-            raise RefusedError("the camera has no manual exposure mode, so it cannot bracket")
-        self._lock(r.WHITE_BALANCE, r.WHITE_BALANCES[self._settings.white_balance])
-        self._lock(r.FOCUS_MODE, r.MANUAL)
-        for register, value in _PROCESSING_OFF.items():
-            self._lock(register, value)
-        # Zoom first: the lens refocuses as it zooms.
-        for register, chosen in ((r.ZOOM, self._settings.zoom), (r.FOCUS, self._settings.focus)):
-            position = chosen if chosen >= 0 else self._found[register]
-            if position is not None:
-                self._lock(register, position)
+        with self._lens_moving():
+            self._lock_modes()
+            for table, code in self._codes.items():
+                self.set(table, code)
         missing = [table for table in TABLES[1:] if not self._has(table)]
+        # Noise can pass for a refusal, and then a control would stay unlocked for good.
+        is_doubtful = self._client.retries > retries and None in self._found.values()
+        if is_doubtful and not self._knows_what_it_lacks:
+            raise CameraError("the serial line is too noisy to learn which commands the camera has")
+        self._knows_what_it_lacks = True
         return self._profile.model_copy(update={table: {} for table in missing})
 
     def set(self, table: Table, code: int) -> float:
         """Set a code and read it back. Returns the time of its completion."""
+        held = self._held.get(r.BY_TABLE[table])
+        if held and held.value == code:
+            return held.since
         try:
-            return self._hold(r.BY_TABLE[table], code)
+            completed = self._hold(r.BY_TABLE[table], code)
         except ViscaError as error:
             if error.code not in _NOT_UNDERSTOOD:
                 raise
@@ -96,6 +109,8 @@ class ViscaControl:
                 f"the camera refuses {table} code {code:#04x}, so the profile {self._profile.name} "
                 "does not fit it; run `bayes-color probe`"
             ) from None
+        self._codes[table] = code
+        return completed
 
     def verify(self, quickly: bool = False) -> None:
         """Read back what is held, since a power cycle can pass unannounced.
@@ -108,7 +123,7 @@ class ViscaControl:
             registers = [r.EXPOSURE_MODE, registers[self._turn % len(registers)]]
         for register in registers:
             # Twice, since noise may have hit the answer.
-            if not any(self._reads(register, self._held[register]) for _ in range(2)):
+            if not any(self._reads(register, self._held[register].value) for _ in range(2)):
                 raise CameraError(f"the camera's {register.name} changed; did it lose power?")
 
     def restore(self) -> None:
@@ -116,19 +131,52 @@ class ViscaControl:
         if not self._found:
             return
         self._client.open()
+        refusal = None
         for register in sorted(self._found, key=lambda each: (each.size == 1, each is r.POWER)):
             value = self._found[register]
             try:
                 if value is not None and not self._reads(register, value):
                     self._hold(register, value)
-            except ViscaError:
+            except RefusedError as error:
                 # A value that an automatic mode had chosen need not be one that can be set.
-                if register.size == 1:
-                    raise
+                refusal = error if register.size == 1 else refusal
+        if refusal:
+            raise refusal
 
     def close(self) -> None:
         """Close the port."""
         self._client.close()
+
+    def _lock_modes(self) -> None:
+        self._lock(r.EXPOSURE_MODE, r.MANUAL_EXPOSURE)
+        if r.EXPOSURE_MODE in self._lacking:
+            raise RefusedError("the camera has no manual exposure mode, so it cannot bracket")
+        self._lock(r.WHITE_BALANCE, r.WHITE_BALANCES[self._settings.white_balance])
+        self._lock(r.FOCUS_MODE, r.MANUAL)
+        for register, value in _PROCESSING_OFF.items():
+            self._lock(register, value)
+
+    @contextlib.contextmanager
+    def _lens_moving(self) -> Iterator[None]:
+        """Lock zoom and focus. The zoom is slow, so it runs in one socket during the block."""
+        zoom = self._settings.zoom if self._settings.zoom >= 0 else self._found[r.ZOOM]
+        focus = self._settings.focus if self._settings.focus >= 0 else self._found[r.FOCUS]
+        socket = None
+        if zoom is not None and not self._reads(r.ZOOM, zoom):
+            with contextlib.suppress(ViscaError):
+                socket = self._client.start(r.ZOOM.command(zoom))
+        yield
+        if zoom is not None and socket is not None:
+            # Any refusal comes again below, where it is explained.
+            with contextlib.suppress(RefusedError):
+                if focus is not None:
+                    self._lock(r.FOCUS, focus)
+            with contextlib.suppress(RefusedError):
+                self._finish(r.ZOOM, zoom, socket)
+        # Focus last: a lens refocuses as it zooms.
+        for register, position in ((r.ZOOM, zoom), (r.FOCUS, focus)):
+            if position is not None:
+                self._lock(register, position)
 
     def _ask_version(self) -> bytes:
         try:
@@ -147,15 +195,10 @@ class ViscaControl:
         if register in self._found:
             return
         readings: list[int] = []
-        try:
-            # There is no checksum, and this value is kept for good.
-            while len(readings) < 2 or readings[-1] != readings[-2]:
+        # Until two agree: there is no checksum, and this value is kept for good.
+        with contextlib.suppress(ViscaError):
+            while len(set(readings)) == len(readings) < _MOST_READINGS:
                 readings.append(self._read(register))
-                if len(readings) > 4:  # Autofocus is still hunting.
-                    break
-        except ViscaError as error:
-            if error.code not in _NOT_UNDERSTOOD and register is r.EXPOSURE_MODE:
-                raise
         self._found[register] = readings[-1] if readings else None
 
     def _lock(self, register: Register, value: int) -> None:
@@ -165,7 +208,7 @@ class ViscaControl:
         self._remember(register)
         answers = self._found[register] is not None
         if answers and self._reads(register, value):
-            self._held[register] = value
+            self._held[register] = _Held(value, time.monotonic())
             return
         try:
             self._hold(register, value)
@@ -176,26 +219,30 @@ class ViscaControl:
             self._lacking.add(register)
 
     def _hold(self, register: Register, value: int) -> float:
+        self._held.pop(register, None)
         for _ in range(_ATTEMPTS):
-            self._carry_out(register, value)
+            self._finish(register, value, self._client.start(register.command(value)))
             completed = time.monotonic()
             if self._reads(register, value):
-                self._held[register] = value
+                self._held[register] = _Held(value, completed)
                 return completed
         raise RefusedError(f"the camera accepts {register.name} {value:#04x} but does not keep it")
 
-    def _carry_out(self, register: Register, value: int) -> None:
-        socket = self._client.start(register.command(value))
+    def _finish(self, register: Register, value: int, socket: int) -> None:
+        """Wait for a command. Asking meanwhile tells a slow motor from a lost completion."""
         deadline = time.monotonic() + _LONGEST_COMMAND_SECONDS
-        # A motor may take seconds. Asking meanwhile tells that from a lost completion or cable.
         previous = None
         while not self._client.wait(socket):
-            reading = self._read(register) if self._found[register] is not None else None
-            has_stopped = reading == previous and register is not r.POWER
-            if reading == value or has_stopped or time.monotonic() > deadline:
-                self._client.cancel(socket)
+            if self._found[register] is None:
+                is_over = not register.is_slow
+            else:
+                reading = self._read(register)
+                is_over = reading == value or (reading == previous and register is not r.POWER)
+                previous = reading
+            if is_over or time.monotonic() > deadline:
+                with contextlib.suppress(ViscaError):
+                    self._client.cancel(socket)
                 return
-            previous = reading
 
     def _read(self, register: Register) -> int:
         return from_nibbles(self._client.inquire(register.inquiry(), register.is_valid))

@@ -23,6 +23,11 @@ class Register(NamedTuple):
     size: int = 1
     tolerance: int = 0
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether setting it can take seconds."""
+        return self in (POWER, ZOOM, FOCUS)
+
     def encode(self, value: int) -> bytes:
         """A value as commands and answers carry it."""
         return to_nibbles(value)[-self.size :]

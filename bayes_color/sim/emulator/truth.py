@@ -12,7 +12,7 @@ _FEWEST_SAMPLES = 60
 def mislabelled_frames(
     bracket: Bracket, irradiance: np.ndarray, sensor: Sensor | None = None
 ) -> list[int]:
-    """The frames of a still scene that differ, in a field or a colour, from their label's picture."""
+    """The frames of a still scene in which a field or a colour is not as its label says."""
     sensor, rng = sensor or Sensor(), np.random.default_rng(0)
     wrong = []
     labels = zip(bracket.exposure_times, bracket.gains, bracket.f_numbers, strict=True)
