@@ -1,0 +1,38 @@
+"""Keeps a rig's adapted site map between runs, apart from the user's scene file."""
+
+import hashlib
+import logging
+from pathlib import Path
+
+from bayes_color.errors import InputError
+from bayes_color.io.scene_file import load_scene, save_scene
+from bayes_color.materials import SceneModel
+
+_log = logging.getLogger(__name__)
+
+
+class SiteMapStore:
+    """The adapted copy of one scene file. Its name holds that file's hash, so it fits no other."""
+
+    def __init__(self, folder: Path, scene_file: str | Path) -> None:
+        digest = hashlib.sha256(Path(scene_file).read_bytes()).hexdigest()[:12]
+        self.path = folder / f"site_map_{digest}.npz"
+
+    def load(self) -> SceneModel | None:
+        """The scene as last saved, if any."""
+        try:
+            return load_scene(self.path) if self.path.exists() else None
+        except InputError as error:
+            _log.error("Using the site map as trained, since %s", error)
+            return None
+
+    def save(self, scene: SceneModel) -> None:
+        """Save an adapted scene. A full disk must not stop the rig."""
+        try:
+            save_scene(self.path, scene)
+        except OSError as error:
+            _log.error("Cannot save the site map in %s: %s", self.path, error)
+
+    def forget(self) -> None:
+        """Delete what was saved."""
+        self.path.unlink(missing_ok=True)
