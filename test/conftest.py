@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 REAL_DATA = Path(os.environ.get("BAYES_COLOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -12,3 +14,50 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip("no real data sets: set BAYES_COLOR_DATA to their folder")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def taught_site(tmp_path_factory):
+    """A small simulated site, models taught on it, and `photo(hour, ...)` of another day."""
+    from bayes_color.hdr import fuse
+    from bayes_color.io import save_objects, save_scene
+    from bayes_color.labels import LabelledFrame
+    from bayes_color.materials.training import train
+    from bayes_color.objects.acquisition import acquire_dataset
+    from bayes_color.sim import recording
+    from bayes_color.sim.sensor import Sensor
+    from bayes_color.sim.site import Site
+
+    site, sensor, rng = Site((240, 320)), Sensor(), np.random.default_rng(0)
+    camera = sensor.camera_model()
+
+    def frames(moments, objects):
+        for moment in moments:
+            view = site.render(moment.hour, moment.day, overcast=moment.overcast, objects=objects)
+            radiance = fuse(recording.take_bracket(view.irradiance, sensor, rng), camera)
+            labels = view.objects if objects else site.training_patches()
+            yield LabelledFrame(moment.name, radiance, labels)
+
+    def photo(hour, day=7, **contents):
+        view = site.render(hour, day, **contents)
+        return view, expose(view.irradiance)
+
+    def expose(irradiance):
+        return sensor.expose(irradiance, 0.15 / np.median(irradiance), rng=rng)
+
+    scene, _ = train([*frames(recording.TRAINING_MOMENTS, False)], site.materials, camera)
+    objects = acquire_dataset([*frames(recording.OBJECT_MOMENTS, True)], site.objects, camera)
+    folder = tmp_path_factory.mktemp("taught_site")
+    files = {"scene": folder / "scene.npz", "objects": folder / "objects.yaml"}
+    save_scene(files["scene"], scene)
+    save_objects(files["objects"], objects)
+    return SimpleNamespace(
+        site=site,
+        sensor=sensor,
+        camera=camera,
+        scene=scene,
+        objects=objects,
+        files=files,
+        photo=photo,
+        expose=expose,
+    )

@@ -28,10 +28,7 @@ def inspect(
     kind, figure = model_kind(file), out or Path(f"{file.name}.png")
     model = getattr(io, f"load_{kind}")(file)
     if kind == "camera":
-        output.print(f"Camera model {model.id}")
-        for name, value in model.to_dict().items():
-            if not isinstance(value, list):
-                output.print(f"  {name}: {value}")
+        output.print(model.describe())
         return
     if kind == "scene":
         from bayes_color.draw.scene_figures import describe_scene, draw_scene

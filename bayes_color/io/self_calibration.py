@@ -3,8 +3,7 @@
 import logging
 from pathlib import Path
 
-from bayes_color import hdr
-from bayes_color.hdr import Bracket, CameraModel
+from bayes_color.hdr import Bracket, CameraModel, calibrate, explains
 from bayes_color.io.camera_file import load_camera, save_camera
 
 _log = logging.getLogger(__name__)
@@ -24,8 +23,8 @@ class SelfCalibration:
         Raises:
             InputError: There is no model yet, and this bracket cannot give one.
         """
-        if self._camera is None or not (self._is_proven or hdr.explains(self._camera, bracket)):
-            self._camera = hdr.calibrate(bracket)
+        if self._camera is None or not (self._is_proven or explains(self._camera, bracket)):
+            self._camera = calibrate(bracket)
             self._save(self._camera)
         self._is_proven = True
         return self._camera

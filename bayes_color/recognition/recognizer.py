@@ -1,5 +1,6 @@
 """One frame through the scene model and the object database."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -61,6 +62,12 @@ class Recognizer:
         )
         self._finder = ObjectFinder(objects) if objects is not None else None
         self._check_settings()
+
+    def with_scene(self, scene: SceneModel) -> "Recognizer":
+        """A copy that uses an adapted version of its scene."""
+        other = copy.copy(self)
+        other.scene = scene
+        return other
 
     def warm_up(self) -> None:
         """Compile the kernels, so that no frame has to wait for that."""

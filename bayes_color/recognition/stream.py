@@ -1,9 +1,10 @@
 """Frames in sequence: the light is carried over, objects keep their ids, a freeze is noticed."""
 
+import math
 import time
 from dataclasses import replace
 
-from bayes_color.materials import SceneLabels
+from bayes_color.materials import SceneLabels, adapt_site_map
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.events import EventDetector, EventRules
 from bayes_color.recognition.recognizer import Recognizer
@@ -13,6 +14,9 @@ from bayes_color.recognition.validity import FreezeDetector, Validity
 
 # Simulated clocks and videos start near zero, and tell nothing of the time of day.
 _UNIX_TIMES = (1e9, 2.0**32)
+ADAPT_HOURS = 48.0
+# The site map learns from one frame a minute. After a gap, no frame stands for over ten.
+_ADAPT_STEP_SECONDS = (60.0, 600.0)
 
 
 class Stream:
@@ -21,17 +25,29 @@ class Stream:
     It starts afresh when time goes backwards, as in a looping bag, or the frame size changes.
 
     Attributes:
+        recognizer: The one in use, with the site map as adapted so far.
         rules: What is worth an event.
+        adapt_hours: The time constant with which a site map follows the view; 0 holds it.
     """
 
-    def __init__(self, recognizer: Recognizer, rules: EventRules | None = None) -> None:
-        self.recognizer, self.rules = recognizer, rules or EventRules()
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        rules: EventRules | None = None,
+        adapt_hours: float = ADAPT_HOURS,
+    ) -> None:
+        self._unadapted, self.rules, self.adapt_hours = (
+            recognizer,
+            rules or EventRules(),
+            adapt_hours,
+        )
         self.reset()
 
     def reset(self) -> None:
         """Forget all earlier frames."""
+        self.recognizer = self._unadapted
         # Stands still while the camera is blind, so a car parked overnight keeps its track.
-        self._seconds_seen = 0.0
+        self._seconds_seen = self._adapted_at = 0.0
         self._last: tuple[float, tuple[int, int]] | None = None
         self._previous: SceneLabels | None = None
         self._tracker = Tracker()
@@ -40,7 +56,8 @@ class Stream:
 
     def continue_with(self, recognizer: Recognizer) -> None:
         """Go on with other settings or models of the same classes, keeping the tracks."""
-        self.recognizer, self._previous = recognizer, None
+        self.recognizer = self._unadapted = recognizer
+        self._previous = None
 
     def recognize(self, radiance: Radiance, seconds: float) -> Result:
         """Label the frame taken at `seconds`, on any clock. Unix time also gives the hour."""
@@ -60,7 +77,19 @@ class Stream:
         tracked = self._tracker.update(list(result.detections), self._seconds_seen)
         result = replace(result, detections=tuple(tracked))
         events = self._events.update(result, self._seconds_seen, self.rules)
+        self._adapt(radiance, result.scene_labels)
         return replace(result, events=tuple(events))
+
+    def _adapt(self, radiance: Radiance, labels: SceneLabels | None) -> None:
+        scene, elapsed = self.recognizer.scene, self._seconds_seen - self._adapted_at
+        shortest, longest = _ADAPT_STEP_SECONDS
+        if scene and labels and self.adapt_hours and elapsed >= shortest:
+            rate = -math.expm1(-min(elapsed, longest) / (3600 * self.adapt_hours))
+            adapted = adapt_site_map(scene, radiance, labels, rate)
+            self.recognizer, self._adapted_at = (
+                self.recognizer.with_scene(adapted),
+                self._seconds_seen,
+            )
 
 
 def _local_hour(seconds: float) -> float | None:

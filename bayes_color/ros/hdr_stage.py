@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from bayes_color.draw.tone_map import tone_map
-from bayes_color.hdr import Bracket, CameraModel, fuse
+from bayes_color.hdr import Bracket, CameraModel, fuse, fuse_with_report
 from bayes_color.io.models import recorded_camera
 from bayes_color.io.self_calibration import SelfCalibration
 from bayes_color.io.stage_messages import decode_bracket
@@ -59,8 +59,9 @@ class HdrStage(FrameStage):
 
     def process(self, frame: Any, header: Header) -> str:
         bracket = frame if isinstance(frame, Bracket) else decode_bracket(frame)
-        radiance = fuse(bracket, self._camera_for(bracket))
+        fusion = fuse_with_report(bracket, self._camera_for(bracket))
+        radiance = fusion.radiance
         self.pass_on(radiance, header, self._radiance, radiance_message)
         if self._preview.get_subscription_count():
             self._preview.publish(image_message(tone_map(radiance), header))
-        return ""
+        return "; ".join(fusion.warnings)

@@ -10,6 +10,7 @@ from bayes_color.materials import MaterialOptions
 from bayes_color.objects import Search
 from bayes_color.recognition import Recognizer
 from bayes_color.recognition.events import EventRules
+from bayes_color.recognition.stream import ADAPT_HOURS
 from bayes_color.recognition.weights import parse_weights
 from bayes_color.recognition.zones import Zone
 from bayes_color.ros.model_settings import FilePath, ModelSettings
@@ -47,6 +48,9 @@ class RecognitionSettings(ModelSettings):
     )
     leave_seconds: float = Field(
         EventRules.leave_seconds, ge=0, description="How long it is unseen before it has left"
+    )
+    adapt_hours: float = Field(
+        ADAPT_HOURS, ge=0, description="The time constant of the site map's adaptation; 0: none"
     )
 
     def load_recognizer(self) -> Recognizer:

@@ -1,13 +1,16 @@
 """Recognises radiance, or an ordinary camera's images."""
 
 import functools
+import time
 from collections.abc import Callable
 from typing import Any
 
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
+from std_srvs.srv import Trigger
 
 from bayes_color.errors import InputError
+from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
 from bayes_color.msg import RadianceImage
 from bayes_color.radiance import Radiance
@@ -18,6 +21,8 @@ from bayes_color.ros.result_messages import detection_message
 from bayes_color.ros.result_publisher import ResultPublisher
 from bayes_color.ros.stage import FrameStage
 from bayes_color.srv import FindObject
+
+_SAVE_SECONDS = 600
 
 
 class RecognitionStage(FrameStage):
@@ -30,24 +35,38 @@ class RecognitionStage(FrameStage):
     def configure(self, settings: RecognitionSettings) -> None:
         self._stream: Stream | None = None
         self._latest: tuple[Radiance, Result, Header] | None = None
+        self._store: SiteMapStore | None = None
         apply = self.prepare(settings)
         self._publisher = ResultPublisher(self)
         apply()
         self.serve(FindObject, "find_object", self._find_object)
+        self.serve(Trigger, "reset_site_map", self._reset_site_map)
+        self.on_close(self._save_site_map)
 
     def prepare(self, settings: RecognitionSettings) -> Callable[[], None]:
         rules = settings.event_rules()
-        recognizer = settings.load_recognizer()
-        recognizer.warm_up()
+        trained = settings.load_recognizer()
+        trained.warm_up()
+        # A replayed bag must neither depend on the rig's saved map nor change it.
+        is_replay = self.node.get_parameter("use_sim_time").value
+        has_map = trained.scene is not None and trained.scene.site_map is not None
+        store = (
+            SiteMapStore(self.state_folder, settings.scene) if has_map and not is_replay else None
+        )
 
         def apply() -> None:
             with self.between_frames:
+                self._save_site_map()
+                adapted = store.load() if store else None
+                recognizer = trained.with_scene(adapted) if adapted else trained
+                self._trained, self._store, self._saved = trained, store, recognizer.scene
                 if self._stream and self._stream.recognizer.names == recognizer.names:
                     self._stream.continue_with(recognizer)
                 else:
                     self._stream = Stream(recognizer)
                     self._latest = None
-                self._stream.rules, self._settings = rules, settings
+                self._stream.rules, self._stream.adapt_hours = rules, settings.adapt_hours
+                self._settings = settings
                 now = Header(stamp=self.node.get_clock().now().to_msg())
                 self._publisher.announce(recognizer.names, now)
 
@@ -80,9 +99,32 @@ class RecognitionStage(FrameStage):
             self.downstream.submit(Labels(result.materials, result.confidence, classes), header)
         self._publisher.publish(result, header)
         self._publisher.show(radiance, result, self._settings.draw_attention, header)
+        if time.monotonic() > self._next_save:
+            self._save_site_map()
         if result.validity is not Validity.OK:
             return f"blind: {result.validity}"
         return "; ".join(result.notes)
+
+    def _save_site_map(self) -> None:
+        self._next_save = time.monotonic() + _SAVE_SECONDS
+        scene = self._stream.recognizer.scene if self._stream else None
+        if self._store and scene and scene is not self._saved:
+            self._store.save(scene)
+            self._saved = scene
+
+    def _reset_site_map(self, request: Any, response: Any) -> Any:
+        assert self._stream is not None
+        scene = self._trained.scene
+        if scene is None or scene.site_map is None:
+            response.message = "the scene has no site map"
+            return response
+        with self.between_frames:
+            self._stream.continue_with(self._trained)
+            self._saved = scene
+            if self._store:
+                self._store.forget()
+        response.success, response.message = True, "the site map is as trained"
+        return response
 
     def _compressed_topic(self) -> str:
         """``image/compressed``, which follows a remapping of ``image`` unless it has its own."""
