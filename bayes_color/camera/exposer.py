@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from bayes_color.camera.device import Device
 from bayes_color.camera.errors import PictureError
-from bayes_color.camera.picture import ExpectedChange, Picture
+from bayes_color.camera.picture import STEADY, ExpectedChange, Picture
 from bayes_color.camera.profile import TABLES, Exposure
 
-STEADY = 0.015
-"""Two frames at one exposure differ by less than this share of their codes."""
 _LAGS_KEPT = 32
 _LAG_MARGIN = 1.25
 # Frames may be lost while this thread is late, so time alone is no reason to give up.
@@ -124,7 +122,7 @@ class Exposer:
         lag, tries, was_frozen = 0.0, 0, False
         while True:
             picture = device.picture()
-            if expected.shows_in(previous, picture) and picture.matches(previous, STEADY):
+            if expected.shows_in(previous, picture):
                 # Both bounds hold however late this thread was.
                 period = min(picture.time - previous.time, _LONGEST_PERIOD)
                 self._lags.append(_Lag(lag, previous.time - period - sent))

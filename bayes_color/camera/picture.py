@@ -10,6 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
+STEADY = 0.015
+"""Two frames at one exposure differ by less than this share of their codes."""
 _SAMPLE_ROWS = 120
 # Black lies below the first code, and any clipping or knee above the second.
 _HIGHEST_BLACK, _HIGHEST_TELLING = 32, 190
@@ -102,4 +104,4 @@ class ExpectedChange:
         # Clipping and black cut a large step short, so no more is asked than of one stop.
         least = _LEAST_SLOPE * min(abs(self._log_ratio), math.log(2)) * (before - black)
         has_arrived = (moved >= least) & (abs(now - arrived) <= _STILL_MOVING * moved)
-        return bool(has_arrived.all()) and self.allows(second)
+        return bool(has_arrived.all()) and second.matches(first, STEADY) and self.allows(second)

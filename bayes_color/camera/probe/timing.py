@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from bayes_color.camera.device import Device
 from bayes_color.camera.errors import PictureError
-from bayes_color.camera.exposer import STEADY, Exposer
+from bayes_color.camera.exposer import Exposer
+from bayes_color.camera.picture import STEADY
 from bayes_color.camera.profile import Exposure
 
 _CLEAR_CHANGE = 4 * STEADY
