@@ -1,4 +1,6 @@
 import os
+import re
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +16,37 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip("no real data sets: set BAYES_COLOR_DATA to their folder")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def code_blocks():
+    """The fenced blocks of a page of the docs that are marked with a language."""
+
+    def code_blocks(page, language):
+        text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
+        return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
+
+    return code_blocks
+
+
+@pytest.fixture(scope="session")
+def tutorial(code_blocks):
+    """Runs a page's `bash` blocks in one shell, and returns the output. `sh` blocks are not run."""
+
+    def tutorial(page, folder):
+        script = "".join(code_blocks(page, "bash"))
+        assert script
+        run = subprocess.run(
+            ["bash", "-exo", "pipefail", "-c", script],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert run.returncode == 0, run.stdout
+        return run.stdout
+
+    return tutorial
 
 
 @pytest.fixture(scope="session")
