@@ -10,7 +10,7 @@ from bayes_color.hdr import evidence, levels
 from bayes_color.hdr.alignment import align
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
-from bayes_color.hdr.exposures import anchor, describe_contradictions
+from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.matches import match_histograms, match_pixels
 from bayes_color.hdr.noise import fit_noise, measure_crosstalk
 from bayes_color.hdr.response import fit_response
@@ -44,7 +44,8 @@ def fit_camera(
     brackets: Sequence[Bracket], coverage: evidence.Coverage, progress: Progress = silent
 ) -> tuple[CameraModel, list[str]]:
     """The model that `calibrate` gives, and its warnings."""
-    brackets = _choose(brackets)
+    as_listed = _choose(brackets)
+    brackets = list(map(in_order_of_brightness, as_listed))
     count = max(_PIXELS_OVER_ALL_FRAMES // sum(map(len, brackets)), 3000)
     samples = [_sample(bracket, count) for bracket in progress(brackets, "Aligning")]
     camera = CameraModel.srgb().replace(
@@ -54,6 +55,7 @@ def fit_camera(
     top_code = camera.top_code(samples[0].codes.dtype)
     evidence.check_scene(samples, top_code, coverage)
     if all(np.ptp(np.log(bracket.exposures)) < 0.1 for bracket in samples):
+        evidence.check_repeats_differ(samples)
         camera = _fit_repeats(brackets, samples, camera)
         evidence.check_noise(camera, top_code)
         return camera, ["The frames share one exposure, which gives the noise; the curve is sRGB's"]
@@ -75,9 +77,9 @@ def fit_camera(
     evidence.check_noise(camera, top_code)
 
     warnings = []
-    for bracket, said, seen in zip(brackets, stated, shown, strict=True):
-        errors = anchor(np.log(seen / said), np.ones(len(bracket)))
-        warnings += describe_contradictions([bracket.names[i] for i in bracket.order], errors)
+    for listed, bracket, seen in zip(as_listed, brackets, shown, strict=True):
+        errors = np.log(seen[np.argsort(bracket.order)] / listed.exposures)
+        warnings += describe_contradictions(bracket.names, anchor(errors, np.ones(len(bracket))))
     return camera.replace(crosstalk=measure_crosstalk(samples, camera)), warnings
 
 

@@ -17,15 +17,17 @@ class TooLittleEvidence(InputError):
 
 
 class Coverage(NamedTuple):
-    """The levels that frames must reach down and up to."""
+    """The levels that frames must reach down and up to, and the tones that one must show."""
 
     darkest: float
     brightest: float
+    tones: int
 
 
-FOR_ANY_BRACKET = Coverage(64, 160)
-FOR_THESE_FRAMES = Coverage(160, 48)
+FOR_ANY_BRACKET = Coverage(64, 160, 6)
+FOR_THESE_FRAMES = Coverage(160, 48, 3)
 
+_FEW_LEVELS = "the frames show too few levels to calibrate from. Use a scene with many tones"
 _NOT_ONE_SCENE = (
     "no one response explains the frames. "
     "They must show the same still scene, with the white balance locked"
@@ -46,15 +48,28 @@ def check_scene(samples: Sequence[Samples], top_code: int, coverage: Coverage) -
     lows, highs = scale * np.hstack(
         [np.percentile(bracket.codes, [1, 99], axis=2).reshape(2, -1) for bracket in samples]
     )
-    if lows.min() > coverage.darkest:
+    is_blank = (highs - lows).max() < 24
+    if lows.min() > (200 if is_blank else coverage.darkest):
         raise TooLittleEvidence(
             f"the frames are too bright to calibrate from: they start at {lows.min():.0f} of 255. "
             "Add shorter exposures"
         )
-    if (highs - lows).max() < 24:
+    if is_blank:
         raise TooLittleEvidence(
             "the frames are blank. Calibrate from a scene with both dark and bright parts"
         )
+    if (
+        max(_count_tones(frame, scale) for bracket in samples for frame in bracket.codes)
+        < coverage.tones
+    ):
+        raise TooLittleEvidence(_FEW_LEVELS)
+
+
+def _count_tones(codes: np.ndarray, scale: float) -> int:
+    """How many bands of 12 levels hold a fair share of a frame's values."""
+    return np.count_nonzero(
+        np.bincount((codes.ravel() * scale / 12).astype(int)) > codes.size / 500
+    )
 
 
 def check_exposures_act(samples: Sequence[Samples], top_code: int) -> None:
@@ -62,10 +77,9 @@ def check_exposures_act(samples: Sequence[Samples], top_code: int) -> None:
     steps = np.concatenate([np.diff(np.log(bracket.exposures)) for bracket in samples])
     rises = np.concatenate([np.diff(bracket.codes.mean(axis=(1, 2))) for bracket in samples])
     rises = rises[steps > 0.05] * 255 / top_code
-    if (rises < -1).sum() > (rises > 1).sum():
-        raise InputError(
-            "the frames get darker as their stated exposure grows. "
-            "Times must be in seconds: write 1/250 or 0.004, not 250"
+    if not (steps < np.log(20)).any():
+        raise TooLittleEvidence(
+            "the exposures are too far apart; keep to steps of four stops or less"
         )
     if rises.sum() < 4:
         raise TooLittleEvidence(
@@ -74,15 +88,18 @@ def check_exposures_act(samples: Sequence[Samples], top_code: int) -> None:
         )
 
 
+def check_repeats_differ(samples: Sequence[Samples]) -> None:
+    """Refuse copies of one frame, which show no noise."""
+    if all((bracket.codes == bracket.codes[0]).all() for bracket in samples):
+        raise TooLittleEvidence("the frames are copies of one another")
+
+
 def check_matches(matches: Matches) -> None:
     """Refuse brackets whose frames share too few levels to trace a curve."""
     telling = matches.high > 1.05 * matches.low + 0.5
     bands = np.unique(np.concatenate([matches.low[telling], matches.high[telling]]) // 12)
-    if telling.sum() < 8 or len(bands) < 4:
-        raise TooLittleEvidence(
-            "the frames share too few levels to calibrate from. Use a scene with many tones, "
-            "and exposures at most three stops apart"
-        )
+    if telling.sum() < 8 or len(bands) < max(4, 0.7 * np.ptp(bands)):
+        raise TooLittleEvidence(_FEW_LEVELS)
 
 
 def check_response(response: np.ndarray, misfit: float, clip_level: float) -> None:

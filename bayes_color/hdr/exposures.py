@@ -4,8 +4,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayes_color.errors import InputError
+from bayes_color.hdr.bracket import Bracket
+from bayes_color.hdr.samples import spread_pixels
+
 CONTRADICTION = 0.15
 """The error in log exposure beyond rounded shutter speeds, flicker and passing clouds."""
+
+
+def in_order_of_brightness(bracket: Bracket) -> Bracket:
+    """The bracket, or if frames are listed far out of place, its exposures dealt out again.
+
+    Ratios are measured between neighbours, which must therefore be the right frames.
+    """
+    pixels = spread_pixels(bracket.stack.shape[1], bracket.stack.shape[2], 256)
+    codes = bracket.stack.reshape(len(bracket), -1, 3).take(pixels, axis=1)
+    brightness = codes.reshape(len(bracket), -1).mean(axis=1)
+    listed = brightness[bracket.order] + 0.02 * brightness.max()
+    if (listed >= 0.7 * np.maximum.accumulate(listed)).all():
+        return bracket
+    rises = np.diff(listed)[np.diff(np.log(bracket.exposures[bracket.order])) > 0.05]
+    if (rises < 0).sum() > 4 * (rises > 0).sum():
+        raise InputError(
+            "the frames get darker as their stated exposure grows. "
+            "Times must be in seconds: write 1/250 or 0.004, not 250"
+        )
+    ranks = np.lexsort((bracket.exposures, brightness)).argsort()
+    return bracket.with_exposures(np.sort(bracket.exposures)[ranks])
 
 
 def anchor(log_errors: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration import fit_camera
 from bayes_color.hdr.camera_model import CameraModel, code_levels
 from bayes_color.hdr.evidence import FOR_THESE_FRAMES, TooLittleEvidence
-from bayes_color.hdr.exposures import describe_contradictions
+from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.merging import merge_pixels, vote
 from bayes_color.hdr.survey import NOISE_LEVELS, Survey, survey
 from bayes_color.hdr.tables import kernel_frames, with_scaled_noise
@@ -76,25 +76,23 @@ def fuse_with_report(
             camera = CameraModel.srgb()
             warnings.append(f"Assuming an sRGB camera, since {error}")
     camera.check_bits(bracket.stack)
-    stated = bracket.exposures
+    stated, bracket = bracket, in_order_of_brightness(bracket)
+    was_reordered = bracket is not stated
     found = survey(bracket, camera)
-    if (
-        np.diff(np.log(stated[bracket.order]) + found.log_errors[bracket.order]).min(initial=0)
-        < -0.1
-    ):
-        # Frames were listed out of order, so the wrong ones were compared.
-        bracket = bracket.with_exposures(stated * np.exp(found.log_errors))
-        found = survey(bracket, camera)
     missing, shake = None, 0.0
     if found.is_shaken:
         bracket, missing, shake = align(bracket, found.reference)
     if shake:
         found = survey(bracket, camera, missing)._replace(reference=found.reference)
-    bracket = bracket.with_exposures(bracket.exposures * np.exp(found.log_errors))
+    log_errors = found.log_errors + np.log(bracket.exposures / stated.exposures)
+    if was_reordered:
+        log_errors = anchor(log_errors, np.ones(len(bracket)))
+    if was_reordered or log_errors.any():
+        bracket = bracket.with_exposures(stated.exposures * np.exp(log_errors))
     if found.contradicts_camera:
         warnings.append("The bracket does not fit the camera model; calibrate this camera")
     else:
-        warnings += describe_contradictions(bracket.names, np.log(bracket.exposures / stated))
+        warnings += describe_contradictions(bracket.names, log_errors)
 
     radiance, ghost_share = _merge(bracket, camera, found, missing)
     return Fusion(radiance, bracket.exposures, shake, ghost_share, tuple(warnings))

@@ -15,7 +15,7 @@ import numpy as np
 
 from bayes_color.kernels import inline_kernel, kernel, parallel_kernel, prange
 
-GHOST_DEVIATIONS = 4.5
+GHOST_DEVIATIONS = 5.0
 """How far a frame's pixel may lie from the others, over its three channels."""
 
 # A run from 14 frames fits in the first-level cache.
@@ -258,8 +258,32 @@ def _propose(
 @inline_kernel
 def _squared_gap(signal: float, expected: float, clip: float) -> float:
     """A clipped signal agrees with any expectation above the clip level."""
-    gap = signal - expected if signal < clip else clip - _at_most(expected, clip)
+    gap = _at_most(signal, clip) - _at_most(expected, _INFINITY if signal < clip else clip)
     return gap * gap
+
+
+@kernel
+def _objections(
+    entries: np.ndarray,
+    exposures: np.ndarray,
+    clip: float,
+    votes: np.ndarray,
+    colours: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """Fill in how much all the frames object to (3, run) colours."""
+    for i in range(costs.size):
+        costs[i] = _ZERO
+    for k in range(exposures.size):
+        exposure, say = exposures[k], votes[k]
+        for i in range(costs.size):
+            distance = _ZERO
+            for c in range(3):
+                entry = entries[k, c, i]
+                distance += _squared_gap(_signal(entry), colours[c, i] * exposure, clip) * _weight(
+                    entry
+                )
+            costs[i] += say * _at_most(distance, _LIMIT)
 
 
 @kernel
@@ -270,43 +294,34 @@ def _vote_task(
     rejected: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    count, clip = exposures.size, frames.clip
-    shape = (count, 3, _RUN)
+    shape, clip = (exposures.size, 3, _RUN), frames.clip
     entries = np.zeros(shape, np.uint64)
     colours, variances = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    costs = np.empty((count, _RUN), np.float32)
+    best, doubts = np.zeros((3, _RUN), np.float32), np.zeros((3, _RUN), np.float32)
+    costs, least = np.empty(_RUN, np.float32), np.empty(_RUN, np.float32)
     for start in range(0, pixels.size, _RUN):
-        run = pixels[start : start + _RUN]
-        look_up(frames, count, run, entries)
-        _leave_out(frames.order, rejected[start : start + _RUN], entries)
+        masks = rejected[start : start + _RUN]
+        look_up(frames, exposures.size, pixels[start : start + _RUN], entries)
+        _leave_out(frames.order, masks, entries)
         _propose(entries, exposures, clip, colours, variances)
-        for j in range(count):
-            for i in range(run.size):
-                costs[j, i] = _ZERO if _weight(entries[j, 0, i]) > _ZERO else _INFINITY
-            for k in range(count):
-                exposure, say = exposures[k], votes[k]
-                for i in range(costs.shape[1]):
-                    distance = _ZERO
+        for i in range(_RUN):
+            least[i] = _INFINITY
+        for j in range(exposures.size):
+            _objections(entries, exposures, clip, votes, colours[j], costs)
+            for i in range(_RUN):
+                if (costs[i] < least[i]) & (entries[j, 0, i] != 0):
+                    least[i] = costs[i]
                     for c in range(3):
-                        gap = _squared_gap(
-                            _signal(entries[k, c, i]), colours[j, c, i] * exposure, clip
-                        )
-                        distance += gap * _weight(entries[k, c, i])
-                    costs[j, i] += say * _at_most(distance, _LIMIT)
-        for i in range(run.size):
-            best = 0
-            for j in range(count):
-                best = j if costs[j, i] < costs[best, i] else best
-            for k in range(count):
+                        best[c, i], doubts[c, i] = colours[j, c, i], variances[j, c, i]
+        for k in range(exposures.size):
+            exposure, bit = exposures[k], np.uint64(1) << np.uint64(frames.order[k])
+            for i in range(masks.size):
                 distance = _ZERO
                 for c in range(3):
-                    gap = _squared_gap(
-                        _signal(entries[k, c, i]), colours[best, c, i] * exposures[k], clip
-                    )
-                    doubt = variances[best, c, i] * exposures[k] * exposures[k]
-                    distance += gap / (_ONE / _weight(entries[k, c, i]) + doubt)
-                if distance > _LIMIT and k != best:
-                    rejected[start + i] |= np.uint64(1) << np.uint64(frames.order[k])
+                    gap = _squared_gap(_signal(entries[k, c, i]), best[c, i] * exposure, clip)
+                    weight = _weight(entries[k, c, i])
+                    distance += gap * weight / (_ONE + weight * doubts[c, i] * exposure * exposure)
+                masks[i] |= bit if distance > _LIMIT else np.uint64(0)
 
 
 @parallel_kernel

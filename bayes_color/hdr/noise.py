@@ -95,8 +95,9 @@ def measure_crosstalk(samples: Sequence[Samples], camera: CameraModel) -> float:
             beside_clipped &= pair.high < 0.95 * camera.clip_level
             residuals.append((pair.difference / np.sqrt(pair.variance))[beside_clipped])
     squares = np.concatenate(residuals) ** 2
-    # The damage is to some colours only, so a median would miss it; the cap is for moving objects.
-    variance = squares.clip(0, 100).mean() if len(squares) > 100 else 1
+    # The damage is to some colours only, so a median would miss it. The largest are moving objects.
+    squares = squares[squares < 64]
+    variance = squares.mean() if len(squares) > 100 else 1
     return round(float(variance), 2) if variance > 2 else 1.0
 
 

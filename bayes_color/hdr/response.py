@@ -146,7 +146,7 @@ class _Problem:
         rows[:bends, :_KNOTS] = stiffness * self.bends / np.sqrt(corners)[:, None]
         rows[bends, :_KNOTS] = 1
         rows[bends + 1, _KNOTS] = 1 / (8 * np.exp(log_slopes[0]))
-        targets[bends + 1] = self.dark / 8
+        targets[bends + 1] = min(self.dark, 8) / 8
         rows[bends + 2, _KNOTS + 1 :] = 1e4 * trusted
         rows[bends + 3 :, _KNOTS + 1 :] = np.diag(1 / np.hypot(min(typical, 0.03), step_errors))
         return rows, targets
@@ -157,12 +157,12 @@ class _Problem:
         multiples = 1 + step_errors / np.where(telling, self.stated_steps, 1)
         # Frames that came out equally bright agree with each other, but on nothing.
         rising = telling & (multiples > 0.25)
-        agree = (np.abs(multiples[:, None] - multiples) < 0.15 * multiples[:, None]) & rising
-        return (
-            agree[(agree.sum(axis=1) - 0.1 * np.abs(multiples - 1)).argmax()]
-            if rising.any()
-            else telling
-        )
+        if not rising.any():
+            return telling
+        # Row i: how wrong each step would be if step i were right.
+        errors = (multiples / multiples[rising, None] - 1) * self.stated_steps
+        agree = rising & (np.abs(errors) < np.maximum(0.2, 0.1 * self.stated_steps))
+        return agree[(agree.sum(axis=1) - 0.1 * np.abs(multiples[rising] - 1)).argmax()]
 
 
 def _rows_at(table: np.ndarray, levels: np.ndarray) -> np.ndarray:

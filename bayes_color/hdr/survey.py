@@ -103,10 +103,9 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
     is_shaken = _edges_moved(neighbours, steepness, ratios) or _edges_moved(
         _compare(signals, far_ratios), steepness, far_ratios
     )
-    contradicts_camera = not is_shaken and (
-        _has_other_curve(step_errors[measured], stated_steps[measured])
-        or _clips_early(signals, ratios, frames.clip)
-    )
+    contradicts_camera = _has_other_curve(
+        step_errors[measured], stated_steps[measured]
+    ) or _clips_early(signals, ratios, frames.clip)
     reference = int(frames.order[clear_counts.argmax()])
     return Survey(
         log_errors[np.argsort(frames.order)], scales, reference, is_shaken, contradicts_camera
@@ -205,7 +204,7 @@ def _edges_moved(pairs: _Pairs, steepness: np.ndarray, ratios: np.ndarray) -> bo
     """At an edge, the change between frames over the gradient is how far it moved."""
     steepness = steepness[: len(ratios)] * ratios[:, None] ** 2
     edges = pairs.usable & (steepness > 100 * pairs.variance)
-    moved = edges & (pairs.difference**2 > 0.2**2 * steepness)
+    moved = edges & (pairs.difference**2 > 0.35**2 * steepness)
     counts = np.count_nonzero(edges, axis=1)
     return bool(((counts >= _FEWEST) & (np.count_nonzero(moved, axis=1) > 0.4 * counts)).any())
 

@@ -77,7 +77,7 @@ class Sensor:
         response = np.interp(LEVELS, np.append(self.level(signal), 256), np.append(signal, 1.2))
         return CameraModel(
             bits=16 if self.bits == 8 else self.bits,
-            clip_level=self.white - max(4 * self.code_noise, 0.5),
+            clip_level=self.white - 3.5 * self.code_noise - 0.5,
             shot_noise=1 / self.full_well,
             read_noise=(self.read_noise / self.full_well) ** 2,
             code_noise=self.code_noise**2,
