@@ -64,6 +64,7 @@ def acquire(
 
     from bayes_color.draw.object_figures import AcquisitionFigure, describe_objects
     from bayes_color.io.dataset import Dataset, default_camera
+    from bayes_color.io.fingerprint import fingerprint
     from bayes_color.io.models import model_kind, recorded_camera
     from bayes_color.io.objects_file import load_objects, save_objects
     from bayes_color.objects import ObjectDatabase
@@ -78,6 +79,7 @@ def acquire(
         database = acquire_dataset(
             dataset, dataset.classes, dataset.camera, progress_bar, figure.add
         )
+        seen = dataset.fingerprints
     else:
         if out.exists():
             database = load_objects(out)
@@ -90,6 +92,8 @@ def acquire(
         shot = _shot(source, topic, database.camera, f"Put '{name}' in view")
         database, view = acquire_object(database, shot, before, name, illuminant)
         figure.add(f"{name} under {illuminant}", shot, [view])
+        seen = (*database.trained_on, fingerprint(shot))
+    database = database.model_copy(update={"trained_on": tuple(dict.fromkeys(seen))})
     save_objects(out, database)
     figure.save(picture)
     output.print(describe_objects(database))

@@ -117,6 +117,7 @@ def acquire_object(
         objects=database.objects + newcomer,
         background=(*database.background, *new)[:MAX_BACKGROUND_PATCHES],
         camera=database.camera,
+        trained_on=database.trained_on,
     )
     return _with_views(database, {name: view.modes}, illuminant, light_gains(database)), view
 

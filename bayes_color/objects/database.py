@@ -80,12 +80,14 @@ class ObjectDatabase(_Entry):
         objects: Those of ids 1, 2, ...
         background: Patches that were seen around the objects.
         camera: The model that the colours were measured through.
+        trained_on: Fingerprints of the frames that it was taught from.
     """
 
     illuminants: Annotated[tuple[Name, ...], pydantic.Field(max_length=MAX_ILLUMINANTS)] = ()
     objects: Annotated[tuple[KnownObject, ...], pydantic.Field(max_length=MAX_CLASSES)] = ()
     background: Annotated[tuple[Patch, ...], pydantic.Field(max_length=MAX_BACKGROUND_PATCHES)] = ()
     camera: CameraModel = pydantic.Field(default_factory=CameraModel.srgb)
+    trained_on: tuple[str, ...] = ()
 
     @pydantic.model_validator(mode="after")
     def _check_names(self) -> "ObjectDatabase":

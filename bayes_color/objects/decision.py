@@ -21,7 +21,7 @@ from bayes_color.objects.light import (
 )
 from bayes_color.objects.likelihood import assemble
 from bayes_color.objects.palette import KINDS, OBJECT, Palette
-from bayes_color.objects.survey import CREASE, TOUCHING, Survey
+from bayes_color.objects.survey import Survey
 
 _WORTH_A_LOOK = 0.02
 # How much less probable a further copy of an object is than the first.
@@ -83,12 +83,14 @@ class Judge:
         scorer.score(scorer.evidence.fixed_priors * scorer.evidence.supports)
         scorer.linearise(np.zeros(len(self.suspects)))
         itself = self.suspects[:, None] == chosen
-        related = survey.contacts[np.ix_(self.suspects, chosen)] > 0
+        contacts = np.zeros((len(survey.sizes),) * 2, bool)
+        contacts[np.repeat(np.arange(len(contacts)), np.diff(survey.starts)), survey.neighbours] = 1
+        related = contacts[np.ix_(self.suspects, chosen)]
         left_out = np.maximum(itself, related * chance[chosen])
         hold_out(scorer, left_out, witnesses, fit, prior)
 
         # How common each kind of thing is, too, is judged from the other regions.
-        things = fit.posterior * weights[chosen, None]
+        things = fit.posterior * witnesses.portions * weights[chosen, None]
         kinds = np.stack([(things * (witnesses.kinds == k)).sum(axis=1) for k in range(KINDS)], 1)
         counts = (1 - itself) @ kinds + PRIOR_COUNTS
         self.rows = scorer.evidence.candidates
@@ -99,7 +101,7 @@ class Judge:
         supported = self._joint * scorer.evidence.supports
         self.posterior = supported / supported.sum(axis=1, keepdims=True)
 
-        self._noise = survey.noise + fit.spreads[0] * evidence.regions[3]
+        self._noise = survey.noise + 1.0 * fit.spreads[0] * evidence.regions[3]
         self._frame = neighbourhood(survey, self._noise, self._otherwise)
         self._model = sibling_model(palette, palette.albedo)
         self._range = light_range(palette)
@@ -118,14 +120,14 @@ class Judge:
         labels = palette.labels[rows]
         _, _, strengths, mixing = self._scorer.light
         expected = np.log(strengths[suspect] @ palette.colours)
-        covariance = 2 * self._fit.spreads[2] * mixing[suspect] + _SIBLING_BRIGHTNESS**2
+        covariance = 2.0 * self._fit.spreads[2] * mixing[suspect] + 0.35**2
         model = (expected, *self._model[1:])
         members, scratch = np.full((len(rows), 16), -1), np.empty(6)
         for place in np.flatnonzero((labels > 0) & (joint > 0)):
             joint[place] *= assemble(
                 region, rows[place], self._frame, model, covariance, scratch, members[place]
             )
-        joint[self._copies[labels]] *= _FURTHER_COPY
+        joint[self._copies[labels]] *= 0.3
         by_object = np.bincount(labels, joint / joint.sum())
         order = np.argsort(-by_object[1:], kind="stable")[:4] + 1
         place = np.argmax(joint * (labels == order[0]))
@@ -141,28 +143,23 @@ class Judge:
         self._copies[label] = True
         queue = list(members)
         for region in queue:
-            for other in survey.neighbours[survey.starts[region] : survey.starts[region + 1]]:
-                if other in members or self.taken[other]:
+            for link in range(survey.starts[region], survey.starts[region + 1]):
+                other = survey.neighbours[link]
+                if (
+                    other in members
+                    or self.taken[other]
+                    or self._object_of[other] not in (0, label)
+                ):
                     continue
-                for twin, row in verdict.members.items():
-                    if self._is_piece(other, region, twin, members[region] == row, row, label):
-                        members[other] = row
-                        queue.append(other)
-                        break
+                if (
+                    region in verdict.members
+                    and survey.unlike[link] < 20.0
+                    and survey.sizes[other] < 2 * survey.sizes[region]
+                    and survey.fullness[other] > 0.6
+                    and survey.crossings[link, :2].sum() > 1.5 * np.sqrt(survey.sizes[other])
+                ):
+                    members[other] = members[region]
+                    queue.append(other)
         self.taken[queue] = True
         self._otherwise[queue] = np.inf
         return queue
-
-    def _is_piece(self, other, beside, twin, same, row, label) -> bool:
-        survey = self._survey
-        contact = survey.contacts[other, beside]
-        if not (contact >= CREASE if same else self._palette.pieces[row] > 1):
-            return False
-        change = survey.colours[other] - survey.colours[twin]
-        level = 0.8 if contact == TOUCHING else 0.25
-        covariance = np.diag(self._noise[other] + self._noise[twin]) + level**2
-        if contact == TOUCHING:
-            covariance += self._range * min(0.05 + change.mean() ** 2, 1)
-        elif self._object_of[other] != label:
-            return False
-        return change @ np.linalg.solve(covariance, change) < _SAME_PATCH

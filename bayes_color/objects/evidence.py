@@ -52,7 +52,7 @@ def gather_evidence(survey: Survey, palette: Palette, table: ChromaTable) -> Evi
     """Look each region up in the table, and shortlist the patches that its neighbours bear out."""
     count, others = len(survey.sizes), np.arange(palette.object_rows, len(palette.labels))
     roughness = 1 / channel_weights(survey.colours)
-    rows, supports = np.zeros((count, _SHORTLIST), np.int64), np.zeros((count, _SHORTLIST))
+    rows, supports = np.zeros((count, 16), np.int64), np.zeros((count, 16))
     noise = survey.noise + 0.5 * palette.departure**2 * roughness
     shortlist(
         cell_of(chromaticity(np.exp(survey.colours))),
@@ -63,14 +63,14 @@ def gather_evidence(survey: Survey, palette: Palette, table: ChromaTable) -> Evi
         rows,
         supports,
     )
-    size = survey.sizes**2 / (survey.sizes**2 + _SMALL_REGION**2)
+    size = thingness(survey)
     priors = (supports > 0) * palette.priors[rows] * size[:, None]
     return Evidence(
         regions=(survey.places, survey.colours, survey.noise, roughness),
         candidates=np.hstack([rows, np.tile(others, (count, 1))]),
         fixed_priors=np.hstack([priors, np.tile(palette.priors[others], (count, 1))]),
         supports=np.hstack([supports, np.ones((count, len(others)))]),
-        shaded=np.full(count, _SHADED_SHARE),
+        shaded=np.full(count, 0.1),
     )
 
 
@@ -80,9 +80,43 @@ def light_range(palette: Palette) -> np.ndarray:
     return gains.T @ gains / len(gains)
 
 
+def thingness(survey):
+    size = survey.sizes**2 / (survey.sizes**2 + 12.0**2)
+    touching = np.bincount(
+        np.repeat(np.arange(len(size)), np.diff(survey.starts)),
+        survey.crossings[:, 0] > 5,
+        len(size),
+    )
+    size = size / (1 + (touching / 12.0) ** 6)
+    return (
+        size
+        * np.clip((survey.fullness / 0.75) ** 4, 0.03, 1)
+        * 0.1 ** np.minimum(survey.cropped, 3)
+    )
+
+
 def neighbourhood(survey: Survey, noise: np.ndarray, otherwise: np.ndarray) -> tuple:
     """The `frame` of `assemble`."""
-    return survey.colours, noise, np.log(survey.sizes), survey.neighbours, survey.starts, otherwise
+    own = np.repeat(survey.sizes, np.diff(survey.starts))
+    other = survey.sizes[survey.neighbours]
+    thing = thingness(survey)
+    bond = survey.crossings[:, :2].sum(axis=1) / np.sqrt(np.maximum(own, other))
+    bond = (
+        thing[survey.neighbours] * np.minimum(other / own * 4, 1) / (1 + (2.5 / (bond + 0.01)) ** 4)
+    )
+    bond = bond / (1 + (20.0 / (survey.unlike + 0.01)) ** 2)
+    joins = np.minimum(survey.crossings.sum(axis=1) / np.sqrt(np.maximum(own, other)) / 2.0, 1) ** 2
+    links = np.stack([joins * thing[survey.neighbours] / 3.0, 0.05**bond], 1)
+    return (
+        survey.colours,
+        noise,
+        np.log(survey.sizes),
+        survey.neighbours,
+        survey.starts,
+        links,
+        otherwise,
+        0.6,
+    )
 
 
 def sibling_model(palette: Palette, log_colours: np.ndarray) -> tuple:
@@ -103,6 +137,7 @@ class Scorer:
         self.evidence, self.palette = evidence, palette
         (count, places), lights = evidence.candidates.shape, len(palette.lights)
         self.kinds = palette.kinds[evidence.candidates]
+        self.portions = palette.shares[evidence.candidates]
         self.light = tuple(np.empty((count, *s)) for s in ((2, 3), (2, 6), (lights,), (6,)))
         self.joint = np.empty((count, places, 2))
         self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 6)), np.empty((count, 2, 3)))

@@ -13,7 +13,7 @@ from bayes_color.labels import UNLABELLED
 from bayes_color.objects.blocks import Blocks, to_blocks
 from bayes_color.objects.database import ObjectDatabase, check_known
 from bayes_color.objects.decision import Judge
-from bayes_color.objects.evidence import gather_evidence
+from bayes_color.objects.evidence import gather_evidence, light_range
 from bayes_color.objects.growing import grow_object
 from bayes_color.objects.light import LightPrior, light_prior
 from bayes_color.objects.palette import Palette, build_palette
@@ -65,7 +65,7 @@ class ObjectFinder:
             labels[~mask] = UNLABELLED
         confidence = ~labels
         blocks = to_blocks(radiance, mask)
-        survey = survey_blocks(blocks)
+        survey = survey_blocks(blocks, light_range(palette))
         if not len(survey.sizes):
             return FoundObjects(np.zeros_like(labels), confidence, (), mask)
         evidence = gather_evidence(survey, palette, environment.table)

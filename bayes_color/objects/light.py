@@ -40,6 +40,8 @@ class LightPrior:
     """
 
     starts: np.ndarray
+    offsets: np.ndarray
+    odds: np.ndarray
     precision: np.ndarray
     spreads: np.ndarray
     search_doubt: np.ndarray
@@ -63,6 +65,7 @@ class LightFit:
     spreads: np.ndarray
     counts: np.ndarray
     posterior: np.ndarray
+    odds: float
     score: float = -np.inf
 
 
@@ -73,13 +76,23 @@ def light_prior(palette: Palette) -> LightPrior:
     mixtures = [share * a + (1 - share) * b for a, b in pairs for share in (0.25, 0.5, 0.75)]
     spread = light_range(palette)
     shadow = 0.5 * spread + 0.05**2 * np.eye(3) + _SHADOW_LEVEL_SPREAD**2
-    gain = (_GAIN**2 + palette.departure**2) * np.eye(3) + 1
-    planes = np.diag(np.tile([_STRENGTH, _SLOPE, _SLOPE], len(alone)) ** 2)
+    gain = palette.stray_light + 1
+    planes = np.diag(np.tile([1.5, 0.6, 0.6], len(alone)) ** 2)
     search = 0.15 * spread + 0.5 * (gain - 1) + 0.3**2
+    starts, offsets = [*alone, *mixtures], [np.zeros(3)] * (len(alone) + len(mixtures))
+    axis = np.linalg.eigh(spread)[1][:, -1]
+    for direction in (axis, -axis):
+        for distance in (0.3, 0.6, 1.0):
+            starts.append(alone[np.argmax(palette.gains @ direction)])
+            offsets.append(distance * direction)
+    offsets = np.array(offsets)
+    odds = -2 * 1.0 * np.log1p((offsets @ np.linalg.inv(gain) * offsets).sum(axis=1))
     return LightPrior(
-        starts=np.maximum([*alone, *mixtures], _ABSENT),
+        starts=np.maximum(starts, _ABSENT),
+        offsets=offsets,
+        odds=odds,
         precision=np.linalg.inv(block_diag(planes, gain, shadow)),
-        spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
+        spreads=np.square([palette.colour_noise, 0.2, 0.3]),
         search_doubt=pack(np.array([search, search + shadow])),
         shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
     )
@@ -103,12 +116,12 @@ def estimate_light(scorer: Scorer, weights: np.ndarray, prior: LightPrior) -> Li
     """The most probable light, spreads and counts. `scorer` is left linearised about them."""
     fits = _best_starts(scorer.evidence, scorer.palette, weights, prior)
     for fit in fits:
-        for step in range(_TRIAL_STEPS):
+        for step in range(4):
             _improve(fit, scorer, weights, prior, 0.45**step)
     best = max(fits, key=lambda fit: fit.score)
-    for step in range(_FINAL_STEPS):
-        doubt = 0.45 ** (_TRIAL_STEPS + step)
-        _improve(best, scorer, weights, prior, doubt, move=step < _FINAL_STEPS - 1)
+    for step in range(6):
+        doubt = 0.45 ** (4 + step)
+        _improve(best, scorer, weights, prior, doubt, move=step < 6 - 1)
     return best
 
 
@@ -120,7 +133,7 @@ def _best_starts(
     implied = colours[:, None] - palette.albedo[evidence.candidates]
     precision = 1 / roughness[:, None]
     levels = (implied * precision).sum(axis=-1) / precision.sum(axis=-1)
-    lights = np.log(prior.starts @ np.exp(palette.gains))
+    lights = np.log(prior.starts @ np.exp(palette.gains)) + prior.offsets
     variances = palette.variances[evidence.candidates] + (0.1**2 + prior.spreads[0], 0.35**2)
 
     # Chroma is compared with the main direction of the lights' range shrunk by half.
@@ -134,19 +147,21 @@ def _best_starts(
     level_fit = (1 + (levels[..., None] - grid) ** 2 / (4 * variances[..., 1:])) ** -2
     priors = evidence.fixed_priors * evidence.supports / (spread * np.sqrt(variances[..., 1]))
     level_fit = (level_fit * priors[..., None]).astype(np.float32)
-    scores = np.tensordot(weights, np.log(chroma_fit @ level_fit + 1e-30), 1)
+    scores = np.tensordot(weights, np.log(chroma_fit @ level_fit + 1e-30), 1) + prior.odds[:, None]
 
     fits: list[LightFit] = []
     best = scores.max(axis=1)
-    while len(fits) < _STARTS and best.max() > -np.inf:
+    while len(fits) < 3 and best.max() > -np.inf:
         start = best.argmax()
         best[np.linalg.norm(centred(lights - lights[start]), axis=1) < 0.12] = -np.inf
         planes = np.zeros((len(palette.lights), 3))
         planes[:, 0] = np.log(prior.starts[start])
         level = grid[scores[start].argmax()] - lights[start].mean()
-        centre = np.concatenate([planes.ravel(), np.repeat([level, _SHADOW_LEVEL], 3)])
+        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], [_SHADOW_LEVEL] * 3])
         counts = np.full(KINDS, weights.sum() / KINDS)
-        fits.append(LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0)))
+        fits.append(
+            LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0), prior.odds[start])
+        )
     return fits
 
 
@@ -169,10 +184,10 @@ def _improve(
     scorer.linearise(weights / totals)
     offset = fit.parameters - fit.centre
     restoring = prior.precision @ offset
-    fit.score = weights @ np.log(totals) - 0.5 * offset @ restoring
+    fit.score = fit.odds + weights @ np.log(totals) - 0.5 * offset @ restoring
     fit.posterior = joint / totals[:, None]
     fit.counts = np.bincount(
-        scorer.kinds.ravel(), (fit.posterior * weights[:, None]).ravel(), KINDS
+        scorer.kinds.ravel(), (fit.posterior * scorer.portions * weights[:, None]).ravel(), KINDS
     )
     if move:
         slopes, weighted, pulls = (a.reshape(6 * len(a), -1) for a in scorer.system)
@@ -180,8 +195,8 @@ def _improve(
         step = np.linalg.solve(slopes.T @ weighted + prior.precision, gradient)
         fit.parameters = fit.parameters + step / max(1, np.abs(step).max() / 1.5)
         squares, precisions = scorer.spread_sums.T
-        fit.spreads = (fit.spreads**2 * squares + _SPREAD_WEIGHT * prior.spreads) / (
-            fit.spreads * precisions + _SPREAD_WEIGHT
+        fit.spreads = (fit.spreads**2 * squares + 4.0 * prior.spreads) / (
+            fit.spreads * precisions + 4.0
         )
 
 

@@ -151,7 +151,7 @@ def assemble(
         scratch: Room for one covariance.
         members: Filled with the region of each of the object's patches; -1 for none.
     """
-    colours, noise, sizes, neighbours, starts, otherwise = frame
+    colours, noise, sizes, neighbours, starts, links, otherwise, _SIBLING_AREAS = frame
     expected, siblings, shares, hidden, variances = model
     first, count = siblings[row, 0], siblings[row, 1] - siblings[row, 0]
     for patch in range(count):
@@ -162,7 +162,8 @@ def assemble(
         for member in members[:count]:
             if member < 0:
                 continue
-            for region in neighbours[starts[member] : starts[member + 1]]:
+            for link in range(starts[member], starts[member + 1]):
+                region = neighbours[link]
                 for patch in range(count):
                     if members[patch] >= 0:
                         continue
@@ -185,7 +186,7 @@ def assemble(
                     area = sizes[region] - sizes[anchor]
                     misfit = (area - shares[other] + shares[row]) / _SIBLING_AREAS
                     gain *= (1 + (area / _STRANGER_AREAS) ** 2 / 4) / (1 + misfit**2 / 4) ** 2.5
-                    gain *= _STRANGER_AREAS / _SIBLING_AREAS / _CHANCE_NEIGHBOURS
+                    gain *= _STRANGER_AREAS / _SIBLING_AREAS * links[link, 0]
                     gain *= (1 - hidden[other]) / hidden[other]
                     for taken in members[:count]:
                         gain *= taken != region
@@ -197,6 +198,13 @@ def assemble(
         support *= best
     for other in range(first, first + count):
         support *= 1 if other == row else hidden[other]
+    for member in members[:count]:
+        if member >= 0:
+            for link in range(starts[member], starts[member + 1]):
+                is_cut = otherwise[neighbours[link]] < np.inf
+                for taken in members[:count]:
+                    is_cut &= taken != neighbours[link]
+                support *= links[link, 1] if is_cut else 1
     return support
 
 

@@ -13,7 +13,8 @@ from bayes_color.radiance import Radiance
 BINS = 128
 _SMOOTHING_BINS = 1.3
 # A peak is a patch of its own if the valley to any higher one falls below this share of it.
-_VALLEY = 0.4
+_VALLEY, _GLARE_VALLEY = 0.5, 0.12
+_GLARE_BRIGHTNESS = 0.4
 _SMALLEST_SHARE = 0.04
 _FEWEST_PIXELS = 16
 # Below this deviation of chromaticity, a pixel counts in full.
@@ -61,7 +62,16 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
     # Few pixels make a ragged histogram.
     smoothing = _SMOOTHING_BINS * (1 + 8 / np.sqrt(len(colours) + 1))
     histogram = cv2.GaussianBlur(counts.astype(float), (0, 0), smoothing)
-    clusters = seek_modes(histogram)[rows, columns] * usable
+    basins, parents, saddles = seek_modes(histogram)
+    clusters = basins[rows, columns] * usable
+    levels = np.bincount(clusters, np.log(totals), len(parents))
+    levels /= np.maximum(np.bincount(clusters, minlength=len(parents)), 1)
+    # A highlight is a brighter mode that a ridge of counts joins to the paint's own.
+    valleys = np.where(levels - levels[parents] > _GLARE_BRIGHTNESS, _GLARE_VALLEY, _VALLEY)
+    roots = np.arange(len(parents))
+    for mode in np.flatnonzero(saddles > valleys):
+        roots[mode] = roots[parents[mode]]
+    clusters = roots[clusters]
 
     sizes = np.bincount(clusters, minlength=2)
     sizes[0] = 0
@@ -85,11 +95,12 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
     return View(modes, mask, histogram, patch_labels)
 
 
-def seek_modes(histogram: np.ndarray) -> np.ndarray:
+def seek_modes(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Number each bin by its mode, from 1; 0 for bins that hold next to nothing.
 
     A mode starts at the highest free bin and takes its highest neighbour again and again, going
-    downhill, until only minima surround it.
+    downhill, until only minima surround it. Also gives, for each mode, the higher mode across its
+    highest saddle, and that saddle as a share of its peak.
     """
     counts = np.pad(histogram, 1)
     width = counts.shape[1]
@@ -97,7 +108,7 @@ def seek_modes(histogram: np.ndarray) -> np.ndarray:
     floor = 1e-3 * counts.max()
     flat, owner = counts.ravel().tolist(), [0] * counts.size
     occupied = np.flatnonzero(counts > floor)
-    parents = [0]
+    parents, saddles = [0], [0.0]
     for peak in occupied[np.argsort(-counts.flat[occupied], kind="stable")].tolist():
         if owner[peak]:
             continue
@@ -113,8 +124,9 @@ def seek_modes(histogram: np.ndarray) -> np.ndarray:
                     heapq.heappush(frontier, (-flat[there], there))
                 elif 0 < owner[there] != mode and min(flat[here], flat[there]) > saddle:
                     saddle, higher_mode = min(flat[here], flat[there]), owner[there]
-        parents.append(parents[higher_mode] if saddle > _VALLEY * flat[peak] else mode)
-    return np.array(parents)[owner].reshape(counts.shape)[1:-1, 1:-1]
+        parents.append(higher_mode)
+        saddles.append(saddle / flat[peak])
+    return np.reshape(owner, counts.shape)[1:-1, 1:-1], np.array(parents), np.array(saddles)
 
 
 def _describe(

@@ -71,6 +71,17 @@ class Palette:
         return max(0.6 * self.departure, 0.02)
 
     @property
+    def light_range(self) -> np.ndarray:
+        """The 3x3 covariance of the lights' log colours."""
+        gains = centred(self.gains - self.gains.mean(axis=0))
+        return gains.T @ gains / len(gains)
+
+    @property
+    def stray_light(self) -> np.ndarray:
+        """The 3x3 covariance of a frame's log gains about the nearest mixture of the lights."""
+        return (0.06**2 + 1.0 * self.departure**2) * np.eye(3) + 0.15 * self.light_range
+
+    @property
     def object_rows(self) -> int:
         """How many rows are patches of objects."""
         return int(np.count_nonzero(self.labels))
@@ -92,13 +103,14 @@ def build_palette(
     lights = database.illuminants
     gains = np.array(list(light_gains(database).values()))
     taught = taught_colours(patches, lights)
-    departure = _departure(taught, gains)
     seen = ~np.isnan(taught[..., 0])
+    taught = _without_glare(taught, gains)
+    departure = _departure(taught, gains)
     shots = np.array([seen[labels == label].any(axis=0).sum() for label in labels])
     colours, shot_variance = _level_shots(predict_colours(taught, gains, taught), gains, labels)
     around = predict_colours(taught_colours(database.background, lights), gains, taught)
     albedo = (colours - gains).mean(axis=1)
-    other_albedo, other_priors, other_variances = _background(
+    other_albedo, other_priors, other_variances, other_kinds = _background(
         database.background, (around - gains).mean(axis=1), albedo
     )
 
@@ -111,6 +123,7 @@ def build_palette(
     shading = np.array([patch.shading for patch in patches])
     variances = np.stack([0.5 * untaught * departure**2, 0.25 * shading**2 + shot_variance], 1)
     siblings = np.stack([np.searchsorted(labels, labels, side) for side in ("left", "right")], 1)
+    hidden = 1 - (1 - 0.04) * (seen.sum(axis=1) / shots)[wanted]
     other_rows = len(labels) + np.arange(others)
 
     def with_background(values: Sequence[float] | np.ndarray, fill: float) -> np.ndarray:
@@ -122,12 +135,12 @@ def build_palette(
         colours=np.ascontiguousarray(np.exp(colours)),
         albedo=np.concatenate([albedo[wanted], other_albedo]),
         labels=with_background(labels, 0),
-        kinds=np.array([OBJECT] * len(labels) + [BACKDROP] * (others - 2) + [DULL, VIVID]),
+        kinds=np.array([OBJECT] * len(labels) + other_kinds),
         siblings=np.concatenate([siblings, other_rows[:, None] + (0, 1)]),
-        priors=np.concatenate([np.full(len(labels), 1 / len(set(labels))), other_priors]),
+        priors=np.concatenate([(1 - hidden) / len(set(labels)), other_priors]),
         shares=with_background([patch.share for patch in patches], 1),
         pieces=with_background([patch.pieces for patch in patches], 1),
-        hidden=with_background(1 - (1 - _HIDDEN) * (seen.sum(axis=1) / shots)[wanted], 1),
+        hidden=with_background(hidden, 1),
         variances=np.concatenate([variances, other_variances]),
         noise=np.array([_noise(patch) for patch in patches] + [np.zeros((2, 2))] * others),
         departure=departure,
@@ -137,6 +150,18 @@ def build_palette(
 def _noise(patch: Patch) -> np.ndarray:
     red, green, correlation = patch.noise
     return np.outer((red, green), (red, green)) * [[1, correlation], [correlation, 1]]
+
+
+def _without_glare(taught: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Forget a patch's colour under one light if it is far from what all its others imply."""
+    misfit = taught - gains
+    misfit = centred(misfit - np.nanmedian(misfit, axis=1, keepdims=True))
+    sizes = np.sqrt((channel_weights(taught) * misfit**2).sum(axis=-1))
+    sizes[(~np.isnan(sizes)).sum(axis=1) < 4] = np.nan
+    usual = np.ma.median(np.ma.masked_invalid(sizes), axis=0).filled(0)
+    excess = np.nan_to_num(sizes / np.maximum(4.0 * usual, 0.2))
+    spoiled = (excess > 1) & (excess == excess.max(axis=1, keepdims=True))
+    return np.where(spoiled[..., None], np.nan, taught)
 
 
 def _departure(taught: np.ndarray, gains: np.ndarray) -> float:
@@ -187,10 +212,24 @@ def _background(
     backdrops = centred(np.array([centre, *(row[0] for row in rows)]))
     nearness = np.exp(-0.5 * np.square(backdrops - centre).sum(axis=1) / 0.4**2)
     grey = np.average(backdrops, 0, nearness * [0.1, *(row[1] for row in rows)])
-    rows.append((grey + level, 1.0, np.square([_DULL_SPREAD, _UNKNOWN_BRIGHTNESS])))
-    rows.append((grey + level, 1.0, np.square([_VIVID_SPREAD, _UNKNOWN_BRIGHTNESS])))
+    rows.append((grey + level, 1.0, np.square([0.15, _UNKNOWN_BRIGHTNESS])))
+    kinds = [BACKDROP] * (len(rows) - 1) + [DULL]
+    familiar = len(objects) / (len(objects) + 20.0)
+    groups = fcluster(linkage(objects, "ward"), 7, "maxclust") if len(objects) > 1 else np.ones(1)
+    for group in set(groups):
+        members = objects[groups == group]
+        misfit = members - members.mean(axis=0)
+        between = 0.5 * np.square(centred(misfit)).sum(axis=1).mean(), misfit.mean(axis=1).var()
+        rows.append(
+            (
+                members.mean(axis=0),
+                familiar * len(members) / len(objects),
+                np.maximum(between, np.square([0.25, 0.4])),
+            )
+        )
+    rows.append((grey + level, 1 - familiar, np.square([_VIVID_SPREAD, _UNKNOWN_BRIGHTNESS])))
     albedos, priors, variances = (np.array(column) for column in zip(*rows, strict=True))
-    return albedos, priors, variances
+    return albedos, priors, variances, kinds + [VIVID] * (len(rows) - len(kinds))
 
 
 def _choose_lights(

@@ -46,9 +46,13 @@ class ChromaTable:
 
 def build_table(palette: Palette) -> ChromaTable:
     """Rasterise each polygon, smooth it by its noise, and weigh it against the background."""
-    # Each log channel's deviation moves r and g by about a quarter as much.
-    blurs = palette.noise + (_MARGIN**2 + palette.variances[:, :1, None] / 16) * np.eye(2)
-    densities = map(patch_density, chromaticity(palette.colours), blurs)
+    vertices = chromaticity(palette.colours)
+    # How r and g move with each log channel, at the middle of each polygon.
+    middle = vertices.mean(axis=1)
+    slopes = middle[..., None] * (np.eye(3)[:2] - np.c_[middle, 1 - middle.sum(axis=1)][:, None])
+    stray = 1.5 * palette.stray_light + palette.variances[:, :1, None] * np.eye(3)
+    blurs = palette.noise + slopes @ stray @ slopes.swapaxes(1, 2) + 0.02**2 * np.eye(2)
+    densities = map(patch_density, vertices, blurs)
     joint = np.array([density.ravel() for density in densities]).T
     possible = joint > _NEGLIGIBLE * joint.max(axis=0)
     joint *= (palette.priors * palette.shares / KINDS).astype(np.float32)
