@@ -1,30 +1,43 @@
 """`bayes-color recognize`."""
 
+import contextlib
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+import rich.progress
 import typer
 
-from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.cli.console import messages, output
+from bayes_color.cli.inputs import open_recordings, print_faults
+from bayes_color.cli.options import Camera, Format, NoUnknown, Objects, Scene, Topics
 from bayes_color.errors import InputError
 
+if TYPE_CHECKING:
+    from bayes_color.evaluation.replay import Outcome
+    from bayes_color.io.recordings import Recording
+
 Names = list[str] | None
+_MOST_NOTES = 20
 
 
 def recognize(
     source: Annotated[
         Path,
-        typer.Argument(metavar="INPUT", help="A photo, or a folder of photos or bracket folders."),
+        typer.Argument(
+            metavar="INPUT", help="A photo, a video, a bag, or a folder of any of them."
+        ),
     ],
     out: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
-    scene: Annotated[Path | None, typer.Option(help="The scene file from `train`.")] = None,
-    objects: Annotated[Path | None, typer.Option(help="The object file from `acquire`.")] = None,
-    camera: Annotated[
-        Path | None, typer.Option(help="The camera file; the models record theirs.")
-    ] = None,
-    no_unknown: Annotated[
-        bool, typer.Option("--no-unknown", help="For scoring: force known labels everywhere.")
-    ] = False,
+    scene: Scene = None,
+    objects: Objects = None,
+    camera: Camera = None,
+    topics: Topics = None,
+    storage: Annotated[
+        Format, typer.Option("--format", help="PNG files, or a ROS 2 bag in this storage.")
+    ] = Format.PNG,
+    no_unknown: NoUnknown = False,
     where: Annotated[
         str | None, typer.Option(metavar="NAME", help="Find this object alone.")
     ] = None,
@@ -56,20 +69,22 @@ def recognize(
     """Label each pixel's material and light, and find known objects.
 
     Writes materials/, lights/, objects/, confidence/ and overlay/ with a PNG for each frame,
-    classes.json and detections.jsonl. Options that take a NAME, except --where, may be repeated.
+    classes.json and detections.jsonl; or a bag with the recognition node's topics. A video or a bag
+    is a sequence, with tracks and events; photos and bracket folders are independent frames.
+    Options that take a NAME, except --where, may be repeated.
     """
-    from bayes_color.draw.overlay import draw_overlay
-    from bayes_color.draw.tone_map import tone_map
-    from bayes_color.io.dataset import list_frames, read_radiance
+    from bayes_color.evaluation.replay import replay, write_results
     from bayes_color.io.images import read_mask
     from bayes_color.io.models import load_recognizer
+    from bayes_color.io.recordings import find_recordings
+    from bayes_color.io.result_bag import ResultBag
     from bayes_color.io.results import ResultFolder
     from bayes_color.materials import MaterialOptions
     from bayes_color.objects import Search
-    from bayes_color.recognition import Validity
     from bayes_color.recognition.weights import parse_weights
 
-    frames = list_frames(source)
+    found = find_recordings([source])
+    recordings = open_recordings(found, topics)
     options = MaterialOptions(
         material_priors=parse_weights(material_prior or ()),
         light_priors=parse_weights(light_prior or ()),
@@ -87,22 +102,38 @@ def recognize(
     recognizer = load_recognizer(
         scene, objects, camera, options=options, search=search, no_unknown=no_unknown
     )
-    folder = ResultFolder(out, recognizer.names)
-    failures = 0
-    for name in progress_bar(list(frames), "Recognising"):
-        try:
-            radiance = read_radiance(frames[name], recognizer.camera)
-            result = recognizer.recognize(radiance)
-        except InputError as error:
-            messages.print(f"Skipped {name}: {error}", style="red")
-            failures += 1
-            continue
-        folder.write(
-            name, result, draw_overlay(tone_map(radiance), result, recognizer.names, attention)
-        )
-        blind = [] if result.validity is Validity.OK else [f"cannot tell: {result.validity}"]
-        for note in (*blind, *result.notes):
-            messages.print(f"{name}: {note}")
-    output.print(f"Wrote the results of {len(frames) - failures} of {len(frames)} frames in {out}")
-    if failures:
+    names, written, is_whole = recognizer.names, 0, len(recordings) == len(found)
+    target = (
+        ResultFolder(out, names) if storage is Format.PNG else ResultBag(out, names, storage.value)
+    )
+    with contextlib.closing(target):
+        for recording in recordings:
+            outcomes = (only_one for (only_one,) in replay(recording, [recognizer]))
+            count = _follow(recording, write_results(outcomes, target, names, attention))
+            written += count
+            is_whole &= count > 0 and not recording.skipped
+    total = written + sum(recording.skipped for recording in recordings)
+    output.print(f"Wrote the results of {written} of {total} frames in {out}")
+    if not is_whole:
         raise typer.Exit(1)
+
+
+def _follow(recording: "Recording", outcomes: Iterable["Outcome"]) -> int:
+    """Show the progress and what the user should know, and count the frames."""
+    count, notes = 0, Counter[str]()
+    bar = rich.progress.track(outcomes, "Recognising", recording.count or None, console=messages)
+    try:
+        for frame, _, result, _ in bar:
+            count += 1
+            blind = [] if result.validity == "ok" else [f"cannot tell: {result.validity}"]
+            for note in (*blind, *result.notes):
+                if not recording.is_sequence:
+                    messages.print(f"{frame.name}: {note}")
+                elif note in notes or len(notes) < _MOST_NOTES:
+                    notes[note] += 1
+    except InputError as error:
+        recording.warn(str(error))
+    for note, frames in notes.items():
+        messages.print(f"{recording.name}: in {frames} of {count} frames, {note}")
+    print_faults(recording)
+    return count

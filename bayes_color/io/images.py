@@ -60,26 +60,42 @@ def decode_photo(data: bytes, source: str, colour: bool = True) -> np.ndarray:
     return cv2.cvtColor(photo, cv2.COLOR_BGR2RGB) if photo.ndim == 3 else photo
 
 
-def read_labels(path: str | Path) -> np.ndarray:
-    """Read a label image as (H, W) uint8 ids. Transparent pixels are unlabelled."""
-    with open_image(path) as image:
+def load_image(file: str | Path | io.BytesIO, source: str = "") -> Image.Image:
+    """Read an image, upright, in the mode in which it was saved."""
+    with open_image(file, source) as image:
         try:
             upright = ImageOps.exif_transpose(image)
-        except OSError as error:
-            raise InputError(f"{path} is damaged or cut short: {error}") from None
+        except (OSError, SyntaxError) as error:
+            raise InputError(f"{source or file} is damaged or cut short: {error}") from None
     assert upright is not None
-    values = np.array(upright)
+    return upright
+
+
+def is_in_colour(image: Image.Image) -> bool:
+    """Whether an image has colour channels that differ where it is not transparent."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    rgba = np.asarray(image.convert("RGBA"))
+    return bool(((rgba[..., 1:3] != rgba[..., :1]) & (rgba[..., 3:] > 0)).any())
+
+
+def label_ids(image: Image.Image, source: str | Path) -> np.ndarray:
+    """An image's grey values or palette indices as ids. Transparent pixels are unlabelled."""
+    if is_in_colour(image):
+        raise InputError(f"{source} is in colour; save class ids as a grey or palette PNG")
+    values = np.array(image)
     if values.ndim == 3:
-        has_alpha = upright.mode.endswith("A")
-        colour = values[..., :-1] if has_alpha else values
-        if has_alpha:
-            colour[values[..., -1] == 0] = UNLABELLED
-        if (colour != colour[..., :1]).any():
-            raise InputError(f"{path} is in colour; save class ids as a grey or palette PNG")
-        values = colour[..., 0]
+        if image.mode.endswith("A"):
+            values[values[..., -1] == 0] = UNLABELLED
+        values = values[..., 0]
     if values.max() > UNLABELLED:
-        raise InputError(f"{path} holds the value {values.max()}; ids run from 0 to 255")
+        raise InputError(f"{source} holds the value {values.max()}; ids run from 0 to 255")
     return np.ascontiguousarray(values, np.uint8)
+
+
+def read_labels(path: str | Path) -> np.ndarray:
+    """Read a label image as (H, W) uint8 ids."""
+    return label_ids(load_image(path), path)
 
 
 def read_mask(path: str | Path) -> np.ndarray:

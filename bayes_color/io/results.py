@@ -3,13 +3,17 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.io.images import write_image
+from bayes_color.io.quick_png import write_quick_png
 from bayes_color.recognition import ClassNames, Result
+
+if TYPE_CHECKING:
+    from bayes_color.io.frames import Frame
 
 LABEL_IMAGES = ("materials", "lights", "objects", "confidence")
 
@@ -21,6 +25,7 @@ def frame_record(name: str, result: Result) -> dict[str, Any]:
         "validity": str(result.validity),
         "detections": [asdict(detection) for detection in result.detections],
         "illumination": [asdict(light) for light in result.illumination],
+        "events": [asdict(event) for event in result.events],
         "notes": list(result.notes),
     }
 
@@ -40,13 +45,22 @@ class ResultFolder:
         root.mkdir(parents=True, exist_ok=True)
         classes = {kind: dict(enumerate(ids, start=1)) for kind, ids in asdict(names).items()}
         (root / "classes.json").write_text(json.dumps(classes, indent=2) + "\n", encoding="utf-8")
-        (root / "detections.jsonl").write_bytes(b"")
+        for kind in (*LABEL_IMAGES, "overlay"):
+            (root / kind).mkdir(exist_ok=True)
+        self._lines = (root / "detections.jsonl").open("w", buffering=1, encoding="utf-8")
 
-    def write(self, name: str, result: Result, overlay: np.ndarray) -> None:
+    def write(self, frame: "Frame", result: Result, overlay: np.ndarray) -> None:
         """Write one frame's images and its line."""
-        for kind in LABEL_IMAGES:
-            write_image(self.root / kind / f"{name}.png", getattr(result, kind))
-        write_image(self.root / "overlay" / f"{name}.png", overlay)
-        line = json.dumps(frame_record(name, result), default=lambda number: number.tolist())
-        with (self.root / "detections.jsonl").open("a", encoding="utf-8") as lines:
-            lines.write(line + "\n")
+        images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
+        for kind, image in images.items():
+            path = self.root / kind / f"{frame.name}.png"
+            if frame.is_video:
+                write_quick_png(path, image, is_flat=kind not in ("confidence", "overlay"))
+            else:
+                write_image(path, image)
+        record = frame_record(frame.name, result) | {"seconds": frame.nanoseconds / 1e9}
+        self._lines.write(json.dumps(record, default=lambda number: number.tolist()) + "\n")
+
+    def close(self) -> None:
+        """Finish."""
+        self._lines.close()

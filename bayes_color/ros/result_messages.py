@@ -5,9 +5,9 @@ from typing import Any
 from std_msgs.msg import Header
 
 from bayes_color import msg
+from bayes_color.io.result_messages import ResultMessages
 from bayes_color.labels import UNKNOWN
-from bayes_color.objects import Detection
-from bayes_color.recognition import ClassNames, Event, Result, Validity
+from bayes_color.recognition import ClassNames, Result
 
 try:
     from vision_msgs import msg as vision
@@ -15,69 +15,16 @@ except ImportError:
     # The ROS 2 wheels lack it; its two topics are then left out.
     vision = None
 
-
-def detection_message(detection: Detection) -> msg.DetectedObject:
-    """One detection."""
-    x, y, width, height = map(int, detection.box)
-    return msg.DetectedObject(
-        name=detection.name,
-        label=int(detection.label),
-        probability=float(detection.probability),
-        runner_up_names=[name for name, _ in detection.runners_up],
-        runner_up_probabilities=[float(probability) for _, probability in detection.runners_up],
-        x=x,
-        y=y,
-        width=width,
-        height=height,
-        centroid_x=float(detection.centroid[0]),
-        centroid_y=float(detection.centroid[1]),
-        area=int(detection.area),
-        attention_x=int(detection.attention_point[0]),
-        attention_y=int(detection.attention_point[1]),
-        order=int(detection.order),
-        track_id=int(detection.track_id),
-    )
-
-
-def objects_message(result: Result, header: Header) -> msg.DetectedObjects:
-    """The detections, with whether the camera could see."""
-    return msg.DetectedObjects(
-        header=header,
-        valid=result.validity is Validity.OK,
-        validity=str(result.validity),
-        objects=[detection_message(detection) for detection in result.detections],
-    )
-
-
-def illumination_message(result: Result, header: Header) -> msg.Illumination:
-    """The lights."""
-    lights = [
-        msg.Light(name=light.name, share=float(light.share), colour=[*map(float, light.colour)])
-        for light in result.illumination
-    ]
-    return msg.Illumination(header=header, lights=lights)
-
-
-def event_message(event: Event, header: Header) -> msg.Event:
-    """One event."""
-    message = msg.Event(header=header, kind=event.kind, zone=event.zone)
-    if event.detection:
-        message.detection = detection_message(event.detection)
-    return message
-
-
-def classes_message(names: ClassNames, header: Header) -> msg.LabelClasses:
-    """The names of the ids."""
-    return msg.LabelClasses(
-        header=header,
-        materials=list(names.materials),
-        lights=list(names.lights),
-        objects=list(names.objects),
-    )
+_OURS = ResultMessages(msg)
+detection_message = _OURS.detection
+objects_message = _OURS.objects
+illumination_message = _OURS.illumination
+event_message = _OURS.event
+classes_message = _OURS.classes
 
 
 def label_info_message(names: ClassNames, header: Header) -> Any:
-    """The ids of labels/materials as a vision_msgs/LabelInfo. Unknown is a class, so it can cost."""
+    """The material ids as a vision_msgs/LabelInfo. Unknown is a class, so that it has a cost."""
     classes = [
         vision.VisionClass(class_id=label, class_name=name)
         for label, name in enumerate(("unknown", *names.materials), start=UNKNOWN)

@@ -1,0 +1,33 @@
+"""Opens a command's recordings, and tells the user what was wrong with them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bayes_color.cli.console import messages
+from bayes_color.errors import InputError
+
+if TYPE_CHECKING:
+    from bayes_color.io.recordings import Recording
+
+
+def open_recordings(found: Sequence["Recording"], topics: list[str] | None) -> list["Recording"]:
+    """Those that open. One that does not is an error only if there is no other."""
+    opened = []
+    for recording in found:
+        try:
+            recording.open(topics or ())
+        except (InputError, OSError) as error:
+            if len(found) == 1:
+                raise
+            messages.print(f"Skipped {recording.name}: {error}", style="red")
+        else:
+            opened.append(recording)
+    if not opened:
+        raise InputError(f"none of the {len(found)} inputs can be read")
+    return opened
+
+
+def print_faults(recording: "Recording") -> None:
+    """Print what could not be read."""
+    for line in recording.fault_lines():
+        messages.print(f"{recording.name}: {line}", style="red")

@@ -1,0 +1,29 @@
+"""Options that the commands on recordings share."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(str, Enum):
+    """How results or frames are stored."""
+
+    PNG = "png"
+    MCAP = "mcap"
+    SQLITE3 = "sqlite3"
+
+
+Scene = Annotated[Path | None, typer.Option(help="The scene file from `train`.")]
+Objects = Annotated[Path | None, typer.Option(help="The object file from `acquire`.")]
+Camera = Annotated[Path | None, typer.Option(help="The camera file; the models record theirs.")]
+NoUnknown = Annotated[
+    bool, typer.Option("--no-unknown", help="For scoring: force known labels everywhere.")
+]
+Topics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--topic", metavar="NAME", help="A bag's image topic. Repeat it if the bags differ."
+    ),
+]

@@ -1,0 +1,156 @@
+"""Finds the labels in a data set's folder, whichever tool made them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from bayes_color.errors import InputError
+from bayes_color.io.annotations import labelme, masks
+from bayes_color.io.annotations.class_lists import (
+    check_classes,
+    class_names,
+    read_classes,
+    read_colours,
+    read_names,
+)
+from bayes_color.io.images import is_in_colour, label_ids, load_image, read_labels
+from bayes_color.labels import CAST_SHADOW, UNLABELLED
+
+EXPORTED_NAMES = "label_names.txt"
+"""Marks the folder into which LabelMe exports one image's labels."""
+_MASK_FOLDERS = ("labels", "segmentationclass")
+_DRAWING_FOLDERS = ("labels", "images", "previews")
+
+Size = tuple[int, int]
+
+
+class Annotations:
+    """The labels of a data set, by the name of their frame, in any case.
+
+    Attributes:
+        classes: The names of ids 1, 2, ...: from ``classes.txt``, else from the tool's files.
+        objects: The names of the ids in ``objects/``, from ``objects.txt``.
+        files: Each frame's own label file, by its lower-case name.
+        shared: The file that labels all other frames of a fixed camera.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._entries = root, by_lower_name(root)
+        self._drawings: dict[Path, labelme.Drawing] = {}
+        self.files = self._find_files()
+        shared = [self._entries.get(f"labels.{suffix}") for suffix in ("png", "json")]
+        self.shared = next((f for f in shared if f and self._is_label_file(f)), None)
+        self._lights = by_lower_name(self._entries.get("lights"))
+        self._objects = by_lower_name(self._entries.get("objects"))
+        colours, objects = self._entries.get("labelmap.txt"), self._entries.get("objects.txt")
+        self._colours = read_colours(colours) if colours else {}
+        self.objects = read_classes(objects) if objects else ()
+        self._is_listed = "classes.txt" in self._entries
+        self.classes = self._find_classes()
+
+    def file_of(self, name: str) -> Path | None:
+        """The file that labels a frame."""
+        return self.files.get(name.lower(), self.shared)
+
+    def has_any(self, name: str) -> bool:
+        """Whether a frame has labels of any kind."""
+        key = f"{name.lower()}.png"
+        has_objects = self.objects and key in self._objects
+        return bool(self.file_of(name) or key in self._lights or has_objects)
+
+    def labels(self, name: str, size: Size) -> np.ndarray | None:
+        """A frame's class ids."""
+        path = self.file_of(name)
+        if path is None:
+            return None
+        if path in self._drawings:
+            return labelme.paint(self._drawings[path], size, self.classes, path)
+        return _checked(self._read_mask(path), path, size, len(self.classes))
+
+    def lights(self, name: str, size: Size) -> np.ndarray | None:
+        """A frame's `LIT` and `CAST_SHADOW`."""
+        path = self._lights.get(f"{name.lower()}.png")
+        return _checked(read_labels(path), path, size, CAST_SHADOW) if path else None
+
+    def object_ids(self, name: str, size: Size) -> np.ndarray | None:
+        """A frame's ids of `objects`."""
+        path = self._objects.get(f"{name.lower()}.png") if self.objects else None
+        return _checked(read_labels(path), path, size, len(self.objects)) if path else None
+
+    def _find_files(self) -> dict[str, Path]:
+        files: dict[str, Path] = {}
+        for path in self._listing({*_MASK_FOLDERS, *_DRAWING_FOLDERS}):
+            is_mask_folder = path.parent.name.lower() in _MASK_FOLDERS
+            if (is_mask_folder or path.suffix.lower() == ".json") and self._is_label_file(path):
+                other = files.setdefault(path.stem.lower(), path)
+                if other != path:
+                    raise InputError(f"{other} and {path} label the same frame; keep one")
+        for folder in self._listing(_DRAWING_FOLDERS):
+            if (folder / EXPORTED_NAMES).exists():
+                # Where the JSON is still there, it is the newer of the two.
+                files.setdefault(folder.name.lower().removesuffix("_json"), folder / "label.png")
+        return files
+
+    def _listing(self, folders: Iterable[str]) -> list[Path]:
+        listings = (by_lower_name(self._entries.get(folder)) for folder in sorted(folders))
+        return [path for listing in listings for path in listing.values()]
+
+    def _is_label_file(self, path: Path) -> bool:
+        if path.suffix.lower() != ".json":
+            return path.suffix.lower() == ".png"
+        drawing = labelme.read_drawing(path)
+        if drawing and drawing.shapes:
+            self._drawings[path] = drawing
+        return path in self._drawings
+
+    def _find_classes(self) -> tuple[str, ...]:
+        if self._is_listed:
+            return read_classes(self._entries["classes.txt"])
+        files = [*self.files.values(), *filter(None, [self.shared])]
+        lists = dict.fromkeys(self._name_list(f) for f in files if f not in self._drawings)
+        drawn = (shape.label for drawing in self._drawings.values() for shape in drawing.shapes)
+        listed = (name for path in lists if path for name in read_names(path))
+        names = class_names([*self._colours.values(), *listed, *sorted(drawn)])
+        if (None in lists and not self._colours) or (files and not names):
+            raise InputError(f"{self._root} has labels but no classes.txt to name them")
+        return check_classes(names, self._root) if files else ()
+
+    def _name_list(self, mask: Path) -> Path | None:
+        """LabelMe's list of the names of a mask's indices."""
+        beside = mask.with_name(EXPORTED_NAMES)
+        return beside if beside.exists() else self._entries.get("class_names.txt")
+
+    def _read_mask(self, path: Path) -> np.ndarray:
+        image, name_list = load_image(path), self._name_list(path)
+        has_palette = image.mode == "P"
+        if name_list and (has_palette or not self._is_listed) and not is_in_colour(image):
+            ids = label_ids(image, path)
+            return masks.labels_by_name(ids, read_names(name_list), self.classes, path)
+        if is_in_colour(image) or (self._colours and image.mode in ("P", "RGB", "RGBA")):
+            return masks.labels_by_colour(image, self._colours, self.classes, path)
+        if has_palette:
+            return masks.labels_by_index(image, len(self.classes))
+        if self._colours and not self._is_listed:
+            names = list(self._colours.values())
+            return masks.labels_by_name(label_ids(image, path), names, self.classes, path)
+        return label_ids(image, path)
+
+
+def by_lower_name(folder: Path | None) -> dict[str, Path]:
+    """A folder's visible entries."""
+    entries = sorted(folder.iterdir()) if folder and folder.is_dir() else []
+    return {path.name.lower(): path for path in entries if path.name[0] != "."}
+
+
+def _checked(ids: np.ndarray, path: Path, size: Size, highest: int) -> np.ndarray:
+    if ids.shape != size:
+        raise InputError(
+            f"{path} is {ids.shape[1]}x{ids.shape[0]}, but its image is {size[1]}x{size[0]}"
+        )
+    stray = ids[(ids > highest) & (ids != UNLABELLED)]
+    if stray.size:
+        raise InputError(
+            f"{path} holds the id {stray[0]}; it may hold 0 to {highest}, and 255 for unlabelled"
+        )
+    return ids

@@ -1,0 +1,98 @@
+"""Message types, and messages to and from bytes."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from bayes_color.errors import InputError
+from bayes_color.io.bags.storage import DamageError, Message, decompress
+from bayes_color.io.share import share_folder
+
+_STORES = {"cdr": Stores.ROS2_JAZZY, "ros1": Stores.ROS1_NOETIC}
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_ENCODINGS = {
+    (2, "uint8"): "mono8",
+    (3, "uint8"): "rgb8",
+    (3, "uint16"): "rgb16",
+    (3, "float32"): "32FC3",
+}
+
+
+@functools.cache
+def typestore(encoding: str = "cdr") -> Typestore:
+    """The standard types and ours. Humble's bags hold no definitions, so none are read."""
+    store = get_typestore(_STORES[encoding])
+    ours = {}
+    for path in share_folder("msg").glob("*.msg"):
+        ours |= get_types_from_msg(path.read_text("utf-8"), f"bayes_color/msg/{path.stem}")
+    store.register(ours)
+    return store
+
+
+def deserialize(message: Message) -> Any:
+    """A message with its fields, as a node would receive it."""
+    _, type_name, encoding = message.topic
+    if encoding not in _STORES:
+        raise InputError(f"its encoding '{encoding}' is neither cdr nor ros1")
+    store, data = typestore(encoding), message.data
+    try:
+        if encoding == "ros1":
+            return store.deserialize_ros1(data, type_name)
+        if data.startswith(_ZSTD_MAGIC):
+            data = decompress(data, "zstd")
+        return store.deserialize_cdr(memoryview(data), type_name)
+    except (SerdeError, DamageError):
+        raise InputError(f"the message is damaged, or not a {type_name}") from None
+
+
+class Package:
+    """Stands in for a package's generated ``msg`` module: fields that are left out are empty."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, type_name: str) -> Callable[..., Any]:
+        return functools.partial(_build, f"{self._name}/msg/{type_name}")
+
+
+def header_at(nanoseconds: int, frame_id: str) -> Any:
+    """A std_msgs/Header."""
+    sec, nanosec = divmod(nanoseconds, 10**9)
+    stamp = Package("builtin_interfaces").Time(sec=sec, nanosec=nanosec)
+    return Package("std_msgs").Header(stamp=stamp, frame_id=frame_id)
+
+
+def image_message(pixels: np.ndarray, header: Any) -> Any:
+    """A label image, an RGB picture or floats as a sensor_msgs/Image."""
+    return Package("sensor_msgs").Image(
+        header=header,
+        height=pixels.shape[0],
+        width=pixels.shape[1],
+        encoding=_ENCODINGS[pixels.ndim, pixels.dtype.name],
+        step=pixels[0].nbytes,
+        data=pixels.reshape(-1).view(np.uint8),
+    )
+
+
+def _build(type_name: str, /, **values: Any) -> Any:
+    store = typestore()
+    for name, (kind, detail) in store.fielddefs[type_name][1]:
+        values[name] = _field(kind, detail, values.get(name))
+    return store.types[type_name](**values)
+
+
+def _field(kind: Nodetype, detail: Any, value: Any) -> Any:
+    if kind == Nodetype.NAME:
+        return _build(detail) if value is None else value
+    if kind == Nodetype.BASE:
+        return ("" if detail[0] == "string" else 0) if value is None else value
+    (item_kind, item), _ = detail
+    items = [] if value is None else value
+    is_numeric = item_kind == Nodetype.BASE and item[0] != "string"
+    return np.asarray(items, item[0]) if is_numeric else items

@@ -1,0 +1,102 @@
+"""One frame of a folder, a video or a bag. Its pixels are decoded only when they are asked for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayes_color.hdr import CameraModel
+from bayes_color.io.dataset import Content, read_content, read_radiance
+from bayes_color.io.image_messages import decode_message
+from bayes_color.io.stage_messages import decode_bracket, decode_radiance, stamp_seconds
+from bayes_color.radiance import Radiance
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What all frames have.
+
+    Attributes:
+        name: Unique in its recording, and fit for a file's stem.
+        nanoseconds: When it was taken. The frames of a folder count as one a second.
+    """
+
+    name: str
+    nanoseconds: int
+
+    @property
+    def seconds(self) -> float:
+        """The time that a `Stream` is given."""
+        return self.nanoseconds / 1e9
+
+    @property
+    def is_video(self) -> bool:
+        """Whether it is an ordinary camera's image in a sequence."""
+        return False
+
+    def content(self) -> Content:
+        """The frame as it was recorded."""
+        raise NotImplementedError
+
+    def radiance(self, camera: CameraModel) -> Radiance:
+        """The frame through a camera model."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class FileFrame(Frame):
+    """A photo, a bracket folder or a radiance file."""
+
+    path: Path
+
+    def content(self) -> Content:
+        return read_content(self.path)
+
+    def radiance(self, camera: CameraModel) -> Radiance:
+        return read_radiance(self.path, camera)
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame(Frame):
+    """A frame of a video file."""
+
+    pixels: np.ndarray
+
+    @property
+    def is_video(self) -> bool:
+        return True
+
+    def content(self) -> Content:
+        return self.pixels
+
+    def radiance(self, camera: CameraModel) -> Radiance:
+        return camera.linearize(self.pixels)
+
+
+@dataclass(frozen=True, eq=False)
+class MessageFrame(Frame):
+    """A message from a bag, read as the recognition node reads it.
+
+    Attributes:
+        recorded: When the bag received it, in nanoseconds.
+    """
+
+    message: Any
+    recorded: int
+
+    @property
+    def seconds(self) -> float:
+        return stamp_seconds(self.message.header)
+
+    @property
+    def is_video(self) -> bool:
+        return hasattr(self.message, "data")
+
+    def content(self) -> Content:
+        if hasattr(self.message, "exposure_times"):
+            return decode_bracket(self.message)
+        return decode_message(self.message) if self.is_video else self.radiance(CameraModel.srgb())
+
+    def radiance(self, camera: CameraModel) -> Radiance:
+        return decode_radiance(self.message, camera)
