@@ -1,6 +1,7 @@
 """`bayes-color train`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,6 +54,7 @@ def train(
         raise InputError(f"{out} must end in .npz")
 
     from bayes_color.draw.scene_figures import describe_scene
+    from bayes_color.evaluation.training_overlays import write_training_overlays
     from bayes_color.io.dataset import Dataset
     from bayes_color.io.models import recorded_camera
     from bayes_color.io.scene_file import save_scene
@@ -72,11 +74,13 @@ def train(
         basis_count=basis,
         use_site_map=site_map,
     )
+    scene = replace(scene, trained_on=dataset.fingerprints)
     save_scene(out, scene)
     output.print(f"{describe_scene(scene)}\n{report}")
     if not dataset.is_labelled:
         output.print("With no labels, that error is against the clusters, not against the truth.")
     output.print(f"Wrote {out}")
+    output.print(f"Overlays: {write_training_overlays(scene, dataset, out, progress_bar)}")
 
 
 def _named_clusters(dataset: "Dataset", count: int | None, names: str, out: Path) -> "Clusters":

@@ -59,6 +59,7 @@ class _Header(pydantic.BaseModel):
     shape: tuple[pydantic.PositiveInt, pydantic.PositiveInt]
     unknown_threshold: float = pydantic.Field(gt=0, lt=1)
     optional: tuple[str, ...]
+    trained_on: tuple[str, ...] = ()
 
 
 def save_scene(path: str | Path, scene: SceneModel) -> None:
@@ -73,6 +74,7 @@ def save_scene(path: str | Path, scene: SceneModel) -> None:
         shape=scene.shape,
         unknown_threshold=scene.unknown_threshold,
         optional=tuple(name for name in ("layout", "site_map") if getattr(scene, name) is not None),
+        trained_on=scene.trained_on,
     )
     text = json.dumps({"format": "bayes_color/scene", "version": _VERSION} | header.model_dump())
     present: dict[str, Any] = {key: array for key, array in arrays.items() if array is not None}
@@ -110,6 +112,7 @@ def load_scene(path: str | Path) -> SceneModel:
         layout=arrays.get("layout"),
         unknown_threshold=header.unknown_threshold,
         calibration=arrays["calibration"],
+        trained_on=header.trained_on,
         **parts,
     )
 

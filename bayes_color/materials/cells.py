@@ -13,7 +13,7 @@ from bayes_color.radiance import Radiance
 
 COLOUR = slice(0, 3)
 NOISE = slice(3, 6)
-"""Σρ carried through the logarithm. Infinite where clipped: the colour is then a lower bound."""
+"""The sensor noise, carried through the logarithm. Infinite where clipped: the colour is then a lower bound."""
 ROUGHNESS = 6
 SHADING = 7
 """Variance of log g that is peculiar to the cell."""

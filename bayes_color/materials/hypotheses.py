@@ -1,4 +1,4 @@
-"""What each material mode looks like under a given light, with σ and g integrated out.
+"""What each material mode looks like under a given light, with S and g integrated out.
 
 A frame's *light parameters* are its lit light vector, the shadow's difference from it, and the
 haze. A hypothesis is a mode at one of the `SHADES` between lit and shadow.

@@ -2,9 +2,9 @@
 
 The objective is the log posterior
 
-    (independent / N) Σ log p(ρ|β, g, w) + log p(β|w) + log p(w) + Σ log p(g|w),
+    (independent / N) Σ log p(colour|β, g, w) + log p(β|w) + log p(w) + Σ log p(g|w),
 
-with σ, o and each cell's light summed out. Neighbours are far from independent evidence, so the N
+with S, o and each cell's light summed out. Neighbours are far from independent evidence, so the N
 cells count as fewer. Candidates start from the mean colour chart, and the worse half is dropped at
 each iteration. A step that would lower a candidate's objective is refused and halved.
 """
@@ -289,7 +289,7 @@ class LightProblem:
 def posterior(
     modes: Reflectances, light: Candidates, cells: np.ndarray, priors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Every cell's (labels, h, w) p(o|ρ) and (h, w) expected shade, for (labels, h) priors."""
+    """Every cell's (labels, h, w) p(o|colour) and (h, w) expected shade, for (labels, h) priors."""
     height, width = cells.shape[1:]
     gains = np.empty((2, height, width), np.float32)
     for windows, enlarged in zip(light.windows[0], gains, strict=True):

@@ -109,7 +109,7 @@ def score_cells(
         gains: (2, h, w) the windows' mean log g, lit and in shadow.
         table: (H, 14) hypotheses.
         priors: (labels, h) p(o) in each row.
-        out: (labels + 1, h, w): p(o|ρ), then the expected shade if the material is known.
+        out: (labels + 1, h, w): p(o|colour), then the expected shade if the material is known.
     """
     labels, width = len(priors), cells.shape[2]
     for y in prange(cells.shape[1]):

@@ -25,7 +25,7 @@ def colour_covariance(brightness: float, hue: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Reflectances:
-    """p(σ|o): M Gaussian modes, a few for each material.
+    """p(S|o): M Gaussian modes, a few for each material.
 
     Attributes:
         label: (M,) the material's id, ascending; 0 for the background.
@@ -90,7 +90,7 @@ class SiteMap:
         colour: (3, h, w) log reflectance.
         variation: (3, h, w) how it varied between frames: the variance of brightness, the
             variance of hue, and the log roughness of the frame's ratio to the map.
-        materials: (labels, h, w) p(o|σ) of that reflectance.
+        materials: (labels, h, w) p(o|S) of that reflectance.
     """
 
     colour: np.ndarray
@@ -132,6 +132,7 @@ class SceneModel:
         unknown_threshold: The probability of the background above which a cell is unknown.
         calibration: (2, 256), by the raw posterior in 255ths: the probability that the best known
             material is right, and that a cell is unknown.
+        trained_on: Fingerprints of the frames that it learned from, if they came from a data set.
     """
 
     classes: tuple[str, ...]
@@ -144,6 +145,7 @@ class SceneModel:
     unknown_threshold: float
     calibration: np.ndarray
     evidence: Evidence
+    trained_on: tuple[str, ...] = ()
 
     @property
     def lights(self) -> tuple[str, ...]:

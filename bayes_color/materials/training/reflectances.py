@@ -1,4 +1,4 @@
-"""p(σ|o) and the layout, from labelled cells with the light divided out."""
+"""p(S|o) and the layout, from labelled cells with the light divided out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
