@@ -9,6 +9,7 @@ from bayes_color.sim.spectra import WAVELENGTHS, Spectra
 _LATITUDE, _DECLINATION = np.radians(40), np.radians(12)
 _SUN_AT_ZENITH = 60_000.0
 _SKY_AT_ZENITH = 12_000.0
+_LAMPS_ON_BELOW = 100.0
 _RAYLEIGH_DEPTH = 0.098 * (WAVELENGTHS / 550) ** -4.0
 _AEROSOL_SHAPE = (WAVELENGTHS / 550) ** -1.3
 
@@ -26,6 +27,11 @@ class Daylight:
     sun: np.ndarray
     sky: np.ndarray
     direction: np.ndarray
+
+    @property
+    def is_night(self) -> bool:
+        """Whether a photocell would switch the street lamps on."""
+        return bool(self.sky.mean() < _LAMPS_ON_BELOW)
 
 
 def daylight(spectra: Spectra, hour: float, overcast: bool, rng: np.random.Generator) -> Daylight:

@@ -24,6 +24,8 @@ OBJECTS = tuple(_OBJECT_PAINTS)
 _CAR_PAINTS = ("white 9.5", "neutral 6.5", "neutral 5", "black 2", "blue sky", "dark skin")
 _BAY_EDGES = np.arange(4.0, 28.1, 3.0)
 _TREES = ((3.5, 21.0, 2.3), (13.0, 21.8, 2.0), (22.0, 20.8, 2.6), (16.0, 2.4, 1.9))
+# Where each street lamp hangs (x, y, height), and its CIE illuminant: sodium, sodium and LED.
+LAMPS = (((6.0, 12.0, 7.0), "HP1"), ((17.0, 6.0, 7.0), "HP1"), ((27.0, 16.0, 7.0), "LED-B3"))
 # Left, top, right and bottom of the patches that a user would label. No car parks on them.
 _PATCHES = (
     (VEGETATION, (2.0, 1.0, 8.0, 4.0)),

@@ -14,12 +14,14 @@ from bayes_color.labels import CAST_SHADOW, LIT, UNLABELLED
 from bayes_color.limits import check_image_size
 from bayes_color.sim import layout as layouts
 from bayes_color.sim.daylight import daylight
-from bayes_color.sim.layout import DEPTH, MATERIALS, OBJECTS, WIDTH
-from bayes_color.sim.spectra import Spectra
+from bayes_color.sim.layout import DEPTH, LAMPS, MATERIALS, OBJECTS, WIDTH
+from bayes_color.sim.spectra import Spectra, lamp
 
 _LENS_BLUR_PIXELS = 0.5
 _PENUMBRA_METRES = 0.05
 _STEEPEST_SLOPE = 2.0
+# About 40 lux below a lamp, where the noon sun gives 100,000.
+_LAMP_INTENSITY = 1250.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,10 @@ class Site:
         cars: bool = True,
         objects: bool = True,
     ) -> SiteView:
-        """Render a solar hour. The air and the objects change each day, the cars each hour."""
+        """Render a solar hour. The air and the objects change each day, the cars each hour.
+
+        Street lamps light the night. They cast no shadows.
+        """
         layout = copy.deepcopy(self._layout)
         if cars:
             layouts.park_cars(layout, np.random.default_rng([self.seed, 1, day, int(hour)]))
@@ -89,6 +94,10 @@ class Site:
             irradiance += sun_share[..., None] * colours_under(light.sun)
             lights[sun_share < 0.5 * light.direction[2]] = UNLABELLED
             lights[sun_share < 0.1 * light.direction[2]] = CAST_SHADOW
+        if light.is_night:
+            for place, kind in LAMPS:
+                share = _lamp_share(layout, normals, place)
+                irradiance += share[..., None] * colours_under(_LAMP_INTENSITY * lamp(kind))
         blurred = cv2.GaussianBlur(irradiance.astype(np.float32), (0, 0), _LENS_BLUR_PIXELS)
         return SiteView(blurred, layout.materials, lights, layout.objects)
 
@@ -119,3 +128,12 @@ class Site:
     def _blur(self, image: np.ndarray, metres: float) -> np.ndarray:
         sigma_x, sigma_y = metres * self._pixels_per_metre
         return cv2.GaussianBlur(image, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y)
+
+
+def _lamp_share(
+    layout: layouts.Layout, normals: np.ndarray, place: tuple[float, float, float]
+) -> np.ndarray:
+    """What each pixel gets of a lamp that shines downwards as a flat emitter does."""
+    towards = np.subtract(place, np.dstack([layout.x, layout.y, layout.height]))
+    facing = np.maximum((normals * towards).sum(axis=-1), 0) * np.maximum(towards[..., 2], 0)
+    return facing / np.square(towards).sum(axis=-1) ** 2

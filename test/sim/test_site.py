@@ -48,3 +48,12 @@ def test_nothing_ever_stands_on_the_training_patches(site):
         view = site.render(8 + day, day, overcast=True)
         assert np.array_equal(view.materials[painted], patches[painted])
         assert set(np.unique(view.objects)) == {0, 1, 2, 3, 4}
+
+
+def test_lamps_light_the_night_in_pools_of_their_own_colour(site):
+    night = site.render(23, cars=False, objects=False).irradiance
+    under_sodium, under_led, far_away = night[122, 62], night[160, 268], night[235, 5]
+    assert under_sodium[0] > 4 * under_sodium[2]
+    assert under_led[0] < 3 * under_led[2]
+    assert under_sodium.mean() > 10 * far_away.mean()
+    assert 500 < np.median(site.render(12).irradiance) / under_sodium.mean() < 10_000
