@@ -4,6 +4,7 @@ import numpy as np
 
 DARKEST_CHANNEL = 0.01
 """A channel below this share of the brightest one holds only flare and coding noise."""
+_CENTRING = np.eye(3) - 1 / 3
 
 
 def chromaticity(colours: np.ndarray) -> np.ndarray:
@@ -20,7 +21,7 @@ def log_colour(colours: np.ndarray) -> np.ndarray:
 
 def centred(log_colours: np.ndarray) -> np.ndarray:
     """Log colours without their brightness."""
-    return log_colours - log_colours.mean(axis=-1, keepdims=True)
+    return log_colours @ _CENTRING
 
 
 def channel_weights(log_colours: np.ndarray) -> np.ndarray:

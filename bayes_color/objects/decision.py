@@ -1,34 +1,32 @@
 """Which object each region belongs to: MAP under the estimated light."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.objects.evidence import (
-    Evidence,
-    Scorer,
-    light_range,
-    neighbourhood,
-    sibling_model,
-)
+from bayes_color.objects.background import KINDS, OBJECT
+from bayes_color.objects.evidence import Evidence, Layout
+from bayes_color.objects.fragments import GLARE, TOUCH
 from bayes_color.objects.light import (
     PRIOR_COUNTS,
     LightPrior,
     choose_witnesses,
     estimate_light,
     hold_out,
-    region_weights,
 )
 from bayes_color.objects.likelihood import assemble
-from bayes_color.objects.palette import KINDS, OBJECT, Palette
+from bayes_color.objects.palette import MOST_PIECES, Palette
+from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
 
-_WORTH_A_LOOK = 0.02
+_WORTH_A_LOOK, _WORTH_ASSEMBLING = 0.02, 1e-6
 # How much less probable a further copy of an object is than the first.
 _FURTHER_COPY = 0.3
 _SIBLING_BRIGHTNESS = 0.35
-# Squared deviations within which a neighbour is more of a patch that was already found.
-_SAME_PATCH = 12.0
+_RUNNERS_UP = 3
+# A neighbour is more of a patch within these squared deviations, and across this much border.
+_SAME_PATCH, _SAME_PATCH_BORDER = 20.0, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,129 +35,141 @@ class Verdict:
 
     Attributes:
         ranking: Object ids with their probabilities, most probable first.
-        members: The regions of the most probable object, by their row of the palette.
+        members: The regions of the most probable object, starting with the one asked about.
     """
 
     ranking: list[tuple[int, float]]
-    members: dict[int, int]
+    members: list[int]
 
 
 class Judge:
     """Estimates one frame's light, then decides the regions that it is asked about.
 
     Attributes:
-        suspects: The regions that may be objects.
-        rows: (suspects, K) their candidates.
-        posterior: (suspects, K) from the first look, before any object has claimed a region.
-        strengths: Of each canonical light at the frame's centre.
+        light_shares: Of each canonical light, at the frame's centre.
     """
 
     def __init__(
-        self, survey: Survey, evidence: Evidence, palette: Palette, prior: LightPrior, force: bool
+        self,
+        survey: Survey,
+        layout: Layout,
+        evidence: Evidence,
+        palette: Palette,
+        prior: LightPrior,
+        force: bool,
     ) -> None:
-        self._survey, self._palette, self._force = survey, palette, force
-        weights = region_weights(survey)
-        chosen = choose_witnesses(survey, weights)
+        self._survey, self._palette = survey, palette
+        chosen, weights = choose_witnesses(survey)
         witnesses = Scorer(evidence.select(chosen), palette)
-        fit = self._fit = estimate_light(witnesses, weights[chosen], prior)
-        self.strengths = np.exp(fit.parameters[:-6:3])
+        fit = estimate_light(witnesses, weights, prior)
+        strengths = np.exp(fit.parameters[:-6:3])
+        self.light_shares = strengths / strengths.sum()
 
         everything = Scorer(evidence, palette)
-        everything.illuminate(
-            fit.parameters, fit.spreads, prior.shadow_doubt + 0.02 * prior.search_doubt
-        )
-        rates = (fit.counts + PRIOR_COUNTS) / (fit.counts + PRIOR_COUNTS).sum()
-        joint = everything.score(
-            evidence.fixed_priors * evidence.supports * rates[everything.kinds]
-        )
-        is_object = everything.kinds == OBJECT
-        first_look = joint / joint.sum(axis=1, keepdims=True)
-        chance = (first_look * is_object).sum(axis=1)
-        self._otherwise = (joint * ~is_object).sum(axis=1) / (1 - rates[OBJECT])
-        self.suspects = np.flatnonzero(chance > (0 if force else _WORTH_A_LOOK))
+        doubt = prior.shadow_doubt + 0.02 * prior.search_doubt
+        everything.illuminate(fit.parameters, fit.spreads, doubt)
+        rates = fit.counts + PRIOR_COUNTS
+        joint = everything.score(everything.supported_priors * rates[everything.kinds])
+        otherwise = (joint * (everything.kinds != OBJECT)).sum(axis=1)
+        chance = (joint * (everything.kinds == OBJECT)).sum(axis=1) / joint.sum(axis=1)
+        self._otherwise = otherwise / (rates.sum() - rates[OBJECT])
+        self._suspects = np.flatnonzero(chance > (0 if force else _WORTH_A_LOOK))
 
-        scorer = self._scorer = Scorer(evidence.select(self.suspects), palette)
+        scorer = self._scorer = Scorer(evidence.select(self._suspects), palette)
         scorer.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt)
-        scorer.score(scorer.evidence.fixed_priors * scorer.evidence.supports)
-        scorer.linearise(np.zeros(len(self.suspects)))
-        itself = self.suspects[:, None] == chosen
+        scorer.score(scorer.supported_priors)
+        scorer.linearise(np.zeros(len(self._suspects)))
+        itself = self._suspects[:, None] == chosen
         contacts = np.zeros((len(survey.sizes),) * 2, bool)
-        contacts[np.repeat(np.arange(len(contacts)), np.diff(survey.starts)), survey.neighbours] = 1
-        related = contacts[np.ix_(self.suspects, chosen)]
-        left_out = np.maximum(itself, related * chance[chosen])
-        hold_out(scorer, left_out, witnesses, fit, prior)
+        contacts[survey.owners, survey.neighbours] = True
+        related = contacts[self._suspects][:, chosen] * chance[chosen]
+        hold_out(scorer, np.maximum(itself, related), witnesses, fit, prior)
 
         # How common each kind of thing is, too, is judged from the other regions.
-        things = fit.posterior * witnesses.portions * weights[chosen, None]
-        kinds = np.stack([(things * (witnesses.kinds == k)).sum(axis=1) for k in range(KINDS)], 1)
-        counts = (1 - itself) @ kinds + PRIOR_COUNTS
-        self.rows = scorer.evidence.candidates
+        things = fit.posterior * witnesses.portions * weights[:, None]
+        counts = ~itself @ (things @ np.eye(KINDS)[witnesses.kinds[0]]) + PRIOR_COUNTS
+        self._rows, supports = scorer.evidence.candidates, scorer.evidence.supports
         priors = scorer.evidence.fixed_priors * np.take_along_axis(counts, scorer.kinds, axis=1)
         self._joint = scorer.score(priors)
+        self._joint *= self._rivalry(_normalised(self._joint * supports))
+        self._salience = _normalised(self._joint * supports)
         if force:
             self._joint *= scorer.kinds == OBJECT
-        supported = self._joint * scorer.evidence.supports
-        self.posterior = supported / supported.sum(axis=1, keepdims=True)
+        self._posterior = _normalised(self._joint * supports)
 
-        self._noise = survey.noise + 1.0 * fit.spreads[0] * evidence.regions[3]
-        self._frame = neighbourhood(survey, self._noise, self._otherwise)
-        self._model = sibling_model(palette, palette.albedo)
-        self._range = light_range(palette)
-        self._copies = np.zeros(palette.labels.max() + 1, bool)
-        self.taken = np.zeros(len(survey.sizes), bool)
-        self._object_of = np.zeros(len(survey.sizes), int)
-        best = self.posterior.argmax(axis=1)[:, None]
-        self._object_of[self.suspects] = palette.labels[
-            np.take_along_axis(self.rows, best, 1)[:, 0]
-        ]
+        noise = survey.noise + fit.spreads[0] * evidence.regions[3]
+        self._frame, self._mixing = layout.frame(noise, self._otherwise), fit.spreads[2]
+        self._likeliest = np.zeros(len(survey.sizes), int)
+        best = np.take_along_axis(self._rows, self._posterior.argmax(axis=1)[:, None], 1)
+        self._likeliest[self._suspects] = palette.labels[best[:, 0]]
+
+    def _rivalry(self, posterior: np.ndarray) -> np.ndarray:
+        """A factor on each candidate's prior, from what the other regions seem to be.
+
+        A patch that another region fits better would be a second copy. And where most of the
+        objects are in view, the rest are likely to be there too.
+        """
+        palette, labels = self._palette, self._palette.labels[self._rows]
+        best, present = np.zeros(len(palette.labels)), np.zeros(palette.labels.max() + 1)
+        np.maximum.at(best, self._rows, posterior)
+        np.maximum.at(present, palette.labels, best)
+        elsewhere = present[1:].sum() - (posterior * (labels > 0)).sum(axis=1, keepdims=True)
+        count = len(np.unique(palette.labels)) - 1
+        first = (count + 1) / (count + 1 - elsewhere.clip(0))
+        rival = best[self._rows] * (posterior < best[self._rows])
+        return np.where(labels > 0, (1 - rival) * first + rival * _FURTHER_COPY, 1)
+
+    def attention(self, wanted: np.ndarray) -> Iterator[int]:
+        """The suspects that may be a wanted row and are still free, least ambiguous first."""
+        is_wanted = wanted[self._rows]
+        interest = (self._posterior * is_wanted).sum(axis=1)
+        order = np.argsort(-(self._salience * is_wanted).max(axis=1), kind="stable")
+        for suspect in order[interest[order] >= _WORTH_A_LOOK].tolist():
+            if self._otherwise[self._suspects[suspect]] < np.inf:
+                yield suspect
 
     def decide(self, suspect: int) -> Verdict:
         """Assemble each object that a suspect may belong to from the regions still free."""
-        palette, region = self._palette, self.suspects[suspect]
-        rows, joint = self.rows[suspect], self._joint[suspect].copy()
-        labels = palette.labels[rows]
+        palette, region = self._palette, int(self._suspects[suspect])
+        rows, joint = self._rows[suspect], self._joint[suspect].copy()
+        labels, is_plausible = palette.labels[rows], self._posterior[suspect] > _WORTH_ASSEMBLING
         _, _, strengths, mixing = self._scorer.light
-        expected = np.log(strengths[suspect] @ palette.colours)
-        covariance = 2.0 * self._fit.spreads[2] * mixing[suspect] + 0.35**2
-        model = (expected, *self._model[1:])
-        members, scratch = np.full((len(rows), 16), -1), np.empty(6)
-        for place in np.flatnonzero((labels > 0) & (joint > 0)):
+        model = (np.log(strengths[suspect] @ palette.colours), *palette.family)
+        covariance = 2 * self._mixing * mixing[suspect] + _SIBLING_BRIGHTNESS**2
+        members, scratch = np.full((len(rows), MOST_PIECES), -1), np.empty(6)
+        joint *= is_plausible
+        for place in np.flatnonzero(is_plausible & (labels > 0)).tolist():
             joint[place] *= assemble(
                 region, rows[place], self._frame, model, covariance, scratch, members[place]
             )
-        joint[self._copies[labels]] *= 0.3
-        by_object = np.bincount(labels, joint / joint.sum())
-        order = np.argsort(-by_object[1:], kind="stable")[:4] + 1
-        place = np.argmax(joint * (labels == order[0]))
-        first = palette.siblings[rows[place], 0]
-        found = {int(m): first + patch for patch, m in enumerate(members[place]) if m >= 0}
-        ranking = [(int(label), float(by_object[label])) for label in order if by_object[label] > 0]
-        return Verdict(ranking, found)
+        chances = np.bincount(labels, joint / joint.sum())
+        order = np.argsort(-chances[1:], kind="stable")[: 1 + _RUNNERS_UP] + 1
+        found = members[np.argmax(joint * (labels == order[0]))].tolist()
+        return Verdict(
+            [(label, min(float(chances[label]), 1)) for label in order.tolist() if chances[label]],
+            [region, *(member for member in found if member not in (-1, region))],
+        )
 
     def claim(self, verdict: Verdict) -> list[int]:
-        """Take an object's regions, with any further pieces of its patches, out of the search."""
-        survey, members = self._survey, dict(verdict.members)
-        label = verdict.ranking[0][0]
-        self._copies[label] = True
-        queue = list(members)
-        for region in queue:
-            for link in range(survey.starts[region], survey.starts[region + 1]):
+        """Take an object's regions out of the search, with any more of its patches beside them."""
+        survey, members = self._survey, list(verdict.members)
+        self._otherwise[members] = np.inf
+        for region in verdict.members:
+            links = slice(*survey.starts[region : region + 2])
+            for link in np.flatnonzero(survey.differences[links] < _SAME_PATCH) + links.start:
                 other = survey.neighbours[link]
+                border = survey.crossings[link, TOUCH] + survey.crossings[link, GLARE]
                 if (
-                    other in members
-                    or self.taken[other]
-                    or self._object_of[other] not in (0, label)
-                ):
-                    continue
-                if (
-                    region in verdict.members
-                    and survey.unlike[link] < 20.0
+                    self._otherwise[other] < np.inf
+                    and self._likeliest[other] in (0, verdict.ranking[0][0])
                     and survey.sizes[other] < 2 * survey.sizes[region]
                     and survey.fullness[other] > 0.6
-                    and survey.crossings[link, :2].sum() > 1.5 * np.sqrt(survey.sizes[other])
+                    and border > _SAME_PATCH_BORDER * np.sqrt(survey.sizes[other])
                 ):
-                    members[other] = members[region]
-                    queue.append(other)
-        self.taken[queue] = True
-        self._otherwise[queue] = np.inf
-        return queue
+                    members.append(other)
+                    self._otherwise[other] = np.inf
+        return members
+
+
+def _normalised(joint: np.ndarray) -> np.ndarray:
+    return joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)

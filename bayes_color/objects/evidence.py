@@ -1,27 +1,35 @@
-"""What a frame's regions may be, and how well each choice fits under a given light."""
+"""What each of a frame's regions may be, before the light is known."""
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.objects.chroma import centred, channel_weights, chromaticity
-from bayes_color.objects.light_field import illuminate, linearise
-from bayes_color.objects.likelihood import pack, score_regions, shortlist
-from bayes_color.objects.palette import Palette
+from bayes_color.objects.chroma import channel_weights, chromaticity
+from bayes_color.objects.fragments import GLARE, TOUCH
+from bayes_color.objects.likelihood import pack, shortlist
+from bayes_color.objects.palette import MOST_PIECES, Palette
+from bayes_color.objects.scene_hints import SceneHints
 from bayes_color.objects.survey import Survey
 from bayes_color.objects.table import ChromaTable, cell_of
 
 _SHORTLIST = 16
 # The density of the log ratio of two unrelated neighbours' colours.
 _CHANCE_RATIO = 0.1
+# A region has about this many neighbours that could have been a sibling by chance.
+_CHANCE_NEIGHBOURS = 3.0
 _SIBLING_BRIGHTNESS = 0.4
-# A region of this many blocks is half as likely to be an object as a large one.
-_SMALL_REGION = 12.0
-_SHADED_SHARE = 0.1
+# A region is half as likely to be an object with this few blocks, or with this many neighbours.
+_SMALL_REGION, _CROWDED = 12.0, 12.0
+_COMPACT = 0.75
+# What it costs an object to lie against the frame's edge, and to be fused to an unexplained patch.
+_CROPPED, _FUSED = 0.1, 0.05
+# Lines across a border, for each root of a block: that make it a sibling's, and a fused one.
+_SIBLING_BORDER, _FUSED_BORDER = 2.0, 2.5
+# Squared deviations beyond which a neighbour is another paint.
+_OTHER_PAINT = 20.0
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     """Arrays with one entry for each region.
 
@@ -41,134 +49,65 @@ class Evidence:
 
     def select(self, chosen: np.ndarray) -> "Evidence":
         """The evidence of some regions."""
-        part = copy.copy(self)
-        part.regions = tuple(array[chosen] for array in self.regions)
-        for name in ("candidates", "fixed_priors", "supports", "shaded"):
-            setattr(part, name, getattr(self, name)[chosen])
-        return part
+        rest = (self.candidates, self.fixed_priors, self.supports, self.shaded)
+        return Evidence(tuple(a[chosen] for a in self.regions), *(a[chosen] for a in rest))
 
 
-def gather_evidence(survey: Survey, palette: Palette, table: ChromaTable) -> Evidence:
+class Layout:
+    """What the regions' sizes, shapes and borders say, whatever their colours.
+
+    Attributes:
+        plausibility: How much each region is shaped like a patch of an object, up to 1.
+    """
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey, sizes = survey, survey.sizes
+        touching = np.bincount(survey.owners, survey.crossings[:, TOUCH] > 5, len(sizes))
+        self.plausibility = (
+            np.clip((survey.fullness / _COMPACT) ** 4, 0.03, 1)
+            * _CROPPED ** np.minimum(survey.cropped, 3)
+            / (1 + (_SMALL_REGION / sizes) ** 2)
+            / (1 + (touching / _CROWDED) ** 6)
+        )
+        own, other = sizes[survey.owners], sizes[survey.neighbours]
+        borders = survey.crossings / np.sqrt(np.maximum(own, other))[:, None]
+        thing = self.plausibility[survey.neighbours]
+        sibling = thing * np.minimum(borders.sum(axis=1) / _SIBLING_BORDER, 1) ** 2
+        fused = thing * np.minimum(4 * other / own, 1)
+        fused /= 1 + (_FUSED_BORDER / (borders[:, TOUCH] + borders[:, GLARE] + 0.01)) ** 4
+        fused /= 1 + (_OTHER_PAINT / (survey.differences + 0.01)) ** 2
+        self._links = np.stack([sibling / _CHANCE_NEIGHBOURS, _FUSED**fused], axis=1)
+
+    def frame(self, noise: np.ndarray, otherwise: np.ndarray) -> tuple:
+        """The `frame` of `assemble`."""
+        survey = self._survey
+        graph = survey.neighbours, survey.starts, self._links
+        return survey.colours, noise, np.log(survey.sizes), *graph, otherwise
+
+
+def gather_evidence(
+    survey: Survey, layout: Layout, palette: Palette, table: ChromaTable, hints: SceneHints
+) -> Evidence:
     """Look each region up in the table, and shortlist the patches that its neighbours bear out."""
     count, others = len(survey.sizes), np.arange(palette.object_rows, len(palette.labels))
     roughness = 1 / channel_weights(survey.colours)
-    rows, supports = np.zeros((count, 16), np.int64), np.zeros((count, 16))
+    rows, supports = np.zeros((count, _SHORTLIST), np.int64), np.zeros((count, _SHORTLIST))
     noise = survey.noise + 0.5 * palette.departure**2 * roughness
     shortlist(
         cell_of(chromaticity(np.exp(survey.colours))),
         (table.starts, table.rows, table.probabilities),
-        neighbourhood(survey, noise, np.full(count, _CHANCE_RATIO)),
-        sibling_model(palette, palette.albedo),
-        pack(0.02 * light_range(palette) + _SIBLING_BRIGHTNESS**2),
+        layout.frame(noise, np.full(count, _CHANCE_RATIO)),
+        (palette.albedo, *palette.family),
+        pack(0.02 * palette.light_range + _SIBLING_BRIGHTNESS**2),
+        np.empty(MOST_PIECES, np.int64),
         rows,
         supports,
     )
-    size = thingness(survey)
-    priors = (supports > 0) * palette.priors[rows] * size[:, None]
+    priors = (supports > 0) * palette.priors[rows] * (layout.plausibility * hints.odds)[:, None]
     return Evidence(
         regions=(survey.places, survey.colours, survey.noise, roughness),
         candidates=np.hstack([rows, np.tile(others, (count, 1))]),
         fixed_priors=np.hstack([priors, np.tile(palette.priors[others], (count, 1))]),
         supports=np.hstack([supports, np.ones((count, len(others)))]),
-        shaded=np.full(count, 0.1),
+        shaded=hints.shaded,
     )
-
-
-def light_range(palette: Palette) -> np.ndarray:
-    """The 3x3 covariance of the canonical lights' log colours."""
-    gains = centred(palette.gains - palette.gains.mean(axis=0))
-    return gains.T @ gains / len(gains)
-
-
-def thingness(survey):
-    size = survey.sizes**2 / (survey.sizes**2 + 12.0**2)
-    touching = np.bincount(
-        np.repeat(np.arange(len(size)), np.diff(survey.starts)),
-        survey.crossings[:, 0] > 5,
-        len(size),
-    )
-    size = size / (1 + (touching / 12.0) ** 6)
-    return (
-        size
-        * np.clip((survey.fullness / 0.75) ** 4, 0.03, 1)
-        * 0.1 ** np.minimum(survey.cropped, 3)
-    )
-
-
-def neighbourhood(survey: Survey, noise: np.ndarray, otherwise: np.ndarray) -> tuple:
-    """The `frame` of `assemble`."""
-    own = np.repeat(survey.sizes, np.diff(survey.starts))
-    other = survey.sizes[survey.neighbours]
-    thing = thingness(survey)
-    bond = survey.crossings[:, :2].sum(axis=1) / np.sqrt(np.maximum(own, other))
-    bond = (
-        thing[survey.neighbours] * np.minimum(other / own * 4, 1) / (1 + (2.5 / (bond + 0.01)) ** 4)
-    )
-    bond = bond / (1 + (20.0 / (survey.unlike + 0.01)) ** 2)
-    joins = np.minimum(survey.crossings.sum(axis=1) / np.sqrt(np.maximum(own, other)) / 2.0, 1) ** 2
-    links = np.stack([joins * thing[survey.neighbours] / 3.0, 0.05**bond], 1)
-    return (
-        survey.colours,
-        noise,
-        np.log(survey.sizes),
-        survey.neighbours,
-        survey.starts,
-        links,
-        otherwise,
-        0.6,
-    )
-
-
-def sibling_model(palette: Palette, log_colours: np.ndarray) -> tuple:
-    """The `model` of `assemble`."""
-    return log_colours, palette.siblings, np.log(palette.shares), palette.hidden, palette.variances
-
-
-class Scorer:
-    """Scores the same regions under one light after another, in arrays that it reuses.
-
-    Attributes:
-        light: As `illuminate` fills it.
-        joint: (regions, K, states) prior times likelihood.
-        system, spread_sums: As `linearise` fills them.
-    """
-
-    def __init__(self, evidence: Evidence, palette: Palette) -> None:
-        self.evidence, self.palette = evidence, palette
-        (count, places), lights = evidence.candidates.shape, len(palette.lights)
-        self.kinds = palette.kinds[evidence.candidates]
-        self.portions = palette.shares[evidence.candidates]
-        self.light = tuple(np.empty((count, *s)) for s in ((2, 3), (2, 6), (lights,), (6,)))
-        self.joint = np.empty((count, places, 2))
-        self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 6)), np.empty((count, 2, 3)))
-        self.spread_sums = np.empty((3, 2))
-        self._moments = np.empty((count, 2, 15))
-        self._gains = np.exp(palette.gains)
-        self._states = np.stack([1 - evidence.shaded, evidence.shaded], axis=1)
-
-    def illuminate(self, parameters: np.ndarray, spreads: np.ndarray, doubt: np.ndarray) -> None:
-        """Set the light on each region."""
-        illuminate(parameters, self._gains, spreads, self.evidence.regions, doubt, self.light)
-
-    def score(self, priors: np.ndarray) -> np.ndarray:
-        """The (regions, K) prior times likelihood of each candidate, in shadow or not."""
-        seen, covariances, strengths, _ = self.light
-        score_regions(
-            seen,
-            covariances,
-            strengths,
-            self.evidence.candidates,
-            priors,
-            self._states,
-            self.palette.colours,
-            self.palette.variances,
-            self.joint,
-            self._moments,
-        )
-        return self.joint[..., 0] + self.joint[..., 1]
-
-    def linearise(self, weights: np.ndarray) -> None:
-        """Fill `system` and `spread_sums` from the last scores."""
-        scores = self.evidence.candidates, self.joint, self._moments
-        regions, colours = self.evidence.regions, self.palette.colours
-        linearise(regions, self.light, scores, weights, colours, self.system, self.spread_sums)

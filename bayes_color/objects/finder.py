@@ -3,26 +3,25 @@
 import functools
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.labels import UNLABELLED
+from bayes_color.materials import SceneLabels
 from bayes_color.objects.blocks import Blocks, to_blocks
 from bayes_color.objects.database import ObjectDatabase, check_known
-from bayes_color.objects.decision import Judge
-from bayes_color.objects.evidence import gather_evidence, light_range
-from bayes_color.objects.growing import grow_object
-from bayes_color.objects.light import LightPrior, light_prior
+from bayes_color.objects.decision import Judge, Verdict
+from bayes_color.objects.evidence import Layout, gather_evidence
+from bayes_color.objects.growing import Growth, grow_object
+from bayes_color.objects.light import LightPrior, light_prior, with_hints
 from bayes_color.objects.palette import Palette, build_palette
+from bayes_color.objects.scene_hints import scene_hints
 from bayes_color.objects.search import Detection, FoundObjects, Search
 from bayes_color.objects.survey import survey_blocks
 from bayes_color.objects.table import ChromaTable, build_table, look_up
 from bayes_color.radiance import Radiance
-
-_WORTH_A_LOOK = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,81 +49,81 @@ class ObjectFinder:
                 raise InputError(f"'{search.where}' is not among the objects that may occur")
 
     def find(
-        self, radiance: Radiance, search: Search = Search(), scene_labels: Any = None
+        self,
+        radiance: Radiance,
+        search: Search | None = None,
+        scene_labels: SceneLabels | None = None,
     ) -> FoundObjects:
-        """Answer *What is in the frame?* or, with `search.where`, *Where is this object?*"""
+        """Answer *What is in the frame?* or, with `search.where`, *Where is this object?*
+
+        Args:
+            scene_labels: A scene model's answer for the same frame, whose light is then used.
+        """
+        search = search or Search()
         self.prepare(search)
         deadline = time.perf_counter() + (search.time_budget or np.inf)
         environment = self._environment(search.objects, search.illuminants)
-        palette = environment.palette
+        palette, mask = environment.palette, search.mask_for(radiance.shape)
+        # Pixels outside the mask are marked as taken until the end, so that nothing grows there.
         labels = np.zeros(radiance.shape, np.uint8)
-        mask = search.mask
         if mask is not None:
-            if mask.shape != radiance.shape:
-                raise InputError("mask size")
             labels[~mask] = UNLABELLED
         confidence = ~labels
         blocks = to_blocks(radiance, mask)
-        survey = survey_blocks(blocks, light_range(palette))
-        if not len(survey.sizes):
+        survey = survey_blocks(blocks, palette.light_axes)
+        if survey is None:
             return FoundObjects(np.zeros_like(labels), confidence, (), mask)
-        evidence = gather_evidence(survey, palette, environment.table)
-        judge = Judge(survey, evidence, palette, environment.prior, search.force)
+        hints, layout = scene_hints(scene_labels, survey, blocks.step), Layout(survey)
+        evidence = gather_evidence(survey, layout, palette, environment.table, hints)
+        prior = with_hints(environment.prior, hints, palette)
+        judge = Judge(survey, layout, evidence, palette, prior, search.force)
 
         sought = 0 if search.where is None else self._names.index(search.where) + 1
-        wanted = palette.labels == sought if sought else palette.labels > 0
-        interest = (judge.posterior * wanted[judge.rows]).sum(axis=1)
-        priority = (judge.posterior * wanted[judge.rows]).max(axis=1, initial=0)
+        salience = self._salience(search.objects, search.illuminants, sought)
         detections: list[Detection] = []
         examined = 0
-        for suspect in np.argsort(-priority, kind="stable"):
-            region = judge.suspects[suspect]
-            if judge.taken[region] or interest[suspect] < _WORTH_A_LOOK:
-                continue
+        for suspect in judge.attention(_rows_of(palette, sought)):
             if 0 < search.n_best <= len(detections) or time.perf_counter() > deadline:
                 break
             verdict = judge.decide(suspect)
             label, probability = verdict.ranking[0]
-            if (sought and label != sought) or (
-                probability < search.min_probability and not search.force
-            ):
+            if probability < search.min_probability and not search.force:
                 continue
-            members = np.zeros(len(survey.sizes) + 1, np.uint8)
-            members[judge.claim(verdict)] = 1
-            growth = grow_object(
-                radiance, blocks, survey.regions, members.take(survey.regions), labels
-            )
+            regions = judge.claim(verdict)
+            if sought and label != sought:
+                continue
+            growth = grow_object(radiance, blocks, survey, regions, labels)
             examined += growth.examined
-            moments = cv2.moments(growth.mask, binaryImage=True)
-            if not moments["m00"]:
-                continue
-            pixels = growth.mask.view(bool)
-            labels[growth.window][pixels] = label
-            confidence[growth.window][pixels] = round(255 * probability)
-            top, left = (side.start for side in growth.window)
-            x, y, width, height = cv2.boundingRect(growth.mask)
-            salience = self._salience(search.objects, search.illuminants, sought)
-            detections.append(
-                Detection(
-                    name=self._names[label - 1],
-                    label=label,
-                    probability=probability,
-                    runners_up=tuple((self._names[k - 1], p) for k, p in verdict.ranking[1:]),
-                    box=(left + x, top + y, width, height),
-                    centroid=(
-                        left + moments["m10"] / moments["m00"],
-                        top + moments["m01"] / moments["m00"],
-                    ),
-                    area=int(moments["m00"]),
-                    attention_point=_most_salient(blocks, survey.regions == region, salience),
-                    order=len(detections) + 1,
-                )
-            )
-        shares = (judge.strengths / judge.strengths.sum()).tolist()
-        lights = tuple(zip(palette.lights, shares, strict=True))
+            if cv2.countNonZero(growth.mask):
+                pixels = growth.mask.view(bool)
+                np.copyto(labels[growth.window], label, where=pixels)
+                np.copyto(confidence[growth.window], round(255 * probability), where=pixels)
+                point = _most_salient(blocks, survey.regions == regions[0], salience)
+                detections.append(self._describe(verdict, growth, point, len(detections) + 1))
         if mask is not None:
             labels *= mask
+        lights = tuple(zip(palette.lights, judge.light_shares.tolist(), strict=True))
         return FoundObjects(labels, confidence, tuple(detections), mask, examined, lights)
+
+    def _describe(
+        self, verdict: Verdict, growth: Growth, point: tuple[int, int], order: int
+    ) -> Detection:
+        (label, probability), *others = verdict.ranking
+        top, left = (side.start for side in growth.window)
+        x, y, width, height = cv2.boundingRect(growth.mask)
+        moments = cv2.moments(growth.mask, binaryImage=True)
+        area = moments["m00"]
+        return Detection(
+            name=self._names[label - 1],
+            label=label,
+            probability=probability,
+            runners_up=tuple((self._names[other - 1], chance) for other, chance in others),
+            box=(left + x, top + y, width, height),
+            centroid=(left + moments["m10"] / area, top + moments["m01"] / area),
+            area=int(area),
+            attention_point=point,
+            order=order,
+        )
 
     def _build_environment(self, objects: tuple[str, ...], lights: tuple[str, ...]) -> _Environment:
         palette = build_palette(self.database, objects, lights)
@@ -134,13 +133,16 @@ class ObjectFinder:
         self, objects: tuple[str, ...], lights: tuple[str, ...], sought: int
     ) -> np.ndarray:
         environment = self._environment(objects, lights)
-        labels = environment.palette.labels
-        return environment.table.salience(labels == sought if sought else labels > 0)
+        return environment.table.salience(_rows_of(environment.palette, sought))
+
+
+def _rows_of(palette: Palette, sought: int) -> np.ndarray:
+    return palette.labels == sought if sought else palette.labels > 0
 
 
 def _most_salient(blocks: Blocks, region: np.ndarray, salience: np.ndarray) -> tuple[int, int]:
     """The centre of the region's least ambiguous block; of the first, in a tie."""
     inside = np.flatnonzero(region)
-    mean, variance = (a.reshape(-1, 3)[inside] for a in (blocks.mean, blocks.variance))
+    mean, variance = (a.reshape(-1, 3).take(inside, 0) for a in (blocks.mean, blocks.variance))
     row, column = divmod(int(inside[look_up(salience, mean, variance).argmax()]), region.shape[1])
     return column * blocks.step + blocks.step // 2, row * blocks.step + blocks.step // 2

@@ -5,12 +5,12 @@ import numpy as np
 from bayes_color.kernels import inline_kernel, kernel
 from bayes_color.objects.blocks import Blocks
 
-MAX_FRAGMENTS = 2000
-COUNT, X, Y, XX, YY, XY, BORDER, LOG_TOTAL, CHROMA, NOISE, CLIPPED = *range(8), 8, 11, 14
+MAX_FRAGMENTS = 1000
+COUNT, X, Y, XX, YY, XY, BORDER, TOTAL, CHROMA, NOISE, CLIPPED = *range(8), 8, 11, 14
 """Columns of the sums over a fragment's blocks; the last three are for each channel."""
-_SQUARES, _COLUMNS = 17, 18
+_COLUMNS = 17
 TOUCH, GLARE, CREASE, NEAR = range(4)
-"""What a line between two fragments crosses: nothing, a bright ridge, a dark one, or other things."""
+"""What a line between two fragments crosses: nothing, a bright ridge, a dark one, or else."""
 
 # Distances in root chromaticity: from block to block, and from a block to its fragment's mean.
 _STEP, _DRIFT = 0.016, 0.06
@@ -27,12 +27,8 @@ _VALLEY, _RIDGE = 0.7, 1.12
 def find_fragments(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """Each block's fragment (-1 for none) and each fragment's sums, largest first."""
     areas = np.full(blocks.features.shape[:2], -1, np.int32)
-    sums = np.empty((areas.size // 2 + 1, _COLUMNS))
-    sums = sums[
-        : _flood(
-            blocks.features, blocks.variance, blocks.clipped, areas, sums, 0.016, 0.06, 5.0, 1.25, 2
-        )
-    ]
+    sums = np.empty((areas.size // 4 + 1, _COLUMNS))
+    sums = sums[: _flood(blocks.features, blocks.variance, blocks.clipped, areas, sums)]
     order = np.argsort(-sums[:, COUNT], kind="stable")[:MAX_FRAGMENTS]
     numbers = np.full(len(sums) + 2, -1, np.int32)
     numbers[order] = np.arange(len(order))
@@ -46,11 +42,11 @@ def find_contacts(
     index = np.zeros((len(sizes), len(sizes)), np.int32)
     contacts = np.zeros((24 * len(sizes) + 1, 6), np.int64)
     contacts = contacts[1 : _cross(fragments, blocks.features, sizes, index, contacts)]
-    return contacts[:, 4:].copy(), contacts[:, :4].copy()
+    return contacts[:, 4:].copy(), contacts[:, :4].astype(float)
 
 
 @inline_kernel
-def distance(features: np.ndarray, first: int, second: int) -> float:
+def _distance(features: np.ndarray, first: int, second: int) -> float:
     return (
         (features[first, 0] - features[second, 0]) ** 2
         + (features[first, 1] - features[second, 1]) ** 2
@@ -60,22 +56,14 @@ def distance(features: np.ndarray, first: int, second: int) -> float:
 
 @kernel
 def _flood(
-    grid: np.ndarray,
-    variance: np.ndarray,
-    clipped: np.ndarray,
-    areas: np.ndarray,
-    sums: np.ndarray,
-    _STEP,
-    _DRIFT,
-    _NOISE_VARIANCES,
-    _BRIGHTNESS_STEP,
-    _FEWEST_SQUARES,
+    grid: np.ndarray, variance: np.ndarray, clipped: np.ndarray, areas: np.ndarray, sums: np.ndarray
 ) -> int:
     """Number the areas from 0, with -2 for blocks in none, and sum each one's blocks."""
-    width = areas.shape[1]
+    height, width = areas.shape
     features, owner = grid.reshape(-1, 5), areas.reshape(-1)
     variances, bounds = variance.reshape(-1, 3), clipped.reshape(-1, 3)
-    queue = np.empty(owner.size, np.int32)
+    # Unsigned, so that indexing need not allow for negative numbers.
+    queue = np.empty(owner.size, np.uint32)
     count = 0
     for seed in range(owner.size):
         if owner[seed] != -1 or not features[seed, 3] < _UNUSABLE_NOISE:
@@ -85,10 +73,10 @@ def _flood(
         while head < tail:
             here = queue[head]
             head += 1
-            x = here % np.int32(width)
-            for there in (here - 1, here + 1, here - width, here + width):
-                beyond = (there == here - 1 and x == 0) or (there == here + 1 and x == width - 1)
-                if beyond or there < 0 or there >= owner.size or owner[there] != -1:
+            x = np.uint32(here % np.uint32(width))
+            for side in (here - (x > 0), here + (x < width - 1), here - width, here + width):
+                there = np.uint32(side)
+                if there >= owner.size or owner[there] != -1:
                     continue
                 noise = _NOISE_VARIANCES * (features[here, 3] + features[there, 3])
                 ratio = features[there, 4] / features[here, 4]
@@ -96,7 +84,7 @@ def _flood(
                 if (
                     features[there, 3] < _UNUSABLE_NOISE
                     and 1 / _BRIGHTNESS_STEP < ratio < _BRIGHTNESS_STEP
-                    and distance(features, here, there) < _STEP**2 + noise
+                    and _distance(features, here, there) < _STEP**2 + noise
                     and drift + (features[there, 2] - blue) ** 2 < _DRIFT**2 + noise
                 ):
                     owner[there], queue[tail] = count, there
@@ -106,32 +94,34 @@ def _flood(
                     green += weight * (features[there, 1] - green)
                     blue += weight * (features[there, 2] - blue)
 
-        total = sums[count]
+        squares = 0
         for column in range(_COLUMNS):
-            total[column] = 0
-        for here in queue[:tail]:
-            y, x = divmod(here, np.int32(width))
-            if x and y:
+            sums[count, column] = 0
+        for place in range(tail):
+            here = queue[place]
+            y = np.int64(here // np.uint32(width))
+            u = here - y * width
+            if u and y and squares < _FEWEST_SQUARES:
                 above = owner[here - width] == count and owner[here - width - 1] == count
-                total[_SQUARES] += above and owner[here - 1] == count
-            total[COUNT] += 1
-            total[X] += x
-            total[Y] += y
-            total[XX] += x * x
-            total[YY] += y * y
-            total[XY] += x * y
-            total[BORDER] += x == 0 or y == 0 or x == width - 1 or y == len(areas) - 1
-            total[LOG_TOTAL] += np.log(features[here, 4])
+                squares += above and owner[here - 1] == count
+            sums[count, X] += u
+            sums[count, Y] += y
+            sums[count, XX] += u * u
+            sums[count, YY] += y * y
+            sums[count, XY] += u * y
+            sums[count, BORDER] += u == 0 or y == 0 or u == width - 1 or y == height - 1
+            sums[count, TOTAL] += features[here, 4]
             scale = 1 / features[here, 4]
             for c in range(3):
-                total[CHROMA + c] += features[here, c] ** 2
-                total[NOISE + c] += variances[here, c] * scale * scale
-                total[CLIPPED + c] += bounds[here, c]
-        if total[_SQUARES] >= _FEWEST_SQUARES:
+                sums[count, CHROMA + c] += features[here, c] ** 2
+                sums[count, NOISE + c] += variances[here, c] * scale * scale
+                sums[count, CLIPPED + c] += bounds[here, c]
+        sums[count, COUNT] = tail
+        if squares >= _FEWEST_SQUARES:
             count += 1
         else:
-            for here in queue[:tail]:
-                owner[here] = -2
+            for place in range(tail):
+                owner[queue[place]] = -2
     return count
 
 
@@ -175,11 +165,11 @@ def _cross(
                             elif darkest < _VALLEY * low and brightest < _RIDGE * high:
                                 kind = CREASE
                         if kind == TOUCH or kind == CREASE:
-                            apart = 1.2 * distance(features, start, here) + _DRIFT**2
+                            apart = 1.2 * _distance(features, start, here) + _DRIFT**2
                             for between in range(start + stride, here, stride):
                                 away = max(
-                                    distance(features, between, start),
-                                    distance(features, between, here),
+                                    _distance(features, between, start),
+                                    _distance(features, between, here),
                                 )
                                 if away > apart + 4 * _NOISE_VARIANCES * features[between, 3]:
                                     kind = NEAR if gap <= _WIDEST_GAP + 1 else -1

@@ -1,5 +1,6 @@
 """Growing an object's surveyed regions to its exact pixels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from bayes_color.kernels import kernel
 from bayes_color.objects.blocks import Blocks
+from bayes_color.objects.survey import Survey
 from bayes_color.radiance import Radiance
 
 # How far growth may go beyond the surveyed blocks, and the widest crease to bridge, in blocks.
@@ -28,14 +30,12 @@ class Growth:
 
 
 def grow_object(
-    radiance: Radiance, blocks: Blocks, regions: np.ndarray, own: np.ndarray, labels: np.ndarray
+    radiance: Radiance, blocks: Blocks, survey: Survey, members: Sequence[int], labels: np.ndarray
 ) -> Growth:
-    """Grow outwards from an object's blocks, over pixels whose `labels` are still 0.
-
-    Args:
-        regions: `Survey.regions`.
-        own: (rows, columns) uint8, 1 for the object's blocks.
-    """
+    """Grow outwards from an object's regions, over pixels whose `labels` are still 0."""
+    regions, is_member = survey.regions, np.zeros(len(survey.sizes) + 1, np.uint8)
+    is_member[members] = 1
+    own = is_member.take(regions)
     step = blocks.step
     x, y, width, height = cv2.boundingRect(own)
     left, top = max(x - _REACH, 0) * step, max(y - _REACH, 0) * step

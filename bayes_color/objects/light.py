@@ -1,38 +1,48 @@
 """Estimating a frame's light from its regions, by EM from the best few of many starts."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.linalg.lapack import dposv
 
+from bayes_color.objects.background import KINDS
 from bayes_color.objects.chroma import centred
-from bayes_color.objects.evidence import Evidence, Scorer, light_range
+from bayes_color.objects.evidence import Evidence
 from bayes_color.objects.likelihood import pack
-from bayes_color.objects.palette import KINDS, Palette
+from bayes_color.objects.palette import Palette
+from bayes_color.objects.scene_hints import SceneHints
+from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
 
-_MOST_REGIONS = 64
+PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
+"""Regions of each kind that a frame is taken to hold before it is looked at."""
+
+_MOST_VOTERS, _MOST_WITNESSES = 300, 64
 _SAME_COLOUR = 0.12
 _STARTS, _TRIAL_STEPS, _FINAL_STEPS = 3, 4, 6
+_COOLING = 0.45
 _ABSENT = 0.02
 _LEVELS = np.linspace(-2, 2, 11)
 # Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
 _STRENGTH, _SLOPE = 1.5, 0.6
-_GAIN = 0.06
 _SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
+# A scene model's light is trusted to this deviation, and its shadow this many times the prior.
+_SCENE_CAST, _SCENE_SHADOW = 0.1, 10.0
 # Prior spreads (see `illuminate`), and how many regions they are worth.
 _BRIGHTNESS, _MIXING, _SPREAD_WEIGHT = 0.2, 0.3, 4.0
-# Regions of each kind that a frame is taken to hold before it is looked at.
-PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 
 
 @dataclass(frozen=True, eq=False)
 class LightPrior:
-    """What is known before a frame is seen. It depends on the palette alone.
+    """What is known of the light before the frame's regions are looked at.
 
     Attributes:
         starts: (starts, lights) strengths: each light alone, and mixtures of each two.
+        offsets: (starts, 3) log gains, for the starts that lie beyond the canonical lights.
+        colours: (starts, 3) the log RGB of each start, and `odds` its log prior.
+        shadow: The log gains expected of a shadow.
         precision: Of the parameters.
         spreads: See `illuminate`.
         search_doubt, shadow_doubt: (states, 6) covariance that is added while the light is far
@@ -41,7 +51,9 @@ class LightPrior:
 
     starts: np.ndarray
     offsets: np.ndarray
+    colours: np.ndarray
     odds: np.ndarray
+    shadow: np.ndarray
     precision: np.ndarray
     spreads: np.ndarray
     search_doubt: np.ndarray
@@ -57,7 +69,7 @@ class LightFit:
         centre: Their prior mean.
         counts: How many things of each kind the frame holds.
         posterior: (regions, K) for the regions that the estimate rests on.
-        score: The log posterior.
+        odds, score: The log prior of its start, and its log posterior.
     """
 
     parameters: np.ndarray
@@ -74,54 +86,75 @@ def light_prior(palette: Palette) -> LightPrior:
     alone = np.eye(len(palette.lights))
     pairs = itertools.combinations(alone, 2)
     mixtures = [share * a + (1 - share) * b for a, b in pairs for share in (0.25, 0.5, 0.75)]
-    spread = light_range(palette)
+    spread, stray = palette.light_range, palette.stray_light
     shadow = 0.5 * spread + 0.05**2 * np.eye(3) + _SHADOW_LEVEL_SPREAD**2
-    gain = palette.stray_light + 1
-    planes = np.diag(np.tile([1.5, 0.6, 0.6], len(alone)) ** 2)
-    search = 0.15 * spread + 0.5 * (gain - 1) + 0.3**2
-    starts, offsets = [*alone, *mixtures], [np.zeros(3)] * (len(alone) + len(mixtures))
-    axis = np.linalg.eigh(spread)[1][:, -1]
-    for direction in (axis, -axis):
+    planes = np.diag(np.tile([_STRENGTH, _SLOPE, _SLOPE], len(alone)) ** 2)
+    search = 0.15 * spread + 0.5 * stray + 0.3**2
+    starts, shifts = [*alone, *mixtures], [np.zeros(3)] * (len(alone) + len(mixtures))
+    for direction in (palette.light_axes[0], -palette.light_axes[0]):
         for distance in (0.3, 0.6, 1.0):
             starts.append(alone[np.argmax(palette.gains @ direction)])
-            offsets.append(distance * direction)
-    offsets = np.array(offsets)
-    odds = -2 * 1.0 * np.log1p((offsets @ np.linalg.inv(gain) * offsets).sum(axis=1))
+            shifts.append(distance * direction)
+    strengths, offsets = np.maximum(starts, _ABSENT), np.array(shifts)
     return LightPrior(
-        starts=np.maximum(starts, _ABSENT),
+        starts=strengths,
         offsets=offsets,
-        odds=odds,
-        precision=np.linalg.inv(block_diag(planes, gain, shadow)),
-        spreads=np.square([palette.colour_noise, 0.2, 0.3]),
+        colours=np.log(strengths @ np.exp(palette.gains)) + offsets,
+        odds=_log_odds(offsets, stray),
+        shadow=np.full(3, _SHADOW_LEVEL),
+        precision=np.linalg.inv(block_diag(planes, stray + 1, shadow)),
+        spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
         search_doubt=pack(np.array([search, search + shadow])),
         shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
     )
 
 
-def region_weights(survey: Survey) -> np.ndarray:
-    """How much each region counts. The pieces of one floor share a single vote."""
-    chroma = centred(survey.colours).astype(np.float32)
-    size = (survey.sizes / (survey.sizes + 20)).astype(np.float32)
+def with_hints(prior: LightPrior, hints: SceneHints, palette: Palette) -> LightPrior:
+    """The prior, narrowed by a scene model's light."""
+    if hints.cast is not None:
+        # The site's typical light is known only to lie somewhere among the canonical ones.
+        misfit = centred(prior.colours - palette.gains.mean(axis=0)) - hints.cast
+        doubt = palette.light_range + _SCENE_CAST**2 * np.eye(3)
+        prior = replace(prior, odds=prior.odds + _log_odds(misfit, doubt))
+    if hints.shadow is not None:
+        precision = prior.precision.copy()
+        precision[-3:, -3:] *= _SCENE_SHADOW
+        prior = replace(prior, shadow=hints.shadow, precision=precision)
+    return prior
+
+
+def _log_odds(misfits: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Heavy-tailed, for misfits in colour alone."""
+    return -2 * np.log1p((misfits @ np.linalg.inv(covariance + 1) * misfits).sum(axis=1))
+
+
+def choose_witnesses(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+    """The regions that the light is estimated from, and how much each one counts.
+
+    The pieces of one floor share a single vote.
+    """
+    voters = np.argsort(-survey.sizes, kind="stable")[:_MOST_VOTERS]
+    chroma, sizes = centred(survey.colours[voters]).astype(np.float32), survey.sizes[voters]
+    votes = (sizes / (sizes + 20)).astype(np.float32)
     squares = np.square(chroma).sum(axis=1)
     distances = squares[:, None] + squares - 2 * chroma @ chroma.T
-    return size / np.maximum(np.exp(distances * np.float32(-0.5 / _SAME_COLOUR**2)) @ size, 1)
-
-
-def choose_witnesses(survey: Survey, weights: np.ndarray) -> np.ndarray:
-    """The regions that the light is estimated from."""
-    return np.argsort(-weights * survey.sizes**0.25, kind="stable")[:_MOST_REGIONS]
+    # Far tails of the exponential are denormal numbers, which are slow.
+    alike = np.exp(np.maximum(distances * np.float32(-0.5 / _SAME_COLOUR**2), -20))
+    weights = votes / np.maximum(alike @ votes, 1)
+    best = np.argsort(-weights * sizes**0.25, kind="stable")[:_MOST_WITNESSES]
+    return voters[best], weights[best].astype(float)
 
 
 def estimate_light(scorer: Scorer, weights: np.ndarray, prior: LightPrior) -> LightFit:
     """The most probable light, spreads and counts. `scorer` is left linearised about them."""
     fits = _best_starts(scorer.evidence, scorer.palette, weights, prior)
     for fit in fits:
-        for step in range(4):
-            _improve(fit, scorer, weights, prior, 0.45**step)
+        for step in range(_TRIAL_STEPS):
+            _improve(fit, scorer, weights, prior, _COOLING**step)
     best = max(fits, key=lambda fit: fit.score)
-    for step in range(6):
-        doubt = 0.45 ** (4 + step)
-        _improve(best, scorer, weights, prior, doubt, move=step < 6 - 1)
+    for step in range(_FINAL_STEPS):
+        doubt = _COOLING ** (_TRIAL_STEPS + step)
+        _improve(best, scorer, weights, prior, doubt, move=step < _FINAL_STEPS - 1)
     return best
 
 
@@ -133,12 +166,12 @@ def _best_starts(
     implied = colours[:, None] - palette.albedo[evidence.candidates]
     precision = 1 / roughness[:, None]
     levels = (implied * precision).sum(axis=-1) / precision.sum(axis=-1)
-    lights = np.log(prior.starts @ np.exp(palette.gains)) + prior.offsets
+    lights = prior.colours
     variances = palette.variances[evidence.candidates] + (0.1**2 + prior.spreads[0], 0.35**2)
 
-    # Chroma is compared with the main direction of the lights' range shrunk by half.
-    extents, axes = np.linalg.eigh(light_range(palette) + 1)
-    plane = axes[:, :2] / np.sqrt(1 + 0.15 * extents[:2] / 0.1**2)
+    # Chroma is compared with the main direction of the lights' range shrunk.
+    axes = palette.light_axes.T
+    plane = axes / np.sqrt(1 + 0.15 * np.diag(axes.T @ palette.light_range @ axes) / 0.1**2)
     votes, starts = (implied @ plane).astype(np.float32), (lights @ plane).astype(np.float32)
     spread = (variances[..., 0] * roughness.mean(axis=1, keepdims=True)).astype(np.float32)
     squares = sum(np.square(votes[:, None, :, k] - starts[:, k, None]) for k in range(2))
@@ -151,13 +184,13 @@ def _best_starts(
 
     fits: list[LightFit] = []
     best = scores.max(axis=1)
-    while len(fits) < 3 and best.max() > -np.inf:
+    while len(fits) < _STARTS and best.max() > -np.inf:
         start = best.argmax()
         best[np.linalg.norm(centred(lights - lights[start]), axis=1) < 0.12] = -np.inf
         planes = np.zeros((len(palette.lights), 3))
         planes[:, 0] = np.log(prior.starts[start])
         level = grid[scores[start].argmax()] - lights[start].mean()
-        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], [_SHADOW_LEVEL] * 3])
+        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], prior.shadow])
         counts = np.full(KINDS, weights.sum() / KINDS)
         fits.append(
             LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0), prior.odds[start])
@@ -174,12 +207,9 @@ def _improve(
     move: bool = True,
 ) -> None:
     """One step of EM, in which the light takes one Gauss-Newton step."""
-    evidence = scorer.evidence
     rates = fit.counts + PRIOR_COUNTS
     scorer.illuminate(fit.parameters, fit.spreads, doubt * prior.search_doubt + prior.shadow_doubt)
-    joint = scorer.score(
-        evidence.fixed_priors * evidence.supports * (rates / rates.sum())[scorer.kinds]
-    )
+    joint = scorer.score(scorer.supported_priors * (rates / rates.sum())[scorer.kinds])
     totals = joint.sum(axis=1)
     scorer.linearise(weights / totals)
     offset = fit.parameters - fit.centre
@@ -192,11 +222,11 @@ def _improve(
     if move:
         slopes, weighted, pulls = (a.reshape(6 * len(a), -1) for a in scorer.system)
         gradient = pulls[:, 0] @ slopes - restoring
-        step = np.linalg.solve(slopes.T @ weighted + prior.precision, gradient)
+        step = dposv(slopes.T @ weighted + prior.precision, gradient)[1]
         fit.parameters = fit.parameters + step / max(1, np.abs(step).max() / 1.5)
         squares, precisions = scorer.spread_sums.T
-        fit.spreads = (fit.spreads**2 * squares + 4.0 * prior.spreads) / (
-            fit.spreads * precisions + 4.0
+        fit.spreads = (fit.spreads**2 * squares + _SPREAD_WEIGHT * prior.spreads) / (
+            fit.spreads * precisions + _SPREAD_WEIGHT
         )
 
 

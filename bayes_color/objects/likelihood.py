@@ -13,10 +13,8 @@ FREEDOM = 7
 _NORMALISER = 0.070027  # Gamma(5) / (Gamma(3.5) * (7 pi) ** 1.5)
 # Misfits past this, in log(R / G) and log(B / G) and in deviations, are not worth working out.
 _HOPELESS = 36.0
-# A region has about this many neighbours that could have been a sibling by chance.
-_CHANCE_NEIGHBOURS = 3.0
 # Deviations of the log ratio of areas: of siblings about their taught ratio, and of strangers.
-_SIBLING_AREAS, _STRANGER_AREAS = 0.8, 1.6
+_SIBLING_AREAS, _STRANGER_AREAS = 0.6, 1.6
 
 
 def pack(covariances: np.ndarray) -> np.ndarray:
@@ -144,14 +142,15 @@ def assemble(
     its ratio of colours to the anchor's. That ratio hardly depends on the light.
 
     Args:
-        frame: The regions' colours, noise, log sizes, neighbours and starts (see `Survey`), and
-            each one's density as something else; infinite if it is taken.
-        model: The palette's log colours, siblings, log shares, `hidden` and variances.
+        frame: The regions' colours, noise, log sizes, neighbours and starts (see `Survey`); for
+            each link, the prior of a sibling there and the cost of leaving it unexplained; and
+            each region's density as something else, infinite if it is taken.
+        model: The palette's log colours, then `Palette.family`.
         covariance: Of the ratio, beyond the two regions' noise.
         scratch: Room for one covariance.
         members: Filled with the region of each of the object's patches; -1 for none.
     """
-    colours, noise, sizes, neighbours, starts, links, otherwise, _SIBLING_AREAS = frame
+    colours, noise, sizes, neighbours, starts, links, otherwise = frame
     expected, siblings, shares, hidden, variances = model
     first, count = siblings[row, 0], siblings[row, 1] - siblings[row, 0]
     for patch in range(count):
@@ -215,13 +214,13 @@ def shortlist(
     frame: tuple,
     model: tuple,
     covariance: np.ndarray,
+    members: np.ndarray,
     candidates: np.ndarray,
     supports: np.ndarray,
 ) -> None:
     """Keep each region's best patches from the table, by P(patch | chroma) times their support."""
     starts, rows, probabilities = table
-    scratch, members = np.empty(6), np.empty(16, np.int64)
-    scores = np.empty(candidates.shape[1])
+    scratch, scores = np.empty(6), np.empty(candidates.shape[1])
     for region in range(len(cells)):
         kept = 0
         for entry in range(starts[cells[region]], starts[cells[region] + 1]):

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from bayes_color.errors import InputError
+from bayes_color.objects.background import OBJECT, model_background
 from bayes_color.objects.chroma import centred, channel_weights
 from bayes_color.objects.database import ObjectDatabase, Patch, check_known
 from bayes_color.objects.prediction import (
@@ -16,24 +17,23 @@ from bayes_color.objects.prediction import (
     taught_colours,
 )
 
-OBJECT, BACKDROP, DULL, VIVID = range(4)
-"""What a row stands for: a patch of an object or of the taught background, or unknown things."""
-KINDS = 4
+MOST_PIECES = 16
+"""The most rows that one object has."""
 
 _MOST_LIGHTS = 8
-_MOST_BACKDROPS = 8
-_SAME_BACKDROP = 0.15
-# Deviations of each log channel, and of log brightness, among unknown things.
-_DULL_SPREAD, _VIVID_SPREAD, _UNKNOWN_BRIGHTNESS = 0.15, 0.6, 0.8
-# How often a patch of an object in view is hidden.
-_HIDDEN = 0.04
+# How often a patch of an object in view is hidden, and how often a further piece of it is.
+_HIDDEN, _PIECE_HIDDEN = 0.04, 0.3
 # How far a patch departs from plain channel gains, where the database cannot show it.
 _USUAL_DEPARTURE = 0.05
+# A frame's light strays from the mixtures by this deviation, and by this share of their range.
+_STRAY_GAIN, _STRAY_RANGE = 0.06, 0.15
+# A vertex is spoiled if it misfits by this much in log colour, and by this many times the usual.
+_SPOILED, _SPOILED_TIMES = 0.2, 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Palette:
-    """One row for each patch. An object's rows are together, and the background's come last.
+    """A row for each piece of a patch. An object's rows are together; the background's come last.
 
     Attributes:
         lights: The names of the lights.
@@ -41,9 +41,11 @@ class Palette:
         colours: (rows, lights, 3) linear RGB.
         albedo: (rows, 3) log RGB under the mean light.
         labels: Each row's object id; 0 for the background.
-        kinds: `OBJECT`, `BACKDROP`, `DULL` or `VIVID`.
+        kinds: See `background`.
         siblings: (rows, 2) the first row of the same object, and the one after its last.
-        priors: The probability of the row's object, or of the row, within its kind.
+        priors: The probability of the row's object, or of the row, within its kind. It is 0 for
+            a further piece of a patch, which is found only from the first.
+        shares: How much of its object the row covers.
         hidden: The probability that the patch is not seen when its object is.
         variances: (rows, 2) of each log channel and of log brightness, beyond the frame's own.
         noise: (rows, 2, 2) covariance of a pixel's r and g.
@@ -59,7 +61,6 @@ class Palette:
     siblings: np.ndarray
     priors: np.ndarray
     shares: np.ndarray
-    pieces: np.ndarray
     hidden: np.ndarray
     variances: np.ndarray
     noise: np.ndarray
@@ -70,16 +71,28 @@ class Palette:
         """The deviation expected of a region's log channel about its prediction."""
         return max(0.6 * self.departure, 0.02)
 
-    @property
+    @cached_property
     def light_range(self) -> np.ndarray:
         """The 3x3 covariance of the lights' log colours."""
         gains = centred(self.gains - self.gains.mean(axis=0))
         return gains.T @ gains / len(gains)
 
+    @cached_property
+    def light_axes(self) -> np.ndarray:
+        """Two directions in log colour: that in which the lights differ most, and that across."""
+        red_to_blue = np.outer((1, 0, -1), (1, 0, -1))
+        # The constant makes brightness the last of the three axes.
+        return np.linalg.eigh(self.light_range + 1e-3 * red_to_blue + 100)[1].T[[1, 0]]
+
     @property
     def stray_light(self) -> np.ndarray:
         """The 3x3 covariance of a frame's log gains about the nearest mixture of the lights."""
-        return (0.06**2 + 1.0 * self.departure**2) * np.eye(3) + 0.15 * self.light_range
+        return (_STRAY_GAIN**2 + self.departure**2) * np.eye(3) + _STRAY_RANGE * self.light_range
+
+    @cached_property
+    def family(self) -> tuple[np.ndarray, ...]:
+        """What `assemble` needs to know of each row, besides its colour."""
+        return self.siblings, np.log(self.shares), self.hidden, self.variances
 
     @property
     def object_rows(self) -> int:
@@ -110,39 +123,40 @@ def build_palette(
     colours, shot_variance = _level_shots(predict_colours(taught, gains, taught), gains, labels)
     around = predict_colours(taught_colours(database.background, lights), gains, taught)
     albedo = (colours - gains).mean(axis=1)
-    other_albedo, other_priors, other_variances, other_kinds = _background(
-        database.background, (around - gains).mean(axis=1), albedo
+    others = model_background(database.background, (around - gains).mean(axis=1), albedo)
+    kinds, other_albedo, other_priors, other_variances = zip(*others, strict=True)
+
+    hidden = 1 - (1 - _HIDDEN) * seen.sum(axis=1) / shots
+    shading = np.array([patch.shading for patch in patches])
+    untaught = 0.5 * (1 - seen.mean(axis=1)) * departure**2
+    variances = np.stack([untaught, 0.25 * shading**2 + shot_variance], axis=1)
+    pieces = np.minimum(
+        [patch.pieces for patch in patches], MOST_PIECES // np.bincount(labels)[labels]
     )
+    rows = np.repeat(np.arange(len(patches)), pieces * wanted)
+    is_first, labels = np.diff(rows, prepend=-1) > 0, labels[rows]
+    siblings = np.stack([np.searchsorted(labels, labels, side) for side in ("left", "right")], 1)
 
     level = gains.mean(axis=1, keepdims=True)
-    colours = np.concatenate([colours[wanted], other_albedo[:, None] + gains]) - level
+    colours = np.concatenate([colours[rows], np.array(other_albedo)[:, None] + gains]) - level
     lights, gains, colours = _choose_lights(lights, gains - level, colours, illuminants)
-    patches = [patch for patch, keep in zip(patches, wanted, strict=True) if keep]
-    labels, others = labels[wanted], len(other_albedo)
-    untaught = 1 - seen[wanted].mean(axis=1)
-    shading = np.array([patch.shading for patch in patches])
-    variances = np.stack([0.5 * untaught * departure**2, 0.25 * shading**2 + shot_variance], 1)
-    siblings = np.stack([np.searchsorted(labels, labels, side) for side in ("left", "right")], 1)
-    hidden = 1 - (1 - 0.04) * (seen.sum(axis=1) / shots)[wanted]
-    other_rows = len(labels) + np.arange(others)
 
-    def with_background(values: Sequence[float] | np.ndarray, fill: float) -> np.ndarray:
-        return np.concatenate([values, np.full(others, fill)])
+    def with_background(values: np.ndarray, fill: float) -> np.ndarray:
+        return np.concatenate([values, np.full((len(others), *values.shape[1:]), fill)])
 
     return Palette(
         lights=lights,
         gains=np.ascontiguousarray(gains),
         colours=np.ascontiguousarray(np.exp(colours)),
-        albedo=np.concatenate([albedo[wanted], other_albedo]),
+        albedo=np.concatenate([albedo[rows], other_albedo]),
         labels=with_background(labels, 0),
-        kinds=np.array([OBJECT] * len(labels) + other_kinds),
-        siblings=np.concatenate([siblings, other_rows[:, None] + (0, 1)]),
-        priors=np.concatenate([(1 - hidden) / len(set(labels)), other_priors]),
-        shares=with_background([patch.share for patch in patches], 1),
-        pieces=with_background([patch.pieces for patch in patches], 1),
-        hidden=with_background(hidden, 1),
-        variances=np.concatenate([variances, other_variances]),
-        noise=np.array([_noise(patch) for patch in patches] + [np.zeros((2, 2))] * others),
+        kinds=np.array([OBJECT] * len(rows) + [*kinds]),
+        siblings=with_background(siblings, 0),
+        priors=np.concatenate([is_first * (1 - hidden[rows]) / len({*labels}), other_priors]),
+        shares=with_background((np.array([patch.share for patch in patches]) / pieces)[rows], 1),
+        hidden=with_background(np.maximum(hidden[rows], _PIECE_HIDDEN * ~is_first), 1),
+        variances=np.concatenate([variances[rows], other_variances]),
+        noise=with_background(np.array([_noise(patch) for patch in patches])[rows], 0),
         departure=departure,
     )
 
@@ -159,7 +173,7 @@ def _without_glare(taught: np.ndarray, gains: np.ndarray) -> np.ndarray:
     sizes = np.sqrt((channel_weights(taught) * misfit**2).sum(axis=-1))
     sizes[(~np.isnan(sizes)).sum(axis=1) < 4] = np.nan
     usual = np.ma.median(np.ma.masked_invalid(sizes), axis=0).filled(0)
-    excess = np.nan_to_num(sizes / np.maximum(4.0 * usual, 0.2))
+    excess = np.nan_to_num(sizes / np.maximum(_SPOILED_TIMES * usual, _SPOILED))
     spoiled = (excess > 1) & (excess == excess.max(axis=1, keepdims=True))
     return np.where(spoiled[..., None], np.nan, taught)
 
@@ -182,54 +196,6 @@ def _level_shots(
     misfit = (weights * (misfit - misfit.mean(axis=1, keepdims=True))).sum(-1) / weights.sum(-1)
     shots = np.array([misfit[labels == label].mean(axis=0) for label in labels])
     return colours - shots[..., None], float(shots.var() / len(gains))
-
-
-def _background(
-    patches: Sequence[Patch], albedo: np.ndarray, objects: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Albedos, priors and variances: of the taught background, then of dull and vivid things."""
-    weights = np.array([patch.share for patch in patches])
-    groups = np.zeros(len(patches))
-    if len(patches) > 1:
-        groups = fcluster(linkage(centred(albedo), "average"), _SAME_BACKDROP, "distance")
-    ranked = sorted(set(groups), key=lambda group: -weights[groups == group].sum())
-    rows = []
-    for group in ranked[:_MOST_BACKDROPS]:
-        members = np.flatnonzero(groups == group)
-        centre = np.average(albedo[members], 0, weights[members])
-        misfit = albedo[members] - centre
-        # A deviation of r or g is about a quarter of that of a log channel.
-        own = [(16 * np.prod(patches[m].noise[:2]), patches[m].shading ** 2) for m in members]
-        between = 0.5 * np.square(centred(misfit)).sum(axis=1).mean(), misfit.mean(axis=1).var()
-        variances = np.mean(own, axis=0) * (0.25, 1) + between + (0, 0.3**2)
-        rows.append((centre, weights[members].sum(), variances))
-    total = sum(weight for _, weight, _ in rows)
-    rows = [(centre, weight / total, variances) for centre, weight, variances in rows]
-
-    # Grey lies near the camera's white and the mean of many objects, and most backdrops are grey.
-    level = objects.mean()
-    centre = centred(objects).sum(axis=0) / (len(objects) + 10)
-    backdrops = centred(np.array([centre, *(row[0] for row in rows)]))
-    nearness = np.exp(-0.5 * np.square(backdrops - centre).sum(axis=1) / 0.4**2)
-    grey = np.average(backdrops, 0, nearness * [0.1, *(row[1] for row in rows)])
-    rows.append((grey + level, 1.0, np.square([0.15, _UNKNOWN_BRIGHTNESS])))
-    kinds = [BACKDROP] * (len(rows) - 1) + [DULL]
-    familiar = len(objects) / (len(objects) + 20.0)
-    groups = fcluster(linkage(objects, "ward"), 7, "maxclust") if len(objects) > 1 else np.ones(1)
-    for group in set(groups):
-        members = objects[groups == group]
-        misfit = members - members.mean(axis=0)
-        between = 0.5 * np.square(centred(misfit)).sum(axis=1).mean(), misfit.mean(axis=1).var()
-        rows.append(
-            (
-                members.mean(axis=0),
-                familiar * len(members) / len(objects),
-                np.maximum(between, np.square([0.25, 0.4])),
-            )
-        )
-    rows.append((grey + level, 1 - familiar, np.square([_VIVID_SPREAD, _UNKNOWN_BRIGHTNESS])))
-    albedos, priors, variances = (np.array(column) for column in zip(*rows, strict=True))
-    return albedos, priors, variances, kinds + [VIVID] * (len(rows) - len(kinds))
 
 
 def _choose_lights(

@@ -45,6 +45,13 @@ class Search:
             if not getattr(self, field) >= 0:
                 raise InputError(f"{field} is {getattr(self, field)}; it must be 0 or more")
 
+    def mask_for(self, shape: tuple[int, int]) -> np.ndarray | None:
+        """The mask, which must have the frame's height and width."""
+        if self.mask is not None and self.mask.shape != shape:
+            sizes = [f"{width}x{height}" for height, width in (self.mask.shape, shape)]
+            raise InputError(f"the mask is {sizes[0]}, but the frame is {sizes[1]}")
+        return self.mask
+
 
 @dataclass(frozen=True)
 class Detection:

@@ -7,13 +7,13 @@ import numpy as np
 
 from bayes_color.kernels import kernel
 from bayes_color.objects.chroma import chromaticity
-from bayes_color.objects.palette import KINDS, Palette
+from bayes_color.objects.palette import Palette
 
 CELLS = 96
 """The table has this many cells along r, and along g."""
 
 # Real lights lie a little outside the canonical ones, and real surfaces have some gloss.
-_MARGIN = 0.025
+_STRAY_LIGHTS, _MARGIN = 1.5, 0.02
 _NEGLIGIBLE = 2e-3
 _SUBPIXEL_BITS = 4
 # A pixel is trusted by half when noise moves its chromaticity by this much.
@@ -50,12 +50,12 @@ def build_table(palette: Palette) -> ChromaTable:
     # How r and g move with each log channel, at the middle of each polygon.
     middle = vertices.mean(axis=1)
     slopes = middle[..., None] * (np.eye(3)[:2] - np.c_[middle, 1 - middle.sum(axis=1)][:, None])
-    stray = 1.5 * palette.stray_light + palette.variances[:, :1, None] * np.eye(3)
-    blurs = palette.noise + slopes @ stray @ slopes.swapaxes(1, 2) + 0.02**2 * np.eye(2)
+    stray = _STRAY_LIGHTS * palette.stray_light + palette.variances[:, :1, None] * np.eye(3)
+    blurs = palette.noise + slopes @ stray @ slopes.swapaxes(1, 2) + _MARGIN**2 * np.eye(2)
     densities = map(patch_density, vertices, blurs)
     joint = np.array([density.ravel() for density in densities]).T
-    possible = joint > _NEGLIGIBLE * joint.max(axis=0)
-    joint *= (palette.priors * palette.shares / KINDS).astype(np.float32)
+    possible = (joint > _NEGLIGIBLE * joint.max(axis=0)) & (palette.priors > 0)
+    joint *= (palette.priors * palette.shares).astype(np.float32)
     posterior = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-30)
     cells, rows = np.nonzero(possible[:, : palette.object_rows])
     order = np.argsort(cells - 0.5 * posterior[cells, rows].astype(float), kind="stable")
