@@ -19,6 +19,7 @@ def open_recordings(found: Sequence["Recording"], topics: list[str] | None) -> l
         except (InputError, OSError) as error:
             if len(found) == 1:
                 raise
+            recording.failure = str(error)
             messages.print(f"Skipped {recording.name}: {error}", style="red")
         else:
             opened.append(recording)

@@ -8,6 +8,8 @@ import typer
 from bayes_color.cli.acquire import acquire
 from bayes_color.cli.calibrate import calibrate
 from bayes_color.cli.console import messages
+from bayes_color.cli.evaluate import evaluate
+from bayes_color.cli.extract import extract
 from bayes_color.cli.fuse import fuse
 from bayes_color.cli.inspect import inspect
 from bayes_color.cli.probe import probe
@@ -24,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (calibrate, fuse, train, acquire, recognize, inspect, simulate, probe)
+COMMANDS = (calibrate, fuse, extract, train, acquire, recognize, evaluate, inspect, simulate, probe)
 for command in COMMANDS:
     app.command()(command)
 

@@ -25,9 +25,7 @@ _MOST_NOTES = 20
 def recognize(
     source: Annotated[
         Path,
-        typer.Argument(
-            metavar="INPUT", help="A photo, a video, a bag, or a folder of any of them."
-        ),
+        typer.Argument(metavar="INPUT", help="A photo, a video, a bag, or a folder of them."),
     ],
     out: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
     scene: Scene = None,

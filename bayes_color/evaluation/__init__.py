@@ -1,1 +1,1 @@
-"""Measures of a result against the truth."""
+"""From recordings to a report: frames to label, measures against the truth, and their page."""

@@ -21,6 +21,11 @@ class Confusion:
         pairs = truth[labelled].astype(np.intp) * 256 + given[labelled]
         self.counts += np.bincount(pairs, minlength=self.counts.size).reshape(self.counts.shape)
 
+    def iou(self, label: int) -> float:
+        """A class's intersection over union."""
+        both = self.counts[label, label]
+        return float(both / (self.counts[label].sum() + self.counts[:, label].sum() - both))
+
     def class_errors(self) -> dict[int, float]:
         """For each known class in the truth, the share of its pixels given any other label."""
         totals = self.counts.sum(axis=1)
@@ -34,6 +39,10 @@ class Confusion:
     def unknown_missed(self) -> float:
         """The share of truly unknown pixels that were not flagged."""
         return float(1 - self.counts[UNKNOWN, UNKNOWN] / self.counts[UNKNOWN].sum())
+
+    def has_unknown(self) -> bool:
+        """Whether the truth has both known and unknown pixels."""
+        return bool(self.counts[UNKNOWN].any() and self.counts[1:].any())
 
     def known_flagged(self) -> float:
         """The share of known pixels that were flagged as unknown."""

@@ -10,6 +10,8 @@ from bayes_color.radiance import Radiance
 
 # Above the rounding of another processor, and far below what noise does to the next frame.
 SAME_PIXELS = 1e-5
+# Allows for a frame that has since been saved as JPEG.
+SAME_VIEW = 0.05
 _SAMPLES_A_SIDE = 64
 _LENGTH = 12
 

@@ -41,6 +41,7 @@ class Recording:
         count: How many frames to expect; 0 if that is not known.
         faults: What could not be read, and how often.
         skipped: How many frames could not be used.
+        failure: What stopped it from being read; empty if nothing did.
     """
 
     is_sequence = True
@@ -48,7 +49,7 @@ class Recording:
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
         self.topic, self.count, self.skipped = "", 0, 0
-        self.faults = Counter[str]()
+        self.faults, self.failure = Counter[str](), ""
 
     def open(self, topics: Sequence[str] = ()) -> None:
         """See what it holds. Of a bag, take the first of `topics` that it has, or its only one."""
@@ -57,6 +58,10 @@ class Recording:
     def frames(self) -> Iterator[Frame]:
         """The frames, one in memory at a time."""
         raise NotImplementedError
+
+    def may_hold(self, frame: str) -> bool:
+        """Whether a frame of this name could be one of its own."""
+        return not self.is_sequence or frame.startswith(f"{_stem(self.name)}__")
 
     def warn(self, fault: str) -> None:
         """Note a fault."""
@@ -128,7 +133,7 @@ class BagTopic(Recording):
 
     def __init__(self, bag: Bag) -> None:
         super().__init__(bag.path, bag.name)
-        self._bag = bag
+        self._bag, self.type = bag, ""
 
     def open(self, topics: Sequence[str] = ()) -> None:
         counts = self._bag.count_messages()
@@ -151,9 +156,9 @@ class BagTopic(Recording):
             )
             raise InputError(f"{self.path} has {fault}; choose with --topic:{''.join(rows)}")
         self.topic, self.count = chosen[0], usable[chosen[0]]
+        self.type = next(topic.type for topic in counts if topic.name == self.topic)
 
     def frames(self) -> Iterator[Frame]:
-        prefix = f"{_stem(self.name)}__{_stem(self.topic.strip('/'))}"
         latest = -1
         for index, stored in enumerate(self._bag.messages(self.topic, self.warn)):
             if stored.topic.type not in FRAME_TYPES:
@@ -167,11 +172,17 @@ class BagTopic(Recording):
             stamp = message.header.stamp
             # Some drivers leave the stamp empty.
             nanoseconds = max(stamp.sec * 10**9 + stamp.nanosec, 0) or stored.time
-            name = "{}__{:010d}_{:09d}".format(prefix, *divmod(nanoseconds, 10**9))
+            name = frame_name(self.name, self.topic, nanoseconds)
             # A stamp that is not the latest so far may have come before, as in a looping bag.
             name += f"__{index}" * (nanoseconds <= latest)
             latest = max(latest, nanoseconds)
             yield MessageFrame(name, nanoseconds, message, stored.time)
+
+
+def frame_name(bag: str, topic: str, nanoseconds: int) -> str:
+    """The name by which a label finds its message again."""
+    seconds, rest = divmod(nanoseconds, 10**9)
+    return f"{_stem(bag)}__{_stem(topic.strip('/'))}__{seconds:010d}_{rest:09d}"
 
 
 def find_recordings(paths: Sequence[Path]) -> list[Recording]:

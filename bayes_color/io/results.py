@@ -1,6 +1,8 @@
 """The folder that `recognize` writes."""
 
+import itertools
 import json
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayes_color.errors import InputError
+from bayes_color.io.atomic import atomic_path
 from bayes_color.io.images import write_image
 from bayes_color.io.quick_png import write_quick_png
 from bayes_color.recognition import ClassNames, Result
@@ -16,6 +19,11 @@ if TYPE_CHECKING:
     from bayes_color.io.frames import Frame
 
 LABEL_IMAGES = ("materials", "lights", "objects", "confidence")
+_FOLDERS = (*LABEL_IMAGES, "overlay")
+_ENTRIES = (*_FOLDERS, "classes.json", "detections.jsonl")
+_AFTER_NAME = b'", "validity": '
+
+_log = logging.getLogger(__name__)
 
 
 def frame_record(name: str, result: Result) -> dict[str, Any]:
@@ -31,23 +39,24 @@ def frame_record(name: str, result: Result) -> dict[str, Any]:
 
 
 class ResultFolder:
-    """Writes results frame by frame, so that an interrupted run keeps what it had."""
+    """Writes results frame by frame, so that an interrupted run keeps what it had.
+
+    Earlier results stay, unless their frame comes again. Those with other classes move to
+    ``earlier_1/``, since ``classes.json`` no longer explains their ids.
+    """
 
     def __init__(self, root: Path, names: ClassNames) -> None:
-        self.root = root
-        is_ours = (root / "classes.json").exists()
-        taken = [kind for kind in (*LABEL_IMAGES, "overlay") if (root / kind).exists()]
-        if (root / "classes.txt").exists() or (taken and not is_ours):
-            raise InputError(
-                f"{root} holds a data set or label folders that `recognize` did not write; "
-                "choose another output folder"
-            )
-        root.mkdir(parents=True, exist_ok=True)
+        self.root, self._lines_file = root, root / "detections.jsonl"
+        _check_is_ours(root)
         classes = {kind: dict(enumerate(ids, start=1)) for kind, ids in asdict(names).items()}
-        (root / "classes.json").write_text(json.dumps(classes, indent=2) + "\n", encoding="utf-8")
-        for kind in (*LABEL_IMAGES, "overlay"):
-            (root / kind).mkdir(exist_ok=True)
-        self._lines = (root / "detections.jsonl").open("w", buffering=1, encoding="utf-8")
+        text, classes_file = json.dumps(classes, indent=2).encode() + b"\n", root / "classes.json"
+        if classes_file.exists() and classes_file.read_bytes() != text:
+            _set_aside(root)
+        for kind in _FOLDERS:
+            (root / kind).mkdir(parents=True, exist_ok=True)
+        classes_file.write_bytes(text)
+        self._lines = self._lines_file.open("a", buffering=1, encoding="utf-8")
+        self._has_earlier_lines = self._lines.tell() > 0
 
     def write(self, frame: "Frame", result: Result, overlay: np.ndarray) -> None:
         """Write one frame's images and its line."""
@@ -62,5 +71,34 @@ class ResultFolder:
         self._lines.write(json.dumps(record, default=lambda number: number.tolist()) + "\n")
 
     def close(self) -> None:
-        """Finish."""
+        """Finish, with one line for each frame."""
         self._lines.close()
+        if self._has_earlier_lines:
+            _keep_last_lines(self._lines_file)
+
+
+def _check_is_ours(root: Path) -> None:
+    is_ours = (root / "classes.json").exists() and (root / "detections.jsonl").exists()
+    is_taken = any((root / name).exists() for name in _ENTRIES)
+    is_dataset = any((root / name).exists() for name in ("classes.txt", "images", "labels"))
+    if is_dataset or (is_taken and not is_ours):
+        raise InputError(
+            f"{root} holds a data set, or files that `recognize` did not write; "
+            "choose another output folder"
+        )
+
+
+def _set_aside(root: Path) -> None:
+    folder = next(f for n in itertools.count(1) if not (f := root / f"earlier_{n}").exists())
+    folder.mkdir()
+    for path in filter(Path.exists, (root / name for name in _ENTRIES)):
+        path.rename(folder / path.name)
+    _log.warning("Moved the earlier results, whose classes differ, to %s", folder)
+
+
+def _keep_last_lines(path: Path) -> None:
+    with path.open("rb") as lines, atomic_path(path) as temporary, temporary.open("wb") as kept:
+        last = {line.partition(_AFTER_NAME)[0]: number for number, line in enumerate(lines)}
+        lines.seek(0)
+        numbers = set(last.values())
+        kept.writelines(line for number, line in enumerate(lines) if number in numbers)

@@ -1,5 +1,6 @@
-"""Brackets and data sets of the simulated site."""
+"""Brackets, data sets and bags of the simulated site."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,16 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_color.hdr import Bracket
+from bayes_color.io.annotations import write_classes
+from bayes_color.io.bags import BagWriter
+from bayes_color.io.bags.messages import bracket_message, header_at, image_message
 from bayes_color.io.brackets import write_bracket
 from bayes_color.io.camera_file import save_camera
 from bayes_color.io.images import write_image
+from bayes_color.io.recordings import frame_name
 from bayes_color.progress import Progress, silent
 from bayes_color.sim.sensor import Sensor
-from bayes_color.sim.site import Site
+from bayes_color.sim.site import Site, SiteView
 
 SHUTTER_TIMES = 1 / np.geomspace(60, 10_000, 14).round()
 # In the shortest exposure, the brightest parts fill this much of the sensor's range.
 _HIGHLIGHT_FILL = 0.3
+# An ordinary camera puts the median at this much of its range.
+_AUTO_EXPOSURE_FILL = 0.15
+_BAG_DAY, _BAG_HOURS = 9, (7.0, 17.0)
 
 
 class Moment(NamedTuple):
@@ -58,23 +66,50 @@ def write_datasets(folder: Path, site: Site, progress: Progress = silent) -> Non
     sets = {"train": TRAINING_MOMENTS, "objects": OBJECT_MOMENTS, "test": TEST_MOMENTS}
     for name, moments in sets.items():
         root = folder / name
-        _write_classes(root, site.objects if name == "objects" else site.materials)
-        save_camera(root / "camera.yaml", sensor.camera_model())
+        classes = site.objects if name == "objects" else site.materials
+        _describe(root, classes, sensor, site.objects if name == "test" else ())
         for moment in progress(moments, f"Rendering {name}"):
             view = site.render(
                 moment.hour, moment.day, overcast=moment.overcast, objects=name != "train"
             )
             write_bracket(root / "images" / moment.name, take_bracket(view.irradiance, sensor, rng))
-            truth = {
-                "train": {},
-                "objects": {"labels": view.objects},
-                "test": {"labels": view.materials, "lights": view.lights, "objects": view.objects},
-            }
-            for kind, ids in truth[name].items():
-                write_image(root / kind / f"{moment.name}.png", ids)
+            if name == "objects":
+                write_image(root / "labels" / f"{moment.name}.png", view.objects)
+            elif name == "test":
+                _write_truth(root, moment.name, view)
     write_image(folder / "train" / "labels.png", site.training_patches())
 
 
-def _write_classes(root: Path, names: Sequence[str]) -> None:
-    root.mkdir(parents=True, exist_ok=True)
-    (root / "classes.txt").write_text("\n".join(names) + "\n", encoding="utf-8")
+def write_day(
+    folder: Path, site: Site, storage: str, count: int, brackets: bool, progress: Progress = silent
+) -> None:
+    """Write the bag ``day/``, from morning to evening, and every pixel's labels in ``truth/``."""
+    sensor, rng, truth = Sensor(), np.random.default_rng(site.seed), folder / "truth"
+    _describe(truth, site.materials, sensor, site.objects)
+    topic = "/bracket" if brackets else "/image_raw"
+    with contextlib.closing(BagWriter(folder / "day", storage)) as bag:
+        for hour in progress(np.linspace(*_BAG_HOURS, count).tolist(), "Rendering a day"):
+            view, nanoseconds = site.render(hour, _BAG_DAY), round(3600 * hour) * 10**9
+            header = header_at(nanoseconds, "camera_optical")
+            if brackets:
+                message = bracket_message(take_bracket(view.irradiance, sensor, rng), header)
+            else:
+                time = _AUTO_EXPOSURE_FILL / np.median(view.irradiance)
+                message = image_message(sensor.expose(view.irradiance, time, rng=rng), header)
+            bag.write(topic, message, nanoseconds)
+            _write_truth(truth, frame_name("day", topic, nanoseconds), view)
+
+
+def _describe(
+    root: Path, classes: Sequence[str], sensor: Sensor, objects: Sequence[str] = ()
+) -> None:
+    write_classes(root / "classes.txt", classes)
+    save_camera(root / "camera.yaml", sensor.camera_model())
+    if objects:
+        write_classes(root / "objects.txt", objects)
+
+
+def _write_truth(root: Path, name: str, view: SiteView) -> None:
+    images = {"labels": view.materials, "lights": view.lights, "objects": view.objects}
+    for kind, ids in images.items():
+        write_image(root / kind / f"{name}.png", ids)

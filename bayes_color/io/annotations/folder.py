@@ -53,11 +53,10 @@ class Annotations:
         """The file that labels a frame."""
         return self.files.get(name.lower(), self.shared)
 
-    def has_any(self, name: str) -> bool:
-        """Whether a frame has labels of any kind."""
-        key = f"{name.lower()}.png"
-        has_objects = self.objects and key in self._objects
-        return bool(self.file_of(name) or key in self._lights or has_objects)
+    def frame_names(self) -> set[str]:
+        """The lower-case names of the frames that have labels of their own, of any kind."""
+        masks = [*self._lights, *(self._objects if self.objects else ())]
+        return {*self.files, *(name[:-4] for name in masks if name.endswith(".png"))}
 
     def labels(self, name: str, size: Size) -> np.ndarray | None:
         """A frame's class ids."""

@@ -11,6 +11,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from bayes_color.errors import InputError
+from bayes_color.hdr import Bracket
 from bayes_color.io.bags.storage import DamageError, Message, decompress
 from bayes_color.io.share import share_folder
 
@@ -78,6 +79,13 @@ def image_message(pixels: np.ndarray, header: Any) -> Any:
         step=pixels[0].nbytes,
         data=pixels.reshape(-1).view(np.uint8),
     )
+
+
+def bracket_message(bracket: Bracket, header: Any) -> Any:
+    """A bayes_color/ExposureBracket."""
+    images = [image_message(frame, header) for frame in bracket.frames]
+    settings = {name: getattr(bracket, name) for name in ("exposure_times", "gains", "f_numbers")}
+    return Package("bayes_color").ExposureBracket(header=header, images=images, **settings)
 
 
 def _build(type_name: str, /, **values: Any) -> Any:

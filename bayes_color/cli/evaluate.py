@@ -1,0 +1,111 @@
+"""`bayes-color evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import rich.progress
+import rich.table
+import typer
+
+from bayes_color.cli.console import messages, output
+from bayes_color.cli.inputs import open_recordings
+from bayes_color.cli.options import Camera, NoUnknown, Objects, Scene, Topics
+from bayes_color.errors import InputError
+
+if TYPE_CHECKING:
+    from bayes_color.evaluation.campaign import Evaluation
+
+_COUNTS = {"frames": "Frames", "scored_frames": "Scored", "trained_on_frames": "Trained on"}
+_SHARES = {
+    "error": "Material error",
+    "unknown_error": "Unknown error",
+    "shadow_error": "Shadow error",
+    "object_error": "Object error",
+    "confidence": "Confidence",
+}
+
+
+def evaluate(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Bags, videos, photos, or folders of them."),
+    ],
+    out: Annotated[Path, typer.Option("--output", "-o", help="The report's folder.")],
+    truth: Annotated[
+        Path | None, typer.Option(metavar="DATASET", help="The labels to score against.")
+    ] = None,
+    scene: Scene = None,
+    objects: Objects = None,
+    camera: Camera = None,
+    compare: Annotated[
+        list[Path] | None,
+        typer.Option(help="A second model: a scene or object file. Repeat it to give both."),
+    ] = None,
+    topics: Topics = None,
+    no_unknown: NoUnknown = False,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=0, help="Inputs to run at once; 0 chooses.")
+    ] = 0,
+) -> None:
+    """Run recordings through a model, and write metrics.json and a report, index.html.
+
+    Frames that were trained on are left out of the score. Without labels, the report shows class
+    shares, confidence, blind periods and the frames to label next. An input that fails does not
+    stop the others, but the exit status is then 1.
+    """
+    from bayes_color.evaluation import campaign
+    from bayes_color.evaluation.report import ReportFolder
+    from bayes_color.evaluation.truth import Truth
+    from bayes_color.io.atomic import atomic_path
+    from bayes_color.io.models import load_recognizer
+    from bayes_color.io.recordings import find_recordings
+
+    report, labels = ReportFolder(out), Truth(truth) if truth else None
+    if labels and labels.is_empty:
+        raise InputError(f"{truth} holds no labels; to evaluate without any, leave --truth out")
+    models = [{"scene": scene and str(scene), "objects": objects and str(objects)}]
+    models += [models[0] | _by_kind(compare)] if compare else []
+    recognizers = [
+        load_recognizer(model["scene"], model["objects"], camera, no_unknown=no_unknown)
+        for model in models
+    ]
+    recordings = find_recordings(sources)
+    total = sum(recording.count for recording in open_recordings(recordings, topics))
+    with rich.progress.Progress(console=messages) as bar, atomic_path(report.rows) as rows:
+        task = bar.add_task("Evaluating", total=total or None)
+        evaluation = campaign.evaluate(
+            recordings, recognizers, labels, rows, jobs, lambda n: bar.advance(task, n)
+        )
+        report.write(evaluation, models, truth=truth and str(truth), no_unknown=no_unknown)
+    _print(evaluation)
+    output.print(f"Wrote {report.page} and {report.metrics}")
+    if evaluation.is_unmatched or any(runs[0]["failure"] for runs in evaluation.recordings):
+        raise typer.Exit(1)
+
+
+def _by_kind(files: list[Path]) -> dict[str, str]:
+    from bayes_color.io.models import model_kind
+
+    kinds = {model_kind(file): str(file) for file in files}
+    if len(kinds) < len(files) or "camera" in kinds:
+        raise InputError("--compare takes one scene file, one object file, or one of each")
+    return kinds
+
+
+def _print(evaluation: "Evaluation") -> None:
+    for first, *_ in evaluation.recordings:
+        for line in filter(None, [*first["warnings"], first["failure"]]):
+            messages.print(f"{first['name']}: {line}", style="red")
+    for note in evaluation.notes:
+        messages.print(note, style="red")
+    shares = [key for key in _SHARES if any(run[key] is not None for run in evaluation.pooled)]
+    table = rich.table.Table(box=None, pad_edge=False)
+    table.add_column("Input", overflow="fold")
+    for title in (*_COUNTS.values(), *map(_SHARES.__getitem__, shares)):
+        table.add_column(title.replace(" ", "\n"), justify="right")
+    for runs in [*evaluation.recordings, evaluation.pooled]:
+        for letter, run in zip("AB", runs, strict=False):
+            name = run.get("name", "Pooled") + f" ({letter})" * (len(runs) > 1)
+            figures = ("-" if run[key] is None else f"{run[key]:.1%}" for key in shares)
+            table.add_row(name, *(str(run[key]) for key in _COUNTS), *figures)
+    output.print(table, soft_wrap=False)
