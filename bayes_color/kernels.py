@@ -12,7 +12,9 @@ from typing import Any
 # OpenMP otherwise spins between frames. It reads this once, when Numba loads it.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
+import cv2
 import numba
+import threadpoolctl
 
 # Everything but the assumptions of finite values: clipped pixels have infinite variance.
 _OPTIONS = {
@@ -23,8 +25,17 @@ _OPTIONS = {
 }
 # Numba's fallback threading layer aborts if two threads enter parallel kernels at once.
 _PARALLEL_LOCK = threading.Lock()
+_threads = numba.config.NUMBA_NUM_THREADS
 
 prange = numba.prange
+
+
+def limit_threads(count: int) -> None:
+    """Let kernels, OpenCV and BLAS use at most this many threads each; 0 for one a core."""
+    global _threads
+    _threads = min(count or numba.config.NUMBA_NUM_THREADS, numba.config.NUMBA_NUM_THREADS)
+    cv2.setNumThreads(_threads)
+    threadpoolctl.threadpool_limits(_threads, "blas")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,6 +55,8 @@ def parallel_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def locked(*arguments: Any) -> Any:
         with _PARALLEL_LOCK:
+            # Numba keeps this count for each calling thread.
+            numba.set_num_threads(_threads)
             return compiled(*arguments)
 
     return locked

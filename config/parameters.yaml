@@ -5,6 +5,8 @@
     # ---- All nodes ----
     # Configure and activate without waiting for a lifecycle manager.
     autostart: true
+    # The most threads for a frame; 0: all cores.
+    threads: 0
 
     # ---- Models: hdr_node and recognition_node ----
     # The scene file from `bayes-color train`.

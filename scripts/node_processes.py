@@ -82,7 +82,7 @@ class Outsider:
         until = time.monotonic() + seconds
         self.wait(lambda: time.monotonic() >= until, "a pause", seconds + 1)
 
-    def call(self, service_type: Any, name: str, **fields: Any) -> Any:
+    def call(self, service_type: Any, name: str, /, **fields: Any) -> Any:
         """Call a service."""
         client = self.node.create_client(service_type, name)
         self.wait(client.service_is_ready, name)

@@ -21,6 +21,7 @@ _FORMATS: dict[str, tuple[int, type, int | None]] = {
             ("bgr", 3, cv2.COLOR_BGR2RGB),
             ("rgba", 4, cv2.COLOR_RGBA2RGB),
             ("bgra", 4, cv2.COLOR_BGRA2RGB),
+            ("mono", 1, cv2.COLOR_GRAY2RGB),
             ("bayer_rggb", 1, cv2.COLOR_BayerBG2RGB),
             ("bayer_bggr", 1, cv2.COLOR_BayerRG2RGB),
             ("bayer_gbrg", 1, cv2.COLOR_BayerGR2RGB),
@@ -32,9 +33,12 @@ _FORMATS: dict[str, tuple[int, type, int | None]] = {
 }
 
 
-def decode_message(message: Any) -> np.ndarray:
-    """An Image or a CompressedImage as (H, W, 3) RGB of uint8 or uint16."""
-    return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message)
+def decode_message(message: Any, colour: bool = True) -> np.ndarray:
+    """An Image or a CompressedImage as (H, W, 3) RGB of uint8 or uint16.
+
+    Unless `colour` is required, a grey image comes back with three equal channels.
+    """
+    return (_decode_compressed if hasattr(message, "format") else _decode_raw)(message, colour)
 
 
 def image_array(message: Any, channels: int, sample: type) -> np.ndarray:
@@ -55,29 +59,28 @@ def image_array(message: Any, channels: int, sample: type) -> np.ndarray:
     return pixels.byteswap() if is_swapped else pixels
 
 
-def _decode_raw(message: Any) -> np.ndarray:
+def _decode_raw(message: Any, colour: bool) -> np.ndarray:
     encoding = message.encoding.lower()
-    if encoding.startswith("mono") or encoding.endswith("c1"):
+    if (colour and encoding.startswith("mono")) or encoding.endswith("c1"):
         raise InputError(f"the image is {message.encoding}, which has no colour")
     if encoding not in _FORMATS:
         raise InputError(
             f"the encoding '{message.encoding}' is not a known colour order; "
-            f"publish one of {', '.join(_FORMATS)}"
+            f"publish one of {', '.join(name for name in _FORMATS if 'mono' not in name)}"
         )
     channels, sample, _ = _FORMATS[encoding]
     return _to_rgb(image_array(message, channels, sample), encoding)
 
 
-def _decode_compressed(message: Any) -> np.ndarray:
+def _decode_compressed(message: Any, colour: bool) -> np.ndarray:
     data = bytes(message.data)
     source = f"the compressed image ({message.format})"
     # The format reads "original encoding; codec compressed stored encoding".
     original, _, codec = (part.strip() for part in message.format.lower().partition(";"))
-    if original.startswith("bayer") and original in _FORMATS:
-        mosaic = decode_photo(data, source, colour=False)
-        if mosaic.ndim == 2:
-            return _to_rgb(mosaic, original)
-    photo = decode_photo(data, source)
+    is_mosaic = original.startswith("bayer") and original in _FORMATS
+    photo = decode_photo(data, source, colour and not is_mosaic)
+    if photo.ndim == 2:
+        return _to_rgb(photo, original if is_mosaic else "mono8")
     # compressed_image_transport hands the codec its stored order as if that were BGR.
     return photo[..., ::-1].copy() if "compressed rgb" in codec else photo
 

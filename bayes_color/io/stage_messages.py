@@ -25,7 +25,8 @@ def decode_radiance(message: Any, camera: CameraModel) -> Radiance:
     if hasattr(message, "exposure_times"):
         return fuse(decode_bracket(message), camera)
     if not hasattr(message, "variance"):
-        return camera.linearize(decode_message(message))
+        # A camera that has gone over to infrared must get an answer: "monochrome".
+        return camera.linearize(decode_message(message, colour=False))
     images = (message.radiance, message.variance)
     if any(image.encoding != "32FC3" for image in images):
         raise InputError(

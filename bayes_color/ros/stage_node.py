@@ -12,6 +12,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from bayes_color.errors import InputError
+from bayes_color.kernels import limit_threads
 from bayes_color.ros import health, parameters, qos
 from bayes_color.ros.stage import Stage
 
@@ -25,6 +26,7 @@ class NodeSettings(pydantic.BaseModel):
     autostart: bool = pydantic.Field(
         True, description="Configure and activate without waiting for a lifecycle manager."
     )
+    threads: int = pydantic.Field(0, ge=0, description="The most threads for a frame; 0: all cores")
 
 
 class StageNode(LifecycleNode):
@@ -40,6 +42,7 @@ class StageNode(LifecycleNode):
         """`choose` picks among the stages by the node's parameters; by default all run."""
         super().__init__(name)
         self._choose = choose or (lambda _: stage_types)
+        self._settings = settings
         self._models = [settings, *(stage.Settings for stage in stage_types)]
         self._stages: list[Stage] = []
         self._is_active = False
@@ -57,7 +60,7 @@ class StageNode(LifecycleNode):
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         try:
-            parameters.read(self, self._models[0])
+            limit_threads(parameters.read(self, self._settings).threads)
             for stage_type in self._choose(self):
                 stage = stage_type(self, is_first=not self._stages)
                 if self._stages:

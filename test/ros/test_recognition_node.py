@@ -75,6 +75,8 @@ def test_bad_and_blind_frames_are_named_and_survived(outside, taught_site, camer
     assert (found.valid, found.validity, found.objects) == (False, "dark", [])
     assert (pixels(materials) == 255).all()
     assert "dark" in outside.call(FindObject, "find_object", name="red_barrel").message
+    infrared = taught_site.photo(12.0)[1][..., 1].copy()
+    assert ask(functools.partial(camera, photo=infrared), *heard)[0].validity == "monochrome"
     assert ask(camera, *heard)[0].valid
     assert "Traceback" not in outside.log()
 
