@@ -1,5 +1,7 @@
 """`bayes-color evaluate`."""
 
+import functools
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,19 +67,21 @@ def evaluate(
         raise InputError(f"{truth} holds no labels; to evaluate without any, leave --truth out")
     models = [{"scene": scene and str(scene), "objects": objects and str(objects)}]
     models += [models[0] | _by_kind(compare)] if compare else []
-    recognizers = [
-        load_recognizer(model["scene"], model["objects"], camera, no_unknown=no_unknown)
+    loaders = [
+        functools.partial(
+            load_recognizer, model["scene"], model["objects"], camera, no_unknown=no_unknown
+        )
         for model in models
     ]
     recordings = find_recordings(sources)
-    total = sum(recording.count for recording in open_recordings(recordings, topics))
+    opened = {recording.name: recording.count for recording in open_recordings(recordings, topics)}
     with rich.progress.Progress(console=messages) as bar, atomic_path(report.rows) as rows:
-        task = bar.add_task("Evaluating", total=total or None)
+        task = bar.add_task("Evaluating", total=sum(opened.values()) or None)
         evaluation = campaign.evaluate(
-            recordings, recognizers, labels, rows, jobs, lambda n: bar.advance(task, n)
+            recordings, loaders, labels, rows, jobs, lambda n: bar.advance(task, n)
         )
         report.write(evaluation, models, truth=truth and str(truth), no_unknown=no_unknown)
-    _print(evaluation)
+    _print(evaluation, opened)
     output.print(f"Wrote {report.page} and {report.metrics}")
     if evaluation.is_unmatched or any(runs[0]["failure"] for runs in evaluation.recordings):
         raise typer.Exit(1)
@@ -92,10 +96,16 @@ def _by_kind(files: list[Path]) -> dict[str, str]:
     return kinds
 
 
-def _print(evaluation: "Evaluation") -> None:
+def _print(evaluation: "Evaluation", opened: Collection[str]) -> None:
+    from bayes_color.evaluation.report.page import percent
+
     for first, *_ in evaluation.recordings:
-        for line in filter(None, [*first["warnings"], first["failure"]]):
+        is_news = first["name"] in opened
+        for line in filter(None, [*first["warnings"], is_news and first["failure"]]):
             messages.print(f"{first['name']}: {line}", style="red")
+        for cause, count in first["blind_frames"].items():
+            where = f"{first['name']}: in {count} of {first['frames']} frames"
+            messages.print(f"{where}, cannot tell: {cause}", style="red")
     for note in evaluation.notes:
         messages.print(note, style="red")
     shares = [key for key in _SHARES if any(run[key] is not None for run in evaluation.pooled)]
@@ -106,6 +116,6 @@ def _print(evaluation: "Evaluation") -> None:
     for runs in [*evaluation.recordings, evaluation.pooled]:
         for letter, run in zip("AB", runs, strict=False):
             name = run.get("name", "Pooled") + f" ({letter})" * (len(runs) > 1)
-            figures = ("-" if run[key] is None else f"{run[key]:.1%}" for key in shares)
+            figures = (percent(run[key]) for key in shares)
             table.add_row(name, *(str(run[key]) for key in _COUNTS), *figures)
     output.print(table, soft_wrap=False)

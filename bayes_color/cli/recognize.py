@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,7 +71,7 @@ def recognize(
     is a sequence, with tracks and events; photos and bracket folders are independent frames.
     Options that take a NAME, except --where, may be repeated.
     """
-    from bayes_color.evaluation.replay import replay, write_results
+    from bayes_color.evaluation.replay import ResultWriter, replay
     from bayes_color.io.images import read_mask
     from bayes_color.io.models import load_recognizer
     from bayes_color.io.recordings import find_recordings
@@ -101,28 +101,32 @@ def recognize(
         scene, objects, camera, options=options, search=search, no_unknown=no_unknown
     )
     names, written, is_whole = recognizer.names, 0, len(recordings) == len(found)
-    target = (
-        ResultFolder(out, names) if storage is Format.PNG else ResultBag(out, names, storage.value)
-    )
-    with contextlib.closing(target):
+
+    def open_target() -> ResultFolder | ResultBag:
+        is_folder = storage is Format.PNG
+        return ResultFolder(out, names) if is_folder else ResultBag(out, names, storage.value)
+
+    with contextlib.closing(ResultWriter(open_target, names, attention)) as writer:
         for recording in recordings:
-            outcomes = (only_one for (only_one,) in replay(recording, [recognizer]))
-            count = _follow(recording, write_results(outcomes, target, names, attention))
+            count = _follow(recording, replay(recording, [recognizer]), writer.write)
             written += count
-            is_whole &= count > 0 and not recording.skipped
+            is_whole &= count > 0 and not (recording.skipped or recording.failure)
     total = written + sum(recording.skipped for recording in recordings)
     output.print(f"Wrote the results of {written} of {total} frames in {out}")
     if not is_whole:
         raise typer.Exit(1)
 
 
-def _follow(recording: "Recording", outcomes: Iterable["Outcome"]) -> int:
-    """Show the progress and what the user should know, and count the frames."""
+def _follow(
+    recording: "Recording", outcomes: Iterable[list["Outcome"]], write: Callable[["Outcome"], None]
+) -> int:
+    """Write the outcomes, show what the user should know, and count the frames."""
     count, notes = 0, Counter[str]()
     bar = rich.progress.track(outcomes, "Recognising", recording.count or None, console=messages)
     try:
-        for frame, _, result, _ in bar:
-            count += 1
+        for (outcome,) in bar:
+            write(outcome)
+            count, frame, result = count + 1, outcome.frame, outcome.result
             blind = [] if result.validity == "ok" else [f"cannot tell: {result.validity}"]
             for note in (*blind, *result.notes):
                 if not recording.is_sequence:
@@ -130,6 +134,7 @@ def _follow(recording: "Recording", outcomes: Iterable["Outcome"]) -> int:
                 elif note in notes or len(notes) < _MOST_NOTES:
                     notes[note] += 1
     except InputError as error:
+        recording.failure = str(error)
         recording.warn(str(error))
     for note, frames in notes.items():
         messages.print(f"{recording.name}: in {frames} of {count} frames, {note}")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,35 +21,47 @@ from bayes_color.recognition import Recognizer
 _MOST_LISTED = 200
 
 
-class Assessment:
-    """All that an evaluation keeps of one recording. Each list has an entry for each model.
+class Findings(NamedTuple):
+    """All that an evaluation keeps of one recording.
 
     Attributes:
-        trained_on: How many of its frames any of the models was trained on.
-        used_labels: The names of the labels that found their frame here.
+        summaries: For each model, the recording's entry in ``metrics.json``.
+        galleries: Its ``worst`` and its ``least_sure`` frames.
+        used_labels: The names of the labels that found their frame in it.
     """
+
+    name: str
+    summaries: list[dict[str, Any]]
+    scorecards: list[Scorecard]
+    galleries: dict[str, list[Exhibit]]
+    used_labels: set[str]
+
+
+class Assessment:
+    """Follows a recording frame by frame, in constant memory."""
 
     def __init__(
         self, recording: Recording, recognizers: Sequence[Recognizer], truth: Truth | None
     ) -> None:
-        self.recording, self._recognizers, self.truth = recording, recognizers, truth
-        self.scorecards = [Scorecard(r.names, r.no_unknown) for r in recognizers]
+        self._recording, self._recognizers, self._truth = recording, recognizers, truth
+        self._scorecards = [Scorecard(r.names, r.no_unknown) for r in recognizers]
         self._timelines = [Timeline() for _ in recognizers]
         self._taught = [Fingerprints(_trained_on(recognizer)) for recognizer in recognizers]
         # Neighbours in a video look alike, and one of them says it all.
         gap = recording.count // (4 * gallery.SIZE) if recording.is_sequence else 0
-        self.worst, self.least_sure = Gallery(gap if truth and truth.is_fixed else 0), Gallery(gap)
-        self.used_labels: set[str] = set()
-        self.trained_on, self._trained_names = 0, list[str]()
+        self._worst, self._least_sure = (
+            Gallery(gap if truth and truth.is_fixed else 0),
+            Gallery(gap),
+        )
+        self._used_labels: set[str] = set()
+        self._trained_on, self._trained_names = 0, list[str]()
         self._position, self._time, self._last_stamp = 0, 0.0, 0
 
     def run(self, rows_file: Path, advance: Callable[[int], None] = lambda _: None) -> None:
         """Go through the frames, and write a line for each. What fails is noted, not raised."""
-        recording = self.recording
+        recording = self._recording
         try:
             with rows_file.open("w", encoding="utf-8") as lines:
-                for recognizer in self._recognizers:
-                    recognizer.warm_up()
                 for outcomes in replay(recording, self._recognizers):
                     lines.write(json.dumps(self._add(outcomes)) + "\n")
                     advance(1)
@@ -60,9 +72,16 @@ class Assessment:
         if not self._position and not recording.failure:
             recording.failure = "none of its frames can be used"
 
-    def summary(self, model: int) -> dict[str, Any]:
-        """The recording's entry in ``metrics.json``."""
-        recording, timeline = self.recording, self._timelines[model]
+    def findings(self) -> Findings:
+        """What has been found so far."""
+        summaries = [self._summary(model) for model in range(len(self._recognizers))]
+        galleries = {"worst": self._worst.exhibits, "least_sure": self._least_sure.exhibits}
+        return Findings(
+            self._recording.name, summaries, self._scorecards, galleries, self._used_labels
+        )
+
+    def _summary(self, model: int) -> dict[str, Any]:
+        recording, timeline = self._recording, self._timelines[model]
         return {
             "name": recording.name,
             "path": str(recording.path),
@@ -71,9 +90,9 @@ class Assessment:
             "failure": recording.failure or None,
             "warnings": recording.fault_lines(),
             "skipped_frames": recording.skipped,
-            "trained_on_frames": self.trained_on,
+            "trained_on_frames": self._trained_on,
             "trained_on": self._trained_names,
-            **self.scorecards[model].summary(),
+            **self._scorecards[model].summary(),
             "blind_periods": timeline.blind_periods,
             "timeline": timeline.summary(),
         }
@@ -83,8 +102,8 @@ class Assessment:
         self._follow_clock(frame.nanoseconds)
         # Left out for both models, so that they are compared on the same frames.
         is_trained = any(seen.find(text) for seen, text in zip(self._taught, prints, strict=True))
-        self.trained_on += is_trained
-        if is_trained and self.trained_on <= _MOST_LISTED:
+        self._trained_on += is_trained
+        if is_trained and self._trained_on <= _MOST_LISTED:
             self._trained_names.append(frame.name)
         own, truths = self._find_labels(outcomes[0], prints[0], is_trained)
         rows = []
@@ -92,19 +111,19 @@ class Assessment:
             measured = {"milliseconds": outcome.milliseconds}
             if model:
                 measured["disagreement"] = self._disagreement(outcomes[0], outcome)
-            rows.append(self.scorecards[model].add(outcome.result, truths[model], **measured))
+            rows.append(self._scorecards[model].add(outcome.result, truths[model], **measured))
             self._timelines[model].add(frame.name, self._time, rows[-1])
         for note in outcomes[0].result.notes:
-            self.recording.warn(note)
+            self._recording.warn(note)
         self._exhibit(outcomes, rows, truths, is_new=not (own or is_trained))
         self._position += 1
-        line = {"recording": self.recording.name, "frame": frame.name, "time": self._time}
+        line = {"recording": self._recording.name, "frame": frame.name, "time": self._time}
         line |= {"trained_on": is_trained, "labels": own, **rows[0]}
         return line | ({"compared": rows[1]} if rows[1:] else {})
 
     def _follow_clock(self, stamp: int) -> None:
         if self._position and stamp < self._last_stamp:
-            self.recording.warn("time went backwards, so recognition started afresh")
+            self._recording.warn("time went backwards, so recognition started afresh")
         elif self._position:
             self._time = round(self._time + (stamp - self._last_stamp) / 1e9, 6)
         self._last_stamp = stamp
@@ -114,19 +133,19 @@ class Assessment:
     ) -> tuple[str | None, list[Labels]]:
         """The name of the frame's own labels, and what to score each model against."""
         nothing: list[Labels] = [{} for _ in self._recognizers]
-        if self.truth is None:
+        if self._truth is None:
             return None, nothing
-        own = self.truth.find(outcome.frame.name, content if self.recording.is_sequence else None)
+        own = self._truth.find(outcome.frame.name, content if self._recording.is_sequence else None)
         # A looping bag shows a frame again.
-        is_repeat = own in self.used_labels
-        self.used_labels |= {own} if own else set()
-        if is_trained or is_repeat or not (own or self.truth.is_fixed):
+        is_repeat = own in self._used_labels
+        self._used_labels |= {own} if own else set()
+        if is_trained or is_repeat or not (own or self._truth.is_fixed):
             return own, nothing
         try:
             names = [recognizer.names for recognizer in self._recognizers]
-            return own, self.truth.labels(own, outcome.radiance.shape, names)
+            return own, self._truth.labels(own, outcome.radiance.shape, names)
         except InputError as error:
-            self.recording.warn(f"not scored: {error}")
+            self._recording.warn(f"not scored: {error}")
             return own, nothing
 
     def _disagreement(self, first: Outcome, second: Outcome) -> float:
@@ -147,10 +166,10 @@ class Assessment:
 
         row, place = rows[0], (self._position, outcomes[0].frame.name, rows)
         if errors := [row[key] for key in ERRORS if key in row]:
-            self.worst.offer(Exhibit(max(errors), *place), lambda: draw(truths))
+            self._worst.offer(Exhibit(max(errors), *place), lambda: draw(truths))
         if is_new and "confidence" in row:
             doubt = 1 - row["confidence"]
-            self.least_sure.offer(Exhibit(doubt, *place), lambda: draw([{}] * len(rows)))
+            self._least_sure.offer(Exhibit(doubt, *place), lambda: draw([{}] * len(rows)))
 
 
 def _trained_on(recognizer: Recognizer) -> list[str]:

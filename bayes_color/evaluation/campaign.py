@@ -11,12 +11,13 @@ from typing import Any
 
 import joblib
 
-from bayes_color.evaluation.assessment import Assessment
+from bayes_color.evaluation.assessment import Assessment, Findings
 from bayes_color.evaluation.gallery import Exhibit, best_of
 from bayes_color.evaluation.scorecard import Scorecard
 from bayes_color.evaluation.truth import Truth
 from bayes_color.io.dataset import images_folder
 from bayes_color.io.recordings import Recording
+from bayes_color.kernels import limit_threads
 from bayes_color.recognition import Recognizer
 
 # Starting the workers takes about as long as recognising this many frames.
@@ -25,6 +26,7 @@ _SHOWN_OF_A_RECORDING = 3
 _NAMES_IN_A_NOTE = 3
 
 Summary = dict[str, Any]
+Loader = Callable[[], Recognizer]
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Evaluation:
 
 def evaluate(
     recordings: Sequence[Recording],
-    recognizers: Sequence[Recognizer],
+    loaders: Sequence[Loader],
     truth: Truth | None,
     rows_file: Path,
     jobs: int = 0,
@@ -57,11 +59,13 @@ def evaluate(
     """Run open recordings through a model, or through two to compare them.
 
     Args:
+        loaders: Each makes a model's recogniser, in whichever process needs it.
         truth: The labels. Without it, a recording that is a labelled data set uses its own.
         rows_file: Gets a line of JSON for each frame.
         jobs: How many recordings run at once; 0 chooses.
         advance: Hears how many more frames are done.
     """
+    recognizers = [load() for load in loaders]
     truths = [truth or _own_truth(recording) for recording in recordings]
     evaluation = Evaluation(notes=_check_names(truths, recognizers))
     if truth and any(recording.is_sequence for recording in recordings):
@@ -71,16 +75,16 @@ def evaluate(
     overall = evaluation.galleries[""] = {"worst": [], "least_sure": []}
     with tempfile.TemporaryDirectory(dir=rows_file.parent, prefix=".") as folder:
         parts = [Path(folder, str(index)) for index in range(len(recordings))]
-        tasks = [_Task(r, recognizers, truths[i], parts[i]) for i, r in enumerate(recordings)]
-        for done in _run(tasks, jobs, advance):
-            name = done.recording.name
-            summaries[name] = [done.summary(model) for model in range(len(recognizers))]
-            uses.update(done.used_labels)
-            for total, scorecard in zip(pooled, done.scorecards, strict=True):
+        tasks = list(map(_Task, recordings, truths, parts))
+        for found in _run(tasks, recognizers, loaders, jobs, advance):
+            summaries[found.name], shown = found.summaries, found.galleries
+            uses.update(found.used_labels)
+            for total, scorecard in zip(pooled, found.scorecards, strict=True):
                 total.merge(scorecard)
-            shown = {"worst": done.worst.exhibits, "least_sure": done.least_sure.exhibits}
             overall |= {kind: best_of([*overall[kind], *shown[kind]]) for kind in shown}
-            evaluation.galleries[name] = {k: v[:_SHOWN_OF_A_RECORDING] for k, v in shown.items()}
+            evaluation.galleries[found.name] = {
+                kind: exhibits[:_SHOWN_OF_A_RECORDING] for kind, exhibits in shown.items()
+            }
         _join(parts, rows_file)
     evaluation.recordings = [summaries[recording.name] for recording in recordings]
     trained = sum(models[0]["trained_on_frames"] for models in evaluation.recordings)
@@ -94,50 +98,64 @@ def evaluate(
 @dataclass
 class _Task:
     recording: Recording
-    recognizers: Sequence[Recognizer]
     truth: Truth | None
     rows_file: Path
 
-    def run(self, advance: Callable[[int], None] = lambda _: None) -> Assessment:
-        assessment = Assessment(self.recording, self.recognizers, self.truth)
+    def run(
+        self, recognizers: Sequence[Recognizer], advance: Callable[[int], None] = lambda _: None
+    ) -> Findings:
+        assessment = Assessment(self.recording, recognizers, self.truth)
         if not self.recording.failure:
             assessment.run(self.rows_file, advance)
-        return assessment
+        return assessment.findings()
 
 
-def _run(tasks: list[_Task], jobs: int, advance: Callable[[int], None]) -> Iterator[Assessment]:
-    counts = sorted(task.recording.count for task in tasks if not task.recording.failure)
-    if not jobs:
-        jobs = joblib.cpu_count() if sum(counts[:-1]) >= _FRAMES_WORTH_WORKERS else 1
-    if min(jobs, len(counts)) <= 1:
-        yield from (task.run(advance) for task in tasks)
-        return
-    # Kernels that are not cached yet are compiled once, not by each worker.
-    for recognizer in tasks[0].recognizers:
+def _run(
+    tasks: list[_Task],
+    recognizers: Sequence[Recognizer],
+    loaders: Sequence[Loader],
+    jobs: int,
+    advance: Callable[[int], None],
+) -> Iterator[Findings]:
+    # No frame's time then includes compiling, and the workers find the kernels cached.
+    for recognizer in recognizers:
         recognizer.warm_up()
-    longest_first = sorted(tasks, key=lambda task: -task.recording.count)
-    for done in _in_workers(longest_first, min(jobs, len(counts))):
-        advance(done.recording.count)
-        yield done
+    usable = sorted((t for t in tasks if not t.recording.failure), key=lambda t: -t.recording.count)
+    if not jobs:
+        spare = sum(task.recording.count for task in usable[1:])
+        jobs = joblib.cpu_count() if spare >= _FRAMES_WORTH_WORKERS else 1
+    left = {task.recording.name: task for task in tasks}
+    if min(jobs, len(usable)) > 1:
+        for found in _in_workers(usable, loaders, min(jobs, len(usable))):
+            advance(left.pop(found.name).recording.count)
+            yield found
+    yield from (task.run(recognizers, advance) for task in left.values())
 
 
-def _in_workers(tasks: list[_Task], jobs: int) -> Iterator[Assessment]:
+def _in_workers(tasks: list[_Task], loaders: Sequence[Loader], jobs: int) -> Iterator[Findings]:
     """A worker that dies takes the pool with it, so the rest then run one by one."""
     left = {task.recording.name: task for task in tasks}
-    # Memory-mapped arrays would be read-only, and Numba would compile its kernels again for them.
-    pool = joblib.Parallel(jobs, return_as="generator_unordered", max_nbytes=None, batch_size=1)
+    pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    threads = max(joblib.cpu_count() // jobs, 1)
     try:
-        for done in pool(joblib.delayed(task.run)() for task in tasks):
-            del left[done.recording.name]
-            yield done
+        for found in pool(joblib.delayed(_work)(task, loaders, threads) for task in tasks):
+            del left[found.name]
+            yield found
     except BrokenProcessPool:
-        if len(tasks) > 1:
-            for task in left.values():
-                yield from _in_workers([task], jobs)
-            return
-        tasks[0].rows_file.unlink(missing_ok=True)
-        tasks[0].recording.failure = "its process crashed, or ran out of memory"
-        yield tasks[0].run()
+        for task in left.values():
+            task.rows_file.unlink(missing_ok=True)
+            if len(tasks) > 1:
+                yield from _in_workers([task], loaders, jobs)
+            else:
+                task.recording.failure = "its process crashed, or ran out of memory"
+
+
+def _work(task: _Task, loaders: Sequence[Loader], threads: int) -> Findings:
+    limit_threads(threads)
+    recognizers = [load() for load in loaders]
+    for recognizer in recognizers:
+        recognizer.warm_up()
+    return task.run(recognizers)
 
 
 def _own_truth(recording: Recording) -> Truth | None:

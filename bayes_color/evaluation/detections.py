@@ -69,7 +69,7 @@ def match_unknown_regions(truth: np.ndarray, result: Result) -> Matches:
         if detection.label == UNKNOWN and regions.can_judge(overlaps):
             is_right = overlaps[is_unknown].sum() >= _ENOUGH * overlaps[1:].sum()
             matches[UNKNOWN, "right" if is_right else "false"] += 1
-    covered = np.bincount(regions.numbers[boxed], minlength=len(regions.areas))
+    covered = np.bincount(regions.numbers[boxed & flagged], minlength=len(regions.areas))
     is_expected = is_unknown & (regions.areas >= _SMALLEST_UNKNOWN * truth.size)
     for is_found in (covered >= _ENOUGH * regions.areas)[is_expected]:
         matches[UNKNOWN, "found" if is_found else "missed"] += 1

@@ -1,7 +1,7 @@
 """Runs a recording through a recogniser, and writes what comes out."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -53,25 +53,34 @@ def replay(recording: Recording, recognizers: Sequence[Recognizer]) -> Iterator[
             yield outcomes
 
 
-def write_results(
-    outcomes: Iterable[Outcome],
-    target: "ResultFolder | ResultBag",
-    names: ClassNames,
-    attention: bool = False,
-) -> Iterator[Outcome]:
-    """Pass the outcomes on, drawing and writing each while the next is recognised."""
+class ResultWriter:
+    """Draws and writes each outcome while the next is recognised."""
 
-    def write(outcome: Outcome) -> None:
-        overlay = draw_overlay(outcome.picture(), outcome.result, names, attention)
-        target.write(outcome.frame, outcome.result, overlay)
+    def __init__(
+        self,
+        open_target: Callable[[], "ResultFolder | ResultBag"],
+        names: ClassNames,
+        attention: bool,
+    ) -> None:
+        self._thread, self._names, self._attention = ThreadPoolExecutor(1), names, attention
+        # SQLite allows a file to one thread alone.
+        self._pending: Future = self._thread.submit(open_target)
+        self._target = self._pending.result()
 
-    with ThreadPoolExecutor(1) as thread:
-        writing: Future = thread.submit(lambda: None)
-        for outcome in outcomes:
-            writing.result()
-            writing = thread.submit(write, outcome)
-            yield outcome
-        writing.result()
+    def write(self, outcome: Outcome) -> None:
+        """Wait for the outcome before, and start on this one."""
+        self._pending.result()
+        self._pending = self._thread.submit(self._write, outcome)
+
+    def close(self) -> None:
+        """Finish all writing."""
+        with self._thread:
+            self._thread.submit(self._target.close).result()
+            self._pending.result()
+
+    def _write(self, outcome: Outcome) -> None:
+        overlay = draw_overlay(outcome.picture(), outcome.result, self._names, self._attention)
+        self._target.write(outcome.frame, outcome.result, overlay)
 
 
 def _recognize(frame: Frame, stream: Stream, is_sequence: bool) -> Outcome:

@@ -213,7 +213,7 @@ def _recordings_at(path: Path) -> list[Recording]:
     photos = Photos(path, path.resolve().name if path.is_dir() else path.stem)
     if not path.is_dir() or images_folder(path):
         return [photos]
-    below = list(_recordings_below(path, set()))
+    below = sorted(_recordings_below(path, set()), key=lambda recording: recording.path)
     is_one_bag = [recording.path for recording in below] == [path]
     has_photos = not is_one_bag and any(map(is_image, path.iterdir()))
     return [photos, *below] if has_photos or not below else below

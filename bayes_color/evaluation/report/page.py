@@ -12,7 +12,7 @@ from bayes_color.evaluation.campaign import Evaluation
 from bayes_color.evaluation.gallery import RIGHT_COLOUR, WRONG_COLOUR
 from bayes_color.evaluation.report.charts import MODEL_COLOURS, draw_timeline
 
-_NONE = "\N{EN DASH}"
+_NONE = "-"
 
 
 def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[str, Any]) -> str:
@@ -25,7 +25,7 @@ def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[s
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "percent": lambda share: _number(share, "{:.1%}"),
+        "percent": percent,
         "tenths": lambda value: _number(value, "{:.1f}"),
         "whole": lambda value: _number(value, "{:,}"),
         "clock": _clock,
@@ -41,6 +41,12 @@ def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[s
         "wrong_colour": WRONG_COLOUR,
     }
     return environment.get_template("page.html").render(**vars(evaluation), **settings)
+
+
+def percent(share: Any) -> str:
+    """A share for a reader, with a second decimal if it is small."""
+    is_small = isinstance(share, float) and 0 < share < 0.00995
+    return _number(share, "{:.2%}" if is_small else "{:.1%}")
 
 
 def _number(value: Any, layout: str) -> str:

@@ -38,7 +38,8 @@ def read_messages(path: Path, topic: str | None, warn: Warn) -> Iterator[Message
             position, key, time, data = row
             if not isinstance(data, bytes) or not isinstance(time, int):
                 raise DamageError
-            if doubtful:
+            # A long row is whole if another follows. Short ones fill their page from its end.
+            if doubtful and len(doubtful.data) > page_size:
                 yield doubtful
             message = Message(topics[key], time, data)
             doubtful = message if has_half_page and data.endswith(b"\0") else None

@@ -1,0 +1,56 @@
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from bayes_color.errors import InputError
+from bayes_color.io.bags.quota import CACHE_BYTES, Quota
+
+LIMIT, STEP = 10**9, 13 * 10**6
+
+
+def record(folder, quota, steps=300):
+    """Grows sparse files as a recorder would. Returns the steps taken and the largest size."""
+    folder.mkdir()
+    part = size = largest = 0
+    for step in range(steps):
+        part, size = (part + 1, STEP) if size >= quota.part_bytes else (part, size + STEP)
+        (file := folder / f"run_{part}.mcap").touch()
+        os.truncate(file, size)
+        largest = max(largest, sum(file.stat().st_size for file in folder.iterdir()))
+        if not quota.has_room():
+            return step, largest
+    return steps, largest
+
+
+@pytest.fixture(autouse=True)
+def disk(monkeypatch):
+    usage = SimpleNamespace(free=10**12)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    return usage
+
+
+def test_recording_stops_with_room_for_the_recorder_s_buffers(tmp_path):
+    _, largest = record(tmp_path / "run", Quota(tmp_path / "run", LIMIT, overwrite=False))
+    assert 0.8 * LIMIT < largest <= LIMIT - 2 * CACHE_BYTES
+    assert (tmp_path / "run/run_0.mcap").exists()
+
+
+def test_overwriting_keeps_the_newest_files(tmp_path):
+    steps, largest = record(tmp_path / "run", Quota(tmp_path / "run", LIMIT, overwrite=True))
+    parts = sorted(int(file.stem[4:]) for file in (tmp_path / "run").iterdir())
+    assert steps == 300 and largest <= LIMIT
+    assert len(parts) >= 7 and parts == list(range(38 - len(parts), 38))
+
+
+def test_a_nearly_full_disk_stops_it(tmp_path, disk):
+    disk.free = 4 * 10**8
+    assert record(tmp_path / "run", Quota(tmp_path / "run", LIMIT, overwrite=False))[0] == 0
+
+
+def test_an_existing_folder_or_a_tiny_bound_is_refused(tmp_path):
+    with pytest.raises(InputError, match="exists"):
+        Quota(tmp_path, LIMIT, overwrite=True)
+    with pytest.raises(InputError, match="GB or more"):
+        Quota(tmp_path / "run", 1000, overwrite=False)
