@@ -13,14 +13,17 @@ from bayes_color.materials.inference import SceneLabels
 from bayes_color.materials.model import SceneModel, SiteMap
 from bayes_color.radiance import Radiance
 
+_LASTING = 1 - np.exp(-1)
+
 
 def adapt_site_map(
     scene: SceneModel, radiance: Radiance, labels: SceneLabels, rate: float
 ) -> SceneModel:
     """A copy of the scene whose map has moved a fraction `rate` towards a classified frame.
 
-    The light is divided out first. Shadows and clipped cells teach nothing. If the map was not in
-    use for the frame, the scene itself is returned.
+    The light is divided out first. Shadows and clipped cells teach nothing, and a changed region
+    enters all at once when it has lasted for about 1 / `rate` frames. If the map was not in use for
+    the frame, the scene itself is returned.
     """
     if not 0 <= rate <= 1:
         raise InputError(f"the site map's rate must be from 0 to 1, not {rate}")
@@ -31,15 +34,19 @@ def adapt_site_map(
     shift = site_map.locate(site, cells)
     if shift is None:
         return scene
-    seen = site_map.moved(site, shift, cells.shape[1:])
     found = site_map.compare(
-        seen, scene.light_classes, cells, memory.light_weights, memory.map_light
+        site, shift, scene.light_classes, cells, memory.light_weights, memory.map_light
     )
     lit = found.light.parameters[0, :3, None, None].astype(np.float32)
-    weight = rate * (found.shade < 0.25) * np.isfinite(cells[NOISE]).all(axis=0)
     priors = np.ones((len(site.materials), cells.shape[1]))
     materials, _ = posterior(scene.reflectances, memory.light, cells, priors)
-    steps = np.concatenate([found.ratio[COLOUR] - lit, materials - seen.materials]) * weight
-    steps = shifted(steps.astype(np.float32), -shift, site.colour.shape[1:])
-    materials = np.clip(site.materials + steps[3:], 0, 1)
-    return replace(scene, site_map=SiteMap(site.colour + steps[:3], site.variation, materials))
+    usable = (found.shade < 0.25) & np.isfinite(cells[NOISE]).all(axis=0)
+    seen = np.concatenate([cells[COLOUR] - lit, materials, [found.changed, usable]])
+    *planes, changed, usable = shifted(seen, -shift, site.hidden.shape)
+    is_changed, rate = changed > 0.5, np.float32(rate)
+    hidden = site.hidden + rate * (is_changed - site.hidden)
+    # A blend of a car and its bay would be neither, and would leave a ghost when the car goes.
+    weight = np.where(is_changed, hidden > _LASTING, rate) * (usable > 0.99)
+    old = np.concatenate([site.colour, site.materials])
+    new = old + weight * (np.array(planes) - old)
+    return replace(scene, site_map=SiteMap(new[:3], site.variation, new[3:], hidden * (weight < 1)))

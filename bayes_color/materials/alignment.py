@@ -3,21 +3,32 @@
 import cv2
 import numpy as np
 
+from bayes_color.materials.cells import detail
+
 _SIZE = (256, 160)
 _MOST_DRIFT = 0.04
 _SAME_VIEW = 0.25
+_REFINEMENTS = 2
+# Each sample's x and y from the centre, as shares of the frame, and 1.
+_PLACES = np.array(
+    [*np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in _SIZE)), np.ones(_SIZE[::-1])],
+    np.float32,
+)
 
 
 def pattern(log_brightness: np.ndarray) -> np.ndarray:
-    """The view's fine structure at an even contrast, which changes little with the light."""
-    small = cv2.resize(cv2.blur(log_brightness, (2, 2)), _SIZE)
-    detail = small - cv2.blur(small, (5, 5))
-    detail /= cv2.blur(np.abs(detail), (9, 9)) + np.float32(0.005)
-    return detail / np.float32(np.linalg.norm(detail) + 1e-9)
+    """The view's fine structure, at one size and of unit length."""
+    small = detail(cv2.resize(cv2.blur(log_brightness, (2, 2)), _SIZE), 9)
+    return small / np.float32(np.linalg.norm(small) + 1e-9)
 
 
 def drift(reference: np.ndarray, moved: np.ndarray) -> np.ndarray | None:
-    """The (x, y) shift between two patterns, as shares of the frame; None for another view."""
+    """How a pattern has moved, or None if it shows another view.
+
+    Returns:
+        (2, 3): times a place (x, y, 1), it gives the shift there. Both are shares of the frame,
+        and places count from its centre.
+    """
     product = cv2.mulSpectrums(cv2.dft(moved), cv2.dft(reference), 0, conjB=True)
     correlation = cv2.idft(product, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
     reach = round(_MOST_DRIFT * _SIZE[0])
@@ -28,7 +39,7 @@ def drift(reference: np.ndarray, moved: np.ndarray) -> np.ndarray | None:
     if near[y, x] - np.percentile(near, 90) < _SAME_VIEW:
         return None
     shift = offsets[x] + _peak(*near[y, x - 1 : x + 2]), offsets[y] + _peak(*near[y - 1 : y + 2, x])
-    return np.divide(shift, _SIZE)
+    return _refined(reference, moved, np.column_stack([np.zeros((2, 2)), np.divide(shift, _SIZE)]))
 
 
 def shifted(
@@ -36,15 +47,30 @@ def shifted(
 ) -> np.ndarray:
     """(N, h, w) planes moved by a `drift` and brought to another shape."""
     size, own_size = np.array(shape[::-1]), np.array(planes.shape[:0:-1])
-    if (size == own_size).all() and np.abs(shift * size).max() < 0.1:
+    if (size == own_size).all() and np.abs(shift * size[:, None]).max() < 0.1:
         return planes
-    scale = own_size / size
-    back = np.column_stack([np.diag(scale), (scale - 1) / 2 - shift * own_size])
+    linear = own_size[:, None] * (np.eye(2) - shift[:, :2]) / size
+    centre = (own_size - 1) / 2 - shift[:, 2] * own_size
+    back = np.column_stack([linear, centre - linear @ (size - 1) / 2])
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if blend else cv2.INTER_NEAREST)
     moved = np.empty((len(planes), *shape), planes.dtype)
     for plane, out in zip(planes, moved, strict=True):
         cv2.warpAffine(plane, back, shape[::-1], out, flags, cv2.BORDER_REPLICATE)
     return moved
+
+
+def _refined(reference: np.ndarray, moved: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Lucas-Kanade steps, since a mount that sags also turns the picture a little."""
+    slopes = np.array(np.gradient(reference, 1 / _SIZE[1], 1 / _SIZE[0])[::-1], np.float32)
+    design = (slopes[:, None] * _PLACES).reshape(6, -1)
+    normal = design @ design.T
+    for _ in range(_REFINEMENTS):
+        back = shifted(moved[None], -shift, moved.shape)[0]
+        residual = back / max(np.vdot(back, reference), _SAME_VIEW) - reference
+        # Central differences understate fine detail's slopes, and so overstate the step.
+        step = 0.7 * np.linalg.lstsq(normal, design @ residual.ravel(), rcond=1e-3)[0]
+        shift = shift - step.reshape(2, 3)
+    return shift
 
 
 def _peak(before: float, top: float, after: float) -> float:

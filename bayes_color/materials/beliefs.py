@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from bayes_color.materials import site_map
+from bayes_color.materials.alignment import shifted
 from bayes_color.materials.cells import COLOUR, grid_sample
 from bayes_color.materials.coherence import Neighbourhood
 from bayes_color.materials.illumination import Candidates, LightProblem, Scored, posterior
@@ -79,9 +80,11 @@ def believe(
 
     site = comparison = None
     if scene.site_map and (shift := site_map.locate(scene.site_map, cells)) is not None:
-        site = site_map.moved(scene.site_map, shift, cells.shape[1:])
+        site = shifted(scene.site_map.materials, shift, cells.shape[1:], blend=False)
         previous = memory.map_light if memory else None
-        comparison = site_map.compare(site, scene.light_classes, cells, light_weights, previous)
+        comparison = site_map.compare(
+            scene.site_map, shift, scene.light_classes, cells, light_weights, previous
+        )
 
     layouts = [
         _row_priors(scene, count) * material_weights[:, None]
@@ -97,17 +100,16 @@ def believe(
     priors = layouts[1][light.layout[0]] * light.proportions.T**_PROPORTION_POWER
     probabilities, shade = posterior(scene.reflectances, light, cells, priors)
 
-    if site:
+    if site is not None:
         probabilities += np.float32(_FRAME_DOUBT) * material_weights[:, None, None].astype(
             np.float32
         )
-        probabilities *= site.materials + np.float32(_MAP_DOUBT)
+        probabilities *= site + np.float32(_MAP_DOUBT)
         probabilities /= probabilities.sum(axis=0)
     materials, unknown = smooth(probabilities, cells)
     changed = None
     if comparison:
-        near = Neighbourhood(comparison.ratio[COLOUR], 4.0, 0.3)
-        changed, shade = near.mean(comparison.changed), near.mean(comparison.shade)
+        changed, shade = comparison.changed, cv2.blur(comparison.shade, (3, 3))
     elif light.shadow[0] > 1e-20:
         shade = Neighbourhood(cells[COLOUR], 4.0, 0.3).mean(shade)
     age = memory.age + 1 if memory else 0

@@ -13,7 +13,7 @@ from bayes_color.radiance import Radiance
 
 COLOUR = slice(0, 3)
 NOISE = slice(3, 6)
-"""The sensor noise, carried through the logarithm. Infinite where clipped: the colour is then a lower bound."""
+"""The sensor noise in log colour. Infinite where clipped: the colour is then a lower bound."""
 ROUGHNESS = 6
 SHADING = 7
 """Variance of log g that is peculiar to the cell."""
@@ -49,19 +49,35 @@ def brightness(cells: np.ndarray) -> np.ndarray:
 
 def roughness(log_brightness: np.ndarray) -> np.ndarray:
     """The log of the local spread of log brightness."""
-    detail = cv2.absdiff(log_brightness, cv2.blur(log_brightness, (3, 3)))
+    steps = cv2.absdiff(log_brightness, cv2.blur(log_brightness, (3, 3)))
     # The erosion keeps a lone edge from making its smooth neighbours look rough.
-    spread = cv2.erode(cv2.blur(detail, (3, 3)), np.ones((3, 3), np.uint8))
+    spread = cv2.erode(cv2.blur(steps, (3, 3)), np.ones((3, 3), np.uint8))
     return np.log(spread + np.float32(_SMOOTHEST))
+
+
+def detail(log_brightness: np.ndarray, side: int) -> np.ndarray:
+    """Fine structure at a contrast that is even over `side` cells, whatever the light."""
+    steps = log_brightness - cv2.blur(log_brightness, (5, 5))
+    return steps / (cv2.blur(np.abs(steps), (side, side)) + np.float32(_SMOOTHEST))
+
+
+def typical(plane: np.ndarray) -> np.float32:
+    """The median of a plane, from a sample."""
+    return np.float32(np.median(grid_sample(plane, 1200)))
 
 
 def grid_sample(planes: np.ndarray, count: int) -> np.ndarray:
     """About `count` cells on a regular grid over the last two axes."""
     height, width = planes.shape[-2:]
     step = max(1.0, math.sqrt(height * width / count))
+    return sampled(planes, (max(1, round(height / step)), max(1, round(width / step))))
+
+
+def sampled(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The cells on a regular grid of a given shape over the last two axes."""
     rows, columns = (
-        ((np.arange(n := max(1, round(side / step))) + 0.5) * side / n).astype(int)
-        for side in (height, width)
+        ((np.arange(count) + 0.5) * side / count).astype(int)
+        for count, side in zip(shape, planes.shape[-2:], strict=True)
     )
     return np.ascontiguousarray(planes[..., rows[:, None], columns])
 

@@ -8,11 +8,12 @@ is log g, and the rest of β. With n = 1 this is the diagonal model.
 import functools
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bayes_color.hdr import CameraModel
 from bayes_color.materials import alignment
-from bayes_color.materials.cells import brightness
+from bayes_color.materials.cells import brightness, typical
 
 LIGHT_NAMES = ("sun", "shadow", "overcast", "low_sun")
 SUN, SHADOW, OVERCAST, LOW_SUN = range(4)
@@ -88,14 +89,23 @@ class SiteMap:
 
     Attributes:
         colour: (3, h, w) log reflectance.
-        variation: (3, h, w) how it varied between frames: the variance of brightness, the
-            variance of hue, and the log roughness of the frame's ratio to the map.
+        variation: (2, 3, h, w) how it varied between overcast frames, and between sunny ones:
+            the variance of brightness, the variance of hue, and the log roughness of the frame's
+            ratio to the map.
         materials: (labels, h, w) p(o|S) of that reflectance.
+        hidden: (h, w) for how much of the recent past something has covered the cell.
     """
 
     colour: np.ndarray
     variation: np.ndarray
     materials: np.ndarray
+    hidden: np.ndarray
+
+    @functools.cached_property
+    def relief(self) -> np.ndarray:
+        """(h, w) how much more restless than most a cell is even under cloud: foliage, mostly."""
+        restless = cv2.medianBlur(self.variation[0, 2], 5)
+        return np.maximum(restless - typical(restless), 0)
 
     @functools.cached_property
     def pattern(self) -> np.ndarray:

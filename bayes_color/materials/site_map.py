@@ -1,11 +1,12 @@
 """A frame against a fixed camera's site map.
 
 With each cell's own reflectance divided out, the scene is one white material. The same likelihood
-and light estimation then tell shadows, which scale a cell, from changes, which replace it.
+and light estimation then find the sun and the shadow, and what they cannot explain is a change.
 """
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bayes_color.materials.alignment import drift, pattern, shifted
@@ -17,14 +18,17 @@ from bayes_color.materials.cells import (
     brightness,
     grid_sample,
     roughness,
+    sampled,
+    typical,
 )
-from bayes_color.materials.illumination import Candidates, LightProblem, Scored, posterior
+from bayes_color.materials.changes import Lighting, find_changes
+from bayes_color.materials.illumination import Candidates, LightProblem, Scored
 from bayes_color.materials.model import LightClasses, Reflectances, SiteMap, colour_covariance
 
 _SAMPLE = 1200
 _INDEPENDENT = 150
 _WINDOW_SPREAD = 0.2
-_CHANGE_PRIOR = 0.1
+_SURROUNDINGS = 41
 
 
 def _ratio_modes() -> Reflectances:
@@ -57,7 +61,7 @@ class Comparison:
     """A frame explained by the map.
 
     Attributes:
-        ratio: Its cells, with the map's reflectance divided out.
+        ratio: Its cells, with the map's reflectance and usual roughness divided out.
         changed: (h, w) the probability that a cell is no longer what the map holds.
         shade: (h, w) from 0, lit, to 1, in shadow.
     """
@@ -76,30 +80,56 @@ def locate(site: SiteMap, cells: np.ndarray) -> np.ndarray | None:
     return drift(site.pattern, pattern(brightness(cells)))
 
 
-def moved(site: SiteMap, shift: np.ndarray, shape: tuple[int, ...]) -> SiteMap:
-    """The map on a drifted frame's grid."""
-    return SiteMap(
-        shifted(site.colour, shift, shape),
-        shifted(site.variation, shift, shape, blend=False),
-        shifted(site.materials, shift, shape, blend=False),
-    )
-
-
 def compare(
     site: SiteMap,
+    shift: np.ndarray,
     lights: LightClasses,
     cells: np.ndarray,
     light_weights: np.ndarray,
     previous: Candidates | None = None,
 ) -> Comparison:
-    """Estimate the light, the shadows and the changes of a frame that is aligned with the map."""
-    ratio = np.empty_like(cells)
-    np.subtract(cells[COLOUR], site.colour, out=ratio[COLOUR])
-    np.add(cells[NOISE], site.variation[1], out=ratio[NOISE])
-    ratio[SHADING] = site.variation[0]
-    ratio[ROUGHNESS] = roughness(brightness(ratio)) - site.variation[2]
-    ratio[ROUGHNESS] -= np.median(grid_sample(ratio[ROUGHNESS], _SAMPLE))
-    sample = grid_sample(ratio, _SAMPLE)
+    """Estimate the light, the shadows and the changes of a frame that has drifted by `shift`."""
+    shape = cells.shape[1:]
+    ratio = cells.copy()
+    ratio[COLOUR] -= shifted(site.colour, shift, shape)
+    level = brightness(ratio)
+    ratio[ROUGHNESS] = roughness(level)
+    light = _estimate_light(site, grid_sample(ratio, _SAMPLE), lights, light_weights, previous)
+
+    is_sunny = bool(light.shadow[0] > 1e-20)
+    variation = shifted(site.variation[int(is_sunny)], shift, shape, blend=False)
+    ratio[ROUGHNESS] -= variation[2]
+    ratio[ROUGHNESS] -= typical(ratio[ROUGHNESS])
+    gains, tint = light.parameters[0, :6].reshape(2, 3).astype(np.float32)
+    lit, shaded = (cv2.resize(windows, shape[::-1]) for windows in light.windows[0])
+    level -= lit + gains.mean()
+    # A clipped cell may be as bright as the map expects.
+    level[np.isinf(brightness(cells[NOISE])) & (level < 0)] = 0
+    depth = np.minimum(shaded - lit + tint.mean(), np.float32(-0.3)) if is_sunny else None
+    changed = find_changes(
+        cells,
+        ratio,
+        variation,
+        Lighting(
+            gains, level, depth, tint, shifted(site.relief[None], shift, shape, blend=False)[0]
+        ),
+    )
+    shade = np.zeros_like(level) if depth is None else _shade(level / depth, changed)
+    return Comparison(ratio, light, changed, shade)
+
+
+def _estimate_light(
+    site: SiteMap,
+    sample: np.ndarray,
+    lights: LightClasses,
+    light_weights: np.ndarray,
+    previous: Candidates | None,
+) -> Scored:
+    variation = sampled(site.variation, sample.shape[1:]).mean(axis=0)
+    sample[NOISE] += variation[1]
+    sample[SHADING] = variation[0]
+    sample[ROUGHNESS] -= variation[2]
+    sample[ROUGHNESS] -= typical(sample[ROUGHNESS])
     problem = LightProblem(
         RATIO_MODES,
         lights.gains_only(),
@@ -110,7 +140,15 @@ def compare(
         _WINDOW_SPREAD,
         haze_spread=1e-4,
     )
-    light = problem.solve() if previous is None else problem.resume(previous)
-    priors = np.repeat([[_CHANGE_PRIOR], [1 - _CHANGE_PRIOR]], cells.shape[1], axis=1)
-    probabilities, shade = posterior(RATIO_MODES, light, ratio, priors)
-    return Comparison(ratio, light, probabilities[0], shade)
+    return problem.solve() if previous is None else problem.resume(previous)
+
+
+def _shade(darkness: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """What hides the map says nothing of the light, and takes the shade of the ground around it."""
+    shade, hidden = np.clip(darkness, 0, 1), changed > 0.5
+    if hidden.any():
+        ground, around = (~hidden).astype(np.float32), (_SURROUNDINGS, _SURROUNDINGS)
+        shade[hidden] = (cv2.blur(shade * ground, around) / (cv2.blur(ground, around) + 1e-3))[
+            hidden
+        ]
+    return shade

@@ -64,7 +64,7 @@ class Clusters(Sequence[LabelledFrame]):
 def cluster_materials(
     frames: Sequence[LabelledFrame], count: int | None = None, progress: Progress = silent
 ) -> Clusters:
-    """Cluster reflectance and roughness. Without a `count`, the best separated of 2 to 6 is used."""
+    """Cluster reflectance and roughness. Without a `count`, the best of 2 to 6 is used."""
     if count is not None and not 1 <= count <= MAX_CLASSES:
         raise InputError(f"there can be 1 to {MAX_CLASSES} clusters, not {count}")
     kept, _ = read_frames(frames, progress)

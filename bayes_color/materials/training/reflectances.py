@@ -140,7 +140,7 @@ def _anything(samples: Samples) -> tuple:
 
 
 def _impute_clipped(samples: Samples, rng: np.random.Generator) -> None:
-    """Give each clipped cell the hue of an unclipped one of its class, and put it above its bound."""
+    """Give each clipped cell the hue of an unclipped one of its class, above its bound."""
     clipped = np.isinf(samples.noise)
     for label in np.unique(samples.label[clipped.any(axis=1)]):
         own = samples.label == label

@@ -1,9 +1,11 @@
 """Finding that the camera is fixed, and learning each cell's own reflectance."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from bayes_color.kernels import kernel
 from bayes_color.materials.alignment import drift, pattern, shifted
@@ -16,10 +18,14 @@ from bayes_color.progress import Progress
 
 _FEWEST_FRAMES = 3
 _SHARE_OF_ONE_VIEW = 0.8
-_AGREEMENT = 0.2
+_AGREEMENT = 0.15
 _SUNNY_WEIGHT = 0.4
+_HIDDEN_WEIGHT = 0.1
+_SPOTS_IN_A_SIDE = 8
 # A Gaussian's variance, from its median squared deviation.
 _MEDIAN_TO_VARIANCE = 2.2
+# Added to the deviations of hidden cells, so that they sort last.
+_HIDDEN = 100
 
 
 def register(frames: Sequence[Frame]) -> list[Frame]:
@@ -72,10 +78,13 @@ def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:
     site = _consensus([frames[index] for index in evenest])
     lights = default_lights()
     for description in ("Finding shadows", "Mapping the site"):
+        site = replace(site, variation=_levelled(site.variation))
         for frame in progress(frames, description):
-            found = compare(site, lights, frame.cells, np.ones(len(lights.weight)))
+            found = compare(
+                site, np.zeros((2, 3)), lights, frame.cells, np.ones(len(lights.weight))
+            )
             frame.set_light(found.light.parameters[0], found.light.shadow[0] > 1e-20, found.shade)
-            frame.changed = cv2.blur(found.changed, (5, 5)) > 0.5
+            frame.changed = found.changed > 0.5
         site = _consensus(frames)
     return site
 
@@ -89,6 +98,12 @@ def _unevenness(frames: Sequence[Frame]) -> np.ndarray:
     return np.abs(edges - np.median(edges, axis=0)).mean(axis=(1, 2, 3))
 
 
+def _levelled(variation: np.ndarray) -> np.ndarray:
+    """A busy parking bay varies so much that its cars would pass for it, so level such spots."""
+    side = max(min(variation.shape[-2:]) // _SPOTS_IN_A_SIDE, 1)
+    return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
+
+
 def _consensus(frames: Sequence[Frame]) -> SiteMap:
     """The reflectance on which most frames agree, and how much they vary around it."""
     colours = np.array([frame.reflectance() for frame in frames])
@@ -96,6 +111,7 @@ def _consensus(frames: Sequence[Frame]) -> SiteMap:
         [(1 if f.depth is None else _SUNNY_WEIGHT) * (1 - 0.8 * f.shade) for f in frames],
         np.float32,
     )
+    weights[np.array([frame.changed for frame in frames])] *= _HIDDEN_WEIGHT
     colour = _most_agreed(colours.reshape(len(frames), 3, -1), weights.reshape(len(frames), -1))
     colour = colour.reshape(colours.shape[1:])
     deviations = np.empty_like(colours)
@@ -104,14 +120,24 @@ def _consensus(frames: Sequence[Frame]) -> SiteMap:
         level = brightness(own)
         out[0], out[1] = level**2, np.square(own - level).sum(axis=0) / 2
         out[2] = roughness(brightness(frame.cells) - brightness(colour))
-        out[:, frame.changed] += 100
-    deviations.sort(axis=0)
-    seen = len(frames) - np.sum([frame.changed for frame in frames], axis=0)
-    variation = np.take_along_axis(deviations, seen[None, None] // 2, axis=0)[0]
-    variation[:, seen == 0] -= 100
+        out[:, frame.changed] += _HIDDEN
+    is_sunny = np.array([frame.depth is not None for frame in frames])
+    groups = (own if own.sum() >= _FEWEST_FRAMES else slice(None) for own in (~is_sunny, is_sunny))
+    variation = np.array([_variation(deviations[group]) for group in groups])
+    nothing = np.zeros_like(colour[0])
+    return SiteMap(colour, variation, materials=nothing[None], hidden=nothing)
+
+
+def _variation(deviations: np.ndarray) -> np.ndarray:
+    """(3, h, w) medians over the frames in which each cell was not hidden."""
+    ordered = np.sort(deviations, axis=0)
+    seen = (ordered[:, 2] < _HIDDEN / 2).sum(axis=0)
+    variation = np.take_along_axis(ordered, seen[None, None] // 2, axis=0)[0]
+    variation[:, seen == 0] -= _HIDDEN
     variation[:2] = _MEDIAN_TO_VARIANCE * np.maximum(variation[:2], 0)
     variation = np.array([cv2.blur(plane, (3, 3)) for plane in variation])
-    return SiteMap(colour, variation, np.ones((1, *colour.shape[1:]), np.float32))
+    is_busy = cv2.dilate((seen < 2).view(np.uint8), np.ones((5, 5), np.uint8))
+    return np.where(is_busy, _levelled(variation), variation)
 
 
 @kernel
