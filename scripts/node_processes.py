@@ -80,7 +80,8 @@ class Outsider:
     def pause(self, seconds: float) -> None:
         """Spin for a while."""
         until = time.monotonic() + seconds
-        self.wait(lambda: time.monotonic() >= until, "a pause", seconds + 1)
+        while (left := until - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
 
     def call(self, service_type: Any, name: str, /, **fields: Any) -> Any:
         """Call a service."""
