@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -38,11 +39,11 @@ SENSORS = {
 }
 
 
-def span(values):
+def span(values: Sequence[float]) -> str:
     return f"{min(values):.2f} to {max(values):.2f}"
 
 
-def bound_rows():
+def bound_rows() -> Iterator[tuple]:
     for name, sensor in SENSORS.items():
         bracket, camera = shoot(SCENE, sensor), sensor.camera_model()
         bound = cramer_rao_deviation(sensor, SCENE)
@@ -51,7 +52,7 @@ def bound_rows():
         yield name, *(span(bound_ratios(estimate, SCENE, bound)) for estimate in estimates)
 
 
-def self_calibrated_rows():
+def self_calibrated_rows() -> Iterator[tuple]:
     brackets = {name: shoot(SCENE, sensor) for name, sensor in SENSORS.items()}
     brackets["moving objects"] = shoot(with_moving_objects(SCENE, 14), Sensor())
     for name, bracket in brackets.items():
@@ -66,7 +67,7 @@ def self_calibrated_rows():
     yield "moving objects, all given the true response", *errors, span(error_spreads(ours, SCENE))
 
 
-def spread_rows():
+def spread_rows() -> Iterator[tuple]:
     for name, sensor in SENSORS.items():
         radiance = fuse(shoot(SCENE, sensor), sensor.camera_model())
         yield f"Simulated, known camera, {name}", span(error_spreads(radiance, SCENE))
@@ -79,17 +80,17 @@ def spread_rows():
             yield f"{name}, odd against even", listed(odd_even_spreads(real_bracket(name)))
 
 
-def listed(values):
+def listed(values: Sequence[float]) -> str:
     return ", ".join(f"{value:.2f}" for value in values)
 
 
 @functools.cache
-def real_bracket(name):
+def real_bracket(name: str) -> Bracket:
     bracket = read_bracket(REAL_DATA / "brackets" / name)
     return bracket.select(bracket.order)
 
 
-def left_out_rows():
+def left_out_rows() -> Iterator[tuple]:
     """Each method calibrates and fuses without a frame, then predicts it from its stated time."""
     # wrong_times has true times for its six shortest exposures only.
     frames = {
@@ -121,7 +122,7 @@ def left_out_rows():
         )
 
 
-def double_edge_rows():
+def double_edge_rows() -> Iterator[tuple]:
     for name in "handheld", "people":
         bracket = real_bracket(name)
         camera = calibrate(bracket)

@@ -6,17 +6,18 @@ from scipy.special import ndtr
 
 from bayes_color.hdr import Bracket, CameraModel, calibrate, fuse
 from bayes_color.hdr.camera_model import LEVELS
+from bayes_color.radiance import Radiance
 from bayes_color.sim.sensor import Sensor
 
 # 14 shutter speeds over 7 stops, as on the rig.
 TIMES = np.geomspace(1 / 8000, 1 / 60, 14)
 
 
-def wide_scene(shape=(240, 320), seed=0, stops=11):
+def wide_scene(shape: tuple[int, int] = (240, 320), seed: int = 0, stops: float = 11) -> np.ndarray:
     """Coloured, textured irradiance, from just under clipping in the shortest exposure down."""
     rng = np.random.default_rng(seed)
 
-    def blobs(size, channels):
+    def blobs(size: int, channels: int) -> np.ndarray:
         coarse = rng.standard_normal((shape[0] // size + 2, shape[1] // size + 2, channels))
         fine = cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
         return fine.reshape(*shape, channels)
@@ -26,7 +27,13 @@ def wide_scene(shape=(240, 320), seed=0, stops=11):
     return (0.85 / TIMES[0] * 2 ** (stops * (ranks - 1))).astype(np.float32)
 
 
-def shoot(scenes, sensor, times=TIMES, seed=1, gain=1.0):
+def shoot(
+    scenes: np.ndarray | list[np.ndarray],
+    sensor: Sensor,
+    times: np.ndarray = TIMES,
+    seed: int = 1,
+    gain: float = 1.0,
+) -> Bracket:
     """A bracket of one scene, or of a list with a scene for each exposure."""
     rng = np.random.default_rng(seed)
     scenes = scenes if isinstance(scenes, list) else [scenes] * len(times)
@@ -34,7 +41,7 @@ def shoot(scenes, sensor, times=TIMES, seed=1, gain=1.0):
     return Bracket(frames, times, gain)
 
 
-def with_moving_objects(scene, count):
+def with_moving_objects(scene: np.ndarray, count: int) -> list[np.ndarray]:
     """The scene as a bright, a dark and a coloured block cross it."""
     height, width = scene.shape[:2]
     middle = np.median(scene)
@@ -47,7 +54,9 @@ def with_moving_objects(scene, count):
     return scenes
 
 
-def cramer_rao_deviation(sensor: Sensor, irradiance, times=TIMES):
+def cramer_rao_deviation(
+    sensor: Sensor, irradiance: np.ndarray, times: np.ndarray = TIMES
+) -> np.ndarray:
     """The least deviation of an unbiased estimate from a bracket's rounded and clipped codes.
 
     It is the Fisher information of each frame's exact distribution of codes, summed. Nothing
@@ -58,7 +67,7 @@ def cramer_rao_deviation(sensor: Sensor, irradiance, times=TIMES):
     deviates = np.linspace(-5, 5, 201)
     chances = np.exp(-(deviates**2) / 2) / np.exp(-(deviates**2) / 2).sum()
 
-    def code_chances(signal):
+    def code_chances(signal: float) -> np.ndarray:
         electrons = np.sqrt(signal * sensor.full_well + sensor.read_noise**2)
         levels = sensor.level(signal + deviates * electrons / sensor.full_well)
         return chances @ np.diff(ndtr((edges - levels[:, None]) / sensor.code_noise))
@@ -73,26 +82,28 @@ def cramer_rao_deviation(sensor: Sensor, irradiance, times=TIMES):
     return 1 / np.sqrt(total)
 
 
-def bands(values, count):
+def bands(values: np.ndarray, count: int) -> list[np.ndarray]:
     """Masks of equally populous bands of brightness, darkest first."""
     edges = np.quantile(values, np.linspace(0, 1, count + 1)[1:-1])
     numbers = np.searchsorted(edges, values)
     return [numbers == band for band in range(count)]
 
 
-def robust_spread(values):
+def robust_spread(values: np.ndarray) -> float:
     """The median absolute value, scaled to a Gaussian's deviation. Bias counts against it."""
     return float(1.4826 * np.median(np.abs(values)))
 
 
-def relative_error(estimate, truth):
+def relative_error(estimate: np.ndarray, truth: np.ndarray) -> float:
     """RMS of estimate / truth - 1, in percent, after the best scale for each channel."""
     ratio = np.nan_to_num(estimate / truth, posinf=0)
     ratio = ratio / np.median(ratio, axis=(0, 1))
     return float(100 * np.sqrt(np.mean((ratio - 1) ** 2)))
 
 
-def bound_ratios(estimate, truth, bound, count=11):
+def bound_ratios(
+    estimate: np.ndarray, truth: np.ndarray, bound: np.ndarray, count: int = 11
+) -> list[float]:
     """RMS error over the RMS of a bound on it, in each band of brightness."""
     return [
         np.sqrt(np.mean((estimate - truth)[b] ** 2) / np.mean(bound[b] ** 2))
@@ -100,7 +111,7 @@ def bound_ratios(estimate, truth, bound, count=11):
     ]
 
 
-def error_spreads(radiance, truth, count=11):
+def error_spreads(radiance: Radiance, truth: np.ndarray, count: int = 11) -> list[float]:
     """The robust spread of error over predicted deviation, in each band of brightness."""
     errors = (radiance.mean - truth) / np.sqrt(radiance.variance)
     return [
@@ -108,20 +119,20 @@ def error_spreads(radiance, truth, count=11):
     ]
 
 
-def split_spreads(first, second, count=6):
+def split_spreads(first: Radiance, second: Radiance, count: int = 6) -> list[float]:
     """The same for the difference of two independent results."""
     known = np.isfinite(first.variance + second.variance)
     errors = (first.mean - second.mean)[known] / np.sqrt((first.variance + second.variance)[known])
     return [robust_spread(errors[band]) for band in bands((first.mean + second.mean)[known], count)]
 
 
-def odd_even_spreads(bracket):
+def odd_even_spreads(bracket: Bracket) -> list[float]:
     """`split_spreads` of a bracket's odd and even exposures, each fused with its stated times."""
     camera = calibrate(bracket)
     return split_spreads(*(fuse(bracket.select(bracket.order[i::2]), camera) for i in (0, 1)))
 
 
-def left_out_repeat_spreads(repeats):
+def left_out_repeat_spreads(repeats: Bracket) -> np.ndarray:
     """`split_spreads` of every fourth frame against the others, which also give the noise."""
     left_out = range(0, len(repeats), 4)
     rest = repeats.select([i for i in range(len(repeats)) if i not in left_out])
@@ -132,7 +143,7 @@ def left_out_repeat_spreads(repeats):
     )
 
 
-def doubled_edges(codes, frame):
+def doubled_edges(codes: np.ndarray, frame: np.ndarray) -> float:
     """Per 1,000 pixels, the edges in predicted codes that lie where the real frame is smooth."""
     greys = [np.float32(image.mean(axis=2)) for image in (codes, frame)]
     ours, real = (np.hypot(cv2.Sobel(g, -1, 1, 0), cv2.Sobel(g, -1, 0, 1)) / 8 for g in greys)
@@ -145,7 +156,7 @@ PEERS = {
 }
 
 
-def peer_response(name, bracket):
+def peer_response(name: str, bracket: Bracket) -> np.ndarray:
     """OpenCV's (256, 1, 3) response. Robertson's gaps, which it leaves as NaN, are filled."""
     frames = list(bracket.frames)
     if name == "Robertson":
@@ -159,18 +170,18 @@ def peer_response(name, bracket):
     return response
 
 
-def true_response(camera: CameraModel, lowest=1e-5):
+def true_response(camera: CameraModel, lowest: float = 1e-5) -> np.ndarray:
     """A camera model's response as OpenCV takes it. Debevec needs it positive."""
     return np.repeat(np.maximum(camera.response, lowest), 3).reshape(256, 1, 3).astype(np.float32)
 
 
-def peer_merge(name, bracket, response):
+def peer_merge(name: str, bracket: Bracket, response: np.ndarray) -> np.ndarray:
     """OpenCV's radiance."""
     times = bracket.exposures.astype(np.float32)
     return PEERS[name][1]().process(list(bracket.frames), times, response)
 
 
-def predicted_codes(radiance, exposure, response):
+def predicted_codes(radiance: np.ndarray, exposure: float, response: np.ndarray) -> np.ndarray:
     """The frame that a radiance and a (256, 1, 3) response predict."""
     curves = np.maximum.accumulate(response[:, 0], axis=0).T
     signal = np.nan_to_num(radiance) * exposure

@@ -1,5 +1,7 @@
 """Fusion, with variance and default settings, beside OpenCV's merges, which give no variance."""
 
+from collections.abc import Iterator
+
 import cv2
 from harness import REAL_DATA, has_real_data, median_ms, print_table
 from hdr_measures import (
@@ -17,7 +19,7 @@ from bayes_color.io.brackets import read_bracket
 from bayes_color.sim.sensor import Sensor
 
 
-def fusion_row(name, bracket, camera):
+def fusion_row(name: str, bracket: Bracket, camera: CameraModel) -> tuple:
     frames, response = list(bracket.frames), true_response(camera)
     ours = median_ms(lambda: fuse(Bracket(frames, bracket.exposures), camera), 0.5)
     peers = [median_ms(lambda p=peer: peer_merge(p, bracket, response), 0.5) for peer in PEERS]
@@ -25,7 +27,7 @@ def fusion_row(name, bracket, camera):
     return name, f"{len(frames)} of {width}x{height}", ours, *peers, f"{min(peers) / ours:.1f}x"
 
 
-def fusion_rows():
+def fusion_rows() -> Iterator[tuple]:
     sensor = Sensor()
     for shape in (240, 320), (480, 640), (720, 1280), (1080, 1920):
         scene = cv2.resize(wide_scene((480, 640)), shape[::-1])
@@ -43,7 +45,7 @@ def fusion_rows():
             yield fusion_row(name, bracket, calibrate(bracket))
 
 
-def other_rows():
+def other_rows() -> Iterator[tuple]:
     bracket = shoot(wide_scene((480, 640)), Sensor())
     frames, times = list(bracket.frames), bracket.exposures.astype("float32")
     debevec = cv2.createCalibrateDebevec()

@@ -57,7 +57,7 @@ def fit_camera(
     if all(np.ptp(np.log(bracket.exposures)) < 0.1 for bracket in samples):
         evidence.check_repeats_differ(samples)
         camera = _fit_repeats(brackets, samples, camera)
-        evidence.check_noise(camera, top_code)
+        evidence.check_noise(camera)
         return camera, ["The frames share one exposure, which gives the noise; the curve is sRGB's"]
 
     evidence.check_exposures_act(samples, top_code)
@@ -69,12 +69,12 @@ def fit_camera(
     for match in progress([match_histograms, match_pixels, match_pixels], "Calibrating"):
         matches = match(samples, camera)
         evidence.check_matches(matches)
-        response, shown, misfit = fit_response(matches, stated, camera.clip_level)
+        response, shown, misfit = fit_response(matches, stated, camera)
         evidence.check_response(response, misfit, camera.clip_level)
         camera = _with_response(camera, response)
         samples = [s._replace(exposures=e) for s, e in zip(samples, shown, strict=True)]
         camera = fit_noise(samples, camera)
-    evidence.check_noise(camera, top_code)
+    evidence.check_noise(camera)
 
     warnings = []
     for listed, bracket, seen in zip(as_listed, brackets, shown, strict=True):

@@ -114,7 +114,7 @@ class CameraModel(pydantic.BaseModel):
     def describe(self) -> str:
         """A few lines for the user."""
         level = np.array([np.interp(0.18, self.response, LEVELS)])
-        noise = np.sqrt(self.variance(level, self.gain, 255)[:, 0]) / self.slope(level)
+        noise = self.noise_in_levels(level)[:, 0]
         depth = f"{self.bits}-bit codes, " if self.bits < 16 else ""
         return (
             f"Camera {self.id}, {depth}on a scale of 0 to 255:\n"
@@ -155,13 +155,19 @@ class CameraModel(pydantic.BaseModel):
         rounding = (slope * 255 / top_code) ** 2 / 12
         return np.array(factors) * (sensor + slope**2 * self.code_noise) + rounding
 
+    def noise_in_levels(self, levels: np.ndarray) -> np.ndarray:
+        """The (3, n) deviation at n levels, in levels, at the model's own gain."""
+        return np.sqrt(self.variance(levels, self.gain, 255)) / self.slope(levels)
+
     def linearize(self, photo: np.ndarray) -> Radiance:
         """The radiance of one uint8 or uint16 RGB frame, with about 1 at the clip level."""
         frame = as_frame(photo, "the photo")
         self.check_bits(frame)
         means, variances = _linear_tables(self, frame.dtype)
         mean, variance = np.empty((2, *frame.shape), np.float32)
-        _look_up(frame.reshape(-1), means, variances, mean.reshape(-1), variance.reshape(-1))
+        _look_up(
+            *by_depth(frame.reshape(-1)), means, variances, mean.reshape(-1), variance.reshape(-1)
+        )
         return Radiance(mean, variance, self.id)
 
 
@@ -173,6 +179,12 @@ def factor_levels(count: int) -> np.ndarray:
 def code_levels(camera: CameraModel, dtype: np.dtype) -> np.ndarray:
     """The level of every code that the type can hold."""
     return np.minimum(np.arange(np.iinfo(dtype).max + 1) * 255 / camera.top_code(dtype), 255)
+
+
+def by_depth(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A uint8 and a uint16 array: the codes, and an empty one. So one kernel takes both depths."""
+    empty = np.empty((0,) * codes.ndim, np.uint16 if codes.dtype == np.uint8 else np.uint8)
+    return (codes, empty) if codes.dtype == np.uint8 else (empty, codes)
 
 
 @functools.lru_cache(8)
@@ -190,15 +202,16 @@ def _linear_tables(camera: CameraModel, dtype: np.dtype) -> tuple[np.ndarray, np
 
 @parallel_kernel
 def _look_up(
-    codes: np.ndarray,
+    narrow: np.ndarray,
+    wide: np.ndarray,
     means: np.ndarray,
     variances: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
 ) -> None:
-    for pixel in prange(codes.size // 3):
+    for pixel in prange(mean.size // 3):
         for channel in range(3):
             i = np.uint64(3 * pixel + channel)
-            code = codes[i]
+            code = narrow[i] if narrow.size else wide[i]
             mean[i] = means[code]
             variance[i] = variances[channel, code]

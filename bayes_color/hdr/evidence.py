@@ -115,9 +115,8 @@ def check_response(response: np.ndarray, misfit: float, clip_level: float) -> No
         )
 
 
-def check_noise(camera: CameraModel, top_code: int) -> None:
+def check_noise(camera: CameraModel) -> None:
     """Refuse a model that has taken different scenes for noise."""
     levels = np.linspace(camera.black_level, camera.clip_level, 9)[1:-1]
-    deviations = np.sqrt(camera.variance(levels, camera.gain, top_code)) / camera.slope(levels)
-    if np.median(deviations) > 20:
+    if np.median(camera.noise_in_levels(levels)) > 20:
         raise TooLittleEvidence(_NOT_ONE_SCENE)

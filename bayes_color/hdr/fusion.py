@@ -1,6 +1,5 @@
 """A bracket to radiance and its variance."""
 
-import functools
 import logging
 from dataclasses import dataclass
 
@@ -9,17 +8,15 @@ import numpy as np
 from bayes_color.hdr.alignment import align
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration import fit_camera
-from bayes_color.hdr.camera_model import CameraModel, code_levels
+from bayes_color.hdr.camera_model import CameraModel
 from bayes_color.hdr.evidence import FOR_THESE_FRAMES, TooLittleEvidence
 from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
-from bayes_color.hdr.merging import merge_pixels, vote
-from bayes_color.hdr.survey import NOISE_LEVELS, Survey, survey
-from bayes_color.hdr.tables import kernel_frames, with_scaled_noise
+from bayes_color.hdr.ghosts import merge_without_ghosts
+from bayes_color.hdr.merging import merge
+from bayes_color.hdr.survey import Survey, survey
+from bayes_color.hdr.tables import kernel_frames
 from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
-
-# With fewer frames a majority means little, and would cut moving things to pieces.
-_FEWEST_TO_OUTVOTE = 5
 
 logger = logging.getLogger(__name__)
 
@@ -98,38 +95,29 @@ def fuse_with_report(
     return Fusion(radiance, bracket.exposures, shake, ghost_share, tuple(warnings))
 
 
+def warm_up() -> None:
+    """Compile or load every kernel of this package, so that no frame has to wait for that."""
+    frame = np.zeros((1, 1, 3), np.uint8)
+    CameraModel.srgb().linearize(frame)
+    fuse(Bracket([frame], 1), CameraModel.srgb())
+
+
 def _merge(
     bracket: Bracket, camera: CameraModel, found: Survey, missing: np.ndarray | None
 ) -> tuple[Radiance, float]:
-    """Merge every pixel, then vote on those where frames disagree and merge them again."""
-    frames = kernel_frames(bracket, camera)
-    if (found.noise_scales != 1).any():
-        levels = code_levels(camera, bracket.stack.dtype)
-        frames = with_scaled_noise(frames, np.interp(levels, NOISE_LEVELS, found.noise_scales))
-    exposures = bracket.exposures[frames.order].astype(np.float32)
+    """Merge every pixel, and then with more care those at which the frames disagree."""
+    clips_early = found.clip_level < camera.clip_level
+    adapted = camera.model_copy(update={"clip_level": found.clip_level}) if clips_early else camera
+    frames = kernel_frames(bracket, adapted, found.noise_scales)
     # One block is large enough to get huge pages, which saves thousands of page faults.
     mean, variance = np.empty((2, *bracket.frames[0].shape), np.float32)
-    disputed = np.empty(mean.size // 3, bool)
-    results = mean.reshape(-1, 3), variance.reshape(-1, 3), disputed
-    uncovered = np.empty(0, np.uint64) if missing is None else missing.reshape(-1)
-    merge_pixels(frames, exposures, _every_pixel(disputed.size), uncovered, *results)
-
-    ghosts = np.flatnonzero(disputed).astype(np.uint32)
-    rejected = np.zeros(len(ghosts), np.uint64) if missing is None else uncovered[ghosts]
-    vote(frames, exposures, ghosts, rejected, _votes(frames.order, found.reference))
-    merge_pixels(frames, exposures, ghosts, rejected, *results)
-    return Radiance(mean, variance, camera.id), len(ghosts) / disputed.size
-
-
-@functools.lru_cache(1)
-def _every_pixel(count: int) -> np.ndarray:
-    return np.arange(count, dtype=np.uint32)
-
-
-def _votes(order: np.ndarray, reference: int) -> np.ndarray:
-    """What each frame counts for, in order of exposure. Ties go to those near the reference."""
-    place = np.flatnonzero(order == reference)[0]
-    votes = 1 - 0.01 * np.abs(np.arange(len(order)) - place)
-    if len(order) < _FEWEST_TO_OUTVOTE:
-        votes[place] = len(order)
-    return votes.astype(np.float32)
+    results = mean.reshape(-1), variance.reshape(-1)
+    disputed = merge(frames, *results)
+    if missing is None:
+        pixels = np.flatnonzero(disputed)
+        left_out = np.zeros(len(pixels), np.uint64)
+    else:
+        pixels = np.flatnonzero(disputed | (missing.ravel() != 0))
+        left_out = missing.take(pixels)
+    merge_without_ghosts(frames, found.reference, pixels, left_out, *results)
+    return Radiance(mean, variance, camera.id), np.count_nonzero(left_out == 0) / disputed.size

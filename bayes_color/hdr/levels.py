@@ -40,14 +40,22 @@ def clip_code(samples: Sequence[Samples], top_code: int) -> float:
     """
     highest = highest_code(samples)
     clipped = np.concatenate([_surely_clipped(bracket, highest) for bracket in samples])
+    # The longest exposure alone may have reached a plateau, and nothing above it is known.
+    return below_plateau(clipped, highest, top_code) or 0.95 * highest
+
+
+def below_plateau(clipped: np.ndarray, highest: float, top_code: int) -> float | None:
+    """A code under nearly all those that must be clipped; None if there are too few of them."""
     # The rest are moving objects.
-    clipped = clipped[clipped > 0.88 * highest]
+    clipped = np.sort(clipped[clipped > 0.88 * highest], kind="stable")
     if len(clipped) < _FEWEST:
-        # The longest exposure alone may have reached a plateau, and nothing above it is known.
-        return 0.95 * highest
-    low, plateau = np.percentile(clipped, [2, 50])
-    # For Gaussian noise this is four deviations.
-    return plateau - max(2 * (plateau - low), top_code / 255)
+        return None
+    lowest, low, plateau = (
+        float(clipped[len(clipped) * percent // 100]) for percent in (2, 15, 50)
+    )
+    # For Gaussian noise both are four deviations. Flickering lamps can make the first too large.
+    level = top_code / 255
+    return plateau - max(min(2 * (plateau - lowest), 4 * (plateau - low) + 6 * level), level)
 
 
 def is_limited_range(samples: Sequence[Samples], top_code: int) -> bool:

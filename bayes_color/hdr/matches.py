@@ -38,7 +38,9 @@ def match_histograms(samples: Sequence[Samples], camera: CameraModel) -> Matches
     for bracket, a, b, offset in _all_pairs(samples):
         scale = 255 / camera.top_code(bracket.codes.dtype)
         low, high = (np.sort(bracket.codes[i], axis=None, kind="stable") * scale for i in (a, b))
-        cut_off = (low <= camera.floor_level) | (np.maximum(low, high) >= camera.clip_level)
+        # The ranks of a blurred plateau match each other, which would pass for a steep shoulder.
+        top = 0.95 * camera.clip_level
+        cut_off = (low <= camera.floor_level) | (np.maximum(low, high) >= top)
         bins = _bins((low + high) / 2)
         means, counts = _bin_means(bins, np.ones(len(low)), low, high, cut_off)
         good = (counts >= _FEWEST_IN_BIN) & (means[2] < 0.05)

@@ -1,6 +1,6 @@
 """Fitting a camera's noise to the differences between neighbouring exposures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.matches import compare_frames
 from bayes_color.hdr.samples import Samples
 
-_WINDOW = 2  # Its variance, in units of the residuals'.
+_WINDOW = 1  # Its variance, in units of the residuals'.
 _FACTORS = 12
 _BINS = 32
 _FEWEST_IN_BIN = 20
@@ -56,26 +56,17 @@ def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
     # One gain can hardly tell the three sources apart, so each starts with an equal part.
     shares = sum(terms) / measured
     start = -np.log(3 * np.percentile(shares, 80, axis=1).clip(1e-12))
-    unknowns = np.concatenate([start, np.zeros(3 * _FACTORS)])
-    prior, prior_mean = _prior(), unknowns.copy()
     precision = 1 / (4 / counts + 0.1**2)
     precision[~telling_pairs(ratio)] *= 0.02
-    for _ in range(25):
-        sources, factors = np.exp(unknowns[:3]), np.exp(unknowns[3:])
-        by_source = sum(
-            sources[:, None] * t * (factors @ h) for t, h in zip(terms, hats, strict=True)
-        )
-        by_factor = sum(
-            factors[:, None] * h * (sources @ t) for t, h in zip(terms, hats, strict=True)
-        )
-        modelled = by_source.sum(axis=0) + rounding
-        jacobian = np.vstack([by_source, by_factor]) / modelled
-        misfit = np.log(measured / modelled)
-        weighted = jacobian * precision / (1 + misfit**2)
-        change = np.linalg.solve(
-            weighted @ jacobian.T + prior, weighted @ misfit - prior @ (unknowns - prior_mean)
-        )
-        unknowns += change / max(1, np.abs(change).max())
+
+    def misfit(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sources, factors = np.exp(unknowns[:3, None]), np.exp(unknowns[3:, None])
+        parts = [(sources * t, factors * h) for t, h in zip(terms, hats, strict=True)]
+        slopes = sum(np.vstack([t * h.sum(axis=0), h * t.sum(axis=0)]) for t, h in parts)
+        modelled = np.sum(slopes[:3], axis=0) + rounding
+        return np.log(measured / modelled), slopes / modelled
+
+    unknowns = _minimise(misfit, precision, np.concatenate([start, np.zeros(3 * _FACTORS)]))
     values = [float(f"{value:.4g}") for value in np.exp(unknowns).clip(0, 1e4)]
     return camera.replace(
         shot_noise=values[0],
@@ -83,6 +74,29 @@ def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
         code_noise=values[2],
         noise_factors=np.reshape(values[3:], (3, -1)).clip(1e-4).tolist(),
     )
+
+
+def _minimise(
+    misfit: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    precision: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray:
+    """Levenberg-Marquardt under a Cauchy loss, with the prior centred on the start."""
+    prior, damping, least = _prior(), 1.0, np.inf
+    unknowns = trial = start
+    for _ in range(30):
+        errors, slopes = misfit(trial)
+        cost = precision @ np.log1p(errors**2) + (trial - start) @ prior @ (trial - start)
+        if abs(least - cost) < 0.01:
+            break
+        damping *= 0.5 if cost < least else 8
+        if cost < least:
+            unknowns, least, weighted = trial, cost, slopes * precision / (1 + errors**2)
+            curvature = weighted @ slopes.T + prior
+            pull = weighted @ errors - prior @ (unknowns - start)
+        change = np.linalg.solve(curvature + damping * np.eye(len(start)), pull)
+        trial = unknowns + change / max(1, np.abs(change).max())
+    return unknowns
 
 
 def measure_crosstalk(samples: Sequence[Samples], camera: CameraModel) -> float:
@@ -103,8 +117,10 @@ def measure_crosstalk(samples: Sequence[Samples], camera: CameraModel) -> float:
 
 def _prior() -> np.ndarray:
     """The precision of the unknowns: factors are near 1, smooth, and alike in the channels."""
-    steps = np.diff(np.eye(_FACTORS), axis=0)
-    along = np.eye(_FACTORS) / 2 + 4 * steps.T @ steps
+    # The darkest factors lie closer together than noise can tell apart.
+    stiffness = np.hypot(2, 40 / np.diff(factor_levels(_FACTORS)))
+    steps = np.diff(np.eye(_FACTORS), axis=0) * stiffness[:, None]
+    along = np.eye(_FACTORS) / 2 + steps.T @ steps
     precision = np.eye(3 + 3 * _FACTORS) / 2
     precision[3:, 3:] = np.kron(np.eye(3) + 2 * (np.eye(3) - 1 / 3), along)
     return precision

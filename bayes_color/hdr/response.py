@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_color.hdr.camera_model import LEVELS
+from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.matches import Matches
 
 _KNOTS = 40
@@ -19,15 +19,15 @@ _GRID = np.linspace(0, 255, 4 * 255 + 1)
 
 
 def fit_response(
-    matches: Matches, stated: Sequence[np.ndarray], clip_level: float
+    matches: Matches, stated: Sequence[np.ndarray], camera: CameraModel
 ) -> tuple[np.ndarray, list[np.ndarray], float]:
-    """Fit the brackets' matches, given each bracket's stated exposures.
+    """Fit the brackets' matches, given their stated exposures and a rough model of the camera.
 
     Returns:
         The response at `LEVELS`, to an arbitrary scale; each bracket's exposures as the pixels
         show them; and the typical distance of a match from the fit, in levels.
     """
-    problem = _Problem(matches, np.log(np.concatenate(stated)), clip_level)
+    problem = _Problem(matches, np.log(np.concatenate(stated)), camera)
     unknowns = problem.first_guess()
     # Held stiff from the start, the curve would take its own misfit for noise and stay put.
     for stiffness in (0.1, 0.1, 0.2, 0.4, 1, 1, 1, 1):
@@ -43,8 +43,8 @@ def fit_response(
 class _Problem:
     """Robust, damped Gauss-Newton on the matches' distances from the fitted curves."""
 
-    def __init__(self, matches: Matches, log_exposures: np.ndarray, clip_level: float) -> None:
-        self.matches = matches
+    def __init__(self, matches: Matches, log_exposures: np.ndarray, camera: CameraModel) -> None:
+        self.matches, clip_level = matches, camera.clip_level
         self.dark = min(matches.low.min(), 16.0)
         # Close together at both ends, for the toe and the shoulder.
         spacing = np.sin(np.linspace(0, np.pi / 2, _KNOTS)) ** 2
@@ -63,6 +63,9 @@ class _Problem:
         bends = np.diff(np.diff(np.eye(_KNOTS), axis=0) / widths, axis=0)
         # A shoulder bends ever faster towards the clip level.
         freedom = 1 + (self.knots[1:-1, None] / (clip_level + 10 - self.knots[1:-1, None])) ** 2
+        # Noise hides the finer shape of the toe, where a bend would be fitted to its side effects.
+        blur = camera.noise_in_levels(self.dark + np.arange(4.0, 32, 4)).mean()
+        freedom /= 1 + 2.5 * blur * np.exp((self.dark - self.knots[1:-1, None]) / (4 * blur))
         self.bends = _SMOOTHNESS * bends / np.sqrt((widths[1:] + widths[:-1]) / 2) / freedom
 
     def _hats(self, levels: np.ndarray) -> np.ndarray:

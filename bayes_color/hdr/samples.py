@@ -1,5 +1,6 @@
 """The pixels that calibration looks at, and the pairs of frames that it compares."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +30,12 @@ class Samples(NamedTuple):
         return [(a, b) for a in range(count) for b in range(a + 1, min(a + reach + 1, count))]
 
 
+@functools.lru_cache(8)
 def spread_pixels(height: int, width: int, count: int) -> np.ndarray:
-    """The flat indices of about `count` pixels, spread evenly and in step with no pattern."""
+    """The flat indices of about `count` pixels, spread evenly and in step with no pattern.
+
+    The array is shared, so leave it unchanged.
+    """
     if height * width <= count:
         return np.arange(height * width)
     steps = np.arange(count)

@@ -1,7 +1,7 @@
 """A quick look at a bracket through a camera model, before it is fused.
 
-A few hundred pixels tell the true exposure ratios, whether the noise is as modelled, whether the
-camera moved, and which frame is exposed best.
+A few hundred pixels tell the true exposure ratios, whether noise and clipping are as modelled,
+whether the camera moved, and which frame is exposed best.
 """
 
 from typing import NamedTuple
@@ -11,13 +11,10 @@ import numpy as np
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.exposures import CONTRADICTION, anchor
-from bayes_color.hdr.merging import Frames, look_up
+from bayes_color.hdr.levels import below_plateau
 from bayes_color.hdr.noise import robust_variances, telling_pairs
 from bayes_color.hdr.samples import spread_pixels
-from bayes_color.hdr.tables import kernel_frames
-
-NOISE_LEVELS = factor_levels(13)[1::2]
-"""The middles of the bands in which the noise is checked."""
+from bayes_color.hdr.tables import AS_MODELLED, NOISE_LEVELS, Frames, kernel_frames
 
 # Values are sampled from each frame, up to this many in all.
 _VALUES = 20_000
@@ -30,13 +27,15 @@ class Survey(NamedTuple):
     Attributes:
         log_errors: (N,) the log of each frame's true exposure over its stated one.
         noise_scales: the measured variance over the modelled one, at `NOISE_LEVELS`.
+        clip_level: the model's, or lower if clipped values reach under that.
         reference: the frame with the most well-exposed pixels.
         is_shaken: whether edges seem to have moved between frames.
         contradicts_camera: whether the bracket clearly comes from another camera.
     """
 
     log_errors: np.ndarray
-    noise_scales: np.ndarray
+    noise_scales: tuple[float, ...]
+    clip_level: float
     reference: int
     is_shaken: bool
     contradicts_camera: bool
@@ -66,59 +65,85 @@ def explains(camera: CameraModel, bracket: Bracket) -> bool:
 def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = None) -> Survey:
     """Look at a sample of the pixels, leaving out those that are marked in (H, W) `missing`."""
     if len(bracket) == 1:
-        return Survey(np.zeros(1), np.ones(len(NOISE_LEVELS)), 0, False, False)
+        return Survey(np.zeros(1), AS_MODELLED, camera.clip_level, 0, False, False)
     height, width = bracket.frames[0].shape[:2]
-    pixels = np.unique(spread_pixels(height, width, max(_VALUES // 3 // len(bracket), 256)))
+    pixels = spread_pixels(height, width, max(_VALUES // 3 // len(bracket), 256))
     if missing is not None and not missing.ravel()[pixels].all():
         pixels = pixels[missing.ravel()[pixels] == 0]
     frames = kernel_frames(bracket, camera)
-    mean, weight = _sample(frames, pixels)
-    signals = _Signals(mean, 1 / weight, mean < frames.clip)
+    codes, entries = _sample(frames, pixels)
+    mean, weight = frames.signals.take(entries), frames.weights.take(entries)
+    # The clip level is yet to be checked, so the ratios keep well below the brightest value.
+    signals = _Signals(mean, 1 / weight, mean < 0.85 * min(frames.clip, mean.max()))
     is_clear = signals.usable & (mean * np.abs(mean) * weight > 64)
+    clear_counts = np.count_nonzero(is_clear, axis=1)
 
     stated_steps = np.diff(np.log(bracket.exposures[frames.order]))
     step_errors, measured = _step_errors(signals, is_clear, np.exp(stated_steps, dtype=np.float32))
     ratios = np.exp(stated_steps + step_errors, dtype=np.float32)
     exposures = np.append(np.float32(1), np.cumprod(ratios))
-    neighbours = _compare(signals, ratios)
-    clear_counts = np.count_nonzero(is_clear, axis=1)
     log_errors = np.append(0, np.cumsum(step_errors))
     if step_errors.any():
         weights = signals.usable * weight * (exposures[:, None] / exposures.max()) ** 2
         shares = (weights / (weights.sum(axis=0) + 1e-30)).sum(axis=1, dtype=float)
         log_errors = anchor(log_errors, shares * (clear_counts > 0))
 
-    scales = _noise_scales(signals, neighbours, ratios, camera)
     # Calibration saw more pixels, and at its own gain only a gross change overrules it.
-    if camera != CameraModel.srgb() and (np.abs(bracket.gains / camera.gain - 1) < 0.01).all():
-        scales[np.abs(np.log(scales)) < 0.7] = 1
+    is_trusted = (
+        camera != CameraModel.srgb() and np.abs(bracket.gains / camera.gain - 1).max() < 0.01
+    )
+    clip_level = _clip_level(codes, mean, ratios, camera, is_trusted)
+    signals = signals._replace(usable=codes < clip_level * camera.top_code(codes.dtype) / 255)
+    neighbours = _compare(signals, ratios)
 
     right, below = (
-        _sample(frames, np.minimum(pixels + step, height * width - 1))[0] for step in (1, width)
+        frames.signals.take(_sample(frames, np.minimum(pixels + step, height * width - 1))[1])
+        for step in (1, width)
     )
     steepness = (right - mean) ** 2 + (below - mean) ** 2
     # Frames further apart show a slow drift.
     reach = min(4, len(bracket) - 1)
     far_ratios = exposures[reach:] / exposures[:-reach]
-    is_shaken = _edges_moved(neighbours, steepness, ratios) or _edges_moved(
-        _compare(signals, far_ratios), steepness, far_ratios
-    )
-    contradicts_camera = _has_other_curve(
-        step_errors[measured], stated_steps[measured]
-    ) or _clips_early(signals, ratios, frames.clip)
-    reference = int(frames.order[clear_counts.argmax()])
     return Survey(
-        log_errors[np.argsort(frames.order)], scales, reference, is_shaken, contradicts_camera
+        log_errors[np.argsort(frames.order)],
+        _noise_scales(signals, neighbours, ratios, camera, is_trusted),
+        clip_level,
+        reference=int(frames.order[clear_counts.argmax()]),
+        is_shaken=_edges_moved(neighbours, steepness, ratios)
+        or _edges_moved(_compare(signals, far_ratios), steepness, far_ratios),
+        contradicts_camera=_has_other_curve(step_errors[measured], stated_steps[measured])
+        or clip_level < 0.93 * camera.clip_level,
     )
 
 
 def _sample(frames: Frames, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 3 pixels) signals and weights."""
-    count = len(frames.order)
-    entries = np.empty((count, 3, len(pixels)), np.uint64)
-    look_up(frames, count, pixels.astype(np.uint32), entries)
-    values = entries.view(np.float32).reshape(count, -1)
-    return values[:, ::2].copy(), values[:, 1::2]
+    """(N, 3 pixels) codes, and their flat indices in the tables."""
+    count, codes_in_table = len(frames.order), frames.signals.shape[2]
+    stack = frames.narrow if frames.narrow.size else frames.wide
+    codes = stack.take((3 * pixels + np.arange(3)[:, None]).ravel(), axis=1)[frames.order]
+    tables = codes_in_table * (3 * frames.table_numbers[:, None] + np.arange(3))
+    return codes, (codes.reshape(count, 3, -1) + tables[..., None]).reshape(count, -1)
+
+
+def _clip_level(
+    codes: np.ndarray,
+    signals: np.ndarray,
+    ratios: np.ndarray,
+    camera: CameraModel,
+    is_trusted: bool,
+) -> float:
+    """The model's clip level, or a lower one if values that must be clipped stay under that."""
+    highest, top_code = int(codes.max()), camera.top_code(codes.dtype)
+    clipped = codes[1:][signals[:-1] * ratios[:, None] > 1.25 * max(signals.max(), 0)]
+    under = (clipped > 0.88 * highest) & (clipped < camera.clip_level * top_code / 255)
+    # If most are lower still, the brightest value is a lamp that went out, and no plateau.
+    if np.count_nonzero(clipped > 0.88 * highest) < len(clipped) / 2:
+        return camera.clip_level
+    if np.count_nonzero(under) <= (0.03 if is_trusted else 0.002) * len(clipped):
+        return camera.clip_level
+    level = (below_plateau(clipped, highest, top_code) or top_code) * 255 / top_code
+    is_sound = level > max(camera.black_level, camera.floor_level) + 2
+    return min(float(round(level)), camera.clip_level) if is_sound else camera.clip_level
 
 
 def _compare(signals: _Signals, ratios: np.ndarray) -> _Pairs:
@@ -180,24 +205,25 @@ def _step_errors(
 
 
 def _noise_scales(
-    signals: _Signals, pairs: _Pairs, ratios: np.ndarray, camera: CameraModel
-) -> np.ndarray:
-    best = signals.mean[1:] - pairs.difference * signals.variance[1:] / pairs.variance
+    signals: _Signals, pairs: _Pairs, ratios: np.ndarray, camera: CameraModel, is_trusted: bool
+) -> tuple[float, ...]:
+    some = np.s_[:, :: 3 if is_trusted else 1]
+    mean, variance = signals.mean[1:][some], signals.variance[1:][some]
+    difference, joint_variance, usable = (values[some] for values in pairs)
+    best = mean - difference * variance / joint_variance
     # Near black the cut-off hides noise, and what is left says little.
-    used = pairs.usable & (best * np.abs(best) > 9 * signals.variance[1:])
-    used &= telling_pairs(ratios)[:, None]
+    used = usable & (best * np.abs(best) > 9 * variance) & telling_pairs(ratios)[:, None]
     middle = (best / np.sqrt(ratios)[:, None])[used]
-    groups = np.zeros(len(middle), int)
-    for edge in camera.signal(factor_levels(len(NOISE_LEVELS) + 1)[1:-1]):
-        groups += middle > edge
+    edges = camera.signal(factor_levels(len(NOISE_LEVELS) + 1)[1:-1]).astype(np.float32)
+    groups = (middle > edges[:, None]).sum(axis=0)
     counts = np.bincount(groups)
     known = np.flatnonzero(counts >= 4 * _FEWEST)
     if not len(known):
-        return np.ones(len(NOISE_LEVELS))
-    residuals = (pairs.difference / np.sqrt(pairs.variance))[used]
+        return AS_MODELLED
+    residuals = (difference / np.sqrt(joint_variance))[used]
     errors = np.log(robust_variances(residuals, groups, rounds=3)[known])
-    errors[np.abs(errors) < 0.1 + 6 / np.sqrt(counts[known])] = 0
-    return np.exp(np.interp(np.arange(len(NOISE_LEVELS)), known, errors))
+    errors[np.abs(errors) < np.maximum(0.1 + 6 / np.sqrt(counts[known]), 0.7 * is_trusted)] = 0
+    return tuple(np.exp(np.interp(np.arange(len(NOISE_LEVELS)), known, errors)))
 
 
 def _edges_moved(pairs: _Pairs, steepness: np.ndarray, ratios: np.ndarray) -> bool:
@@ -214,10 +240,3 @@ def _has_other_curve(errors: np.ndarray, steps: np.ndarray) -> bool:
     stretches = errors[steps > 0.1] / steps[steps > 0.1]
     stretched = max((stretches > 0.1).sum(), ((stretches < -0.1) & (stretches > -0.8)).sum())
     return bool(stretched >= max(0.75 * len(stretches), 3))
-
-
-def _clips_early(signals: _Signals, ratios: np.ndarray, clip: np.float32) -> bool:
-    """Whether values stay under the clip level where shorter exposures put them far above."""
-    beyond = signals.mean[:-1] * ratios[:, None] > 1.15 * clip
-    count = np.count_nonzero(beyond)
-    return count > 4 * _FEWEST and np.count_nonzero(beyond & signals.usable[1:]) > 0.8 * count

@@ -7,8 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_color.hdr.bracket import Bracket
-from bayes_color.hdr.camera_model import LEVELS, CameraModel, code_levels
-from bayes_color.hdr.merging import Frames
+from bayes_color.hdr.camera_model import LEVELS, CameraModel, by_depth, code_levels, factor_levels
+
+NOISE_LEVELS = factor_levels(13)[1::2]
+"""The middles of the bands in which a bracket's noise is compared with the model's."""
+AS_MODELLED = (1.0,) * len(NOISE_LEVELS)
+# How much of a chi-square each value may add before the frames are taken to disagree.
+_ALLOWANCE = 1.5
 
 
 class CodeTables(NamedTuple):
@@ -18,6 +23,7 @@ class CodeTables(NamedTuple):
         levels: (codes,) the level of each code.
         signals: (3, codes) float32, for each channel.
         weights: (3, codes) float32, one over the signal's variance.
+        biases: (3, codes) what to add to each signal in a mean with those weights.
         clip_code: the first code that may have been clipped.
         clip_signal: the signal at the clip level. Only clipped codes reach it.
     """
@@ -25,6 +31,7 @@ class CodeTables(NamedTuple):
     levels: np.ndarray
     signals: np.ndarray
     weights: np.ndarray
+    biases: np.ndarray
     clip_code: int
     clip_signal: float
 
@@ -36,18 +43,19 @@ def code_tables(camera: CameraModel, dtype: np.dtype, gain: float) -> CodeTables
     clip_code = int(np.searchsorted(levels, camera.clip_level))
     clip_signal = float(camera.signal(levels[clip_code]))
     variances = camera.variance(np.minimum(levels, camera.clip_level), gain, top_code)
-    signals = camera.signal(levels) + _weighting_bias(camera, levels, gain, top_code)
+    signals = np.tile(camera.signal(levels), (3, 1))
 
     floor_code = int(np.searchsorted(levels, camera.floor_level + 1e-6)) - 1
     edge = float(camera.signal(camera.floor_level + 0.5 * 255 / top_code))
     for signal, variance in zip(signals, variances, strict=True):
         signal[: floor_code + 1], variance[: floor_code + 1] = _cut_off(edge, variance[floor_code])
-    signals = np.minimum(signals, clip_signal * (1 - 1e-6))
-    signals[:, clip_code:] = camera.signal(levels[clip_code:])
+    biases = _weighting_bias(camera, levels, gain, top_code)
+    biases = np.minimum(biases, clip_signal * (1 - 1e-6) - signals)
+    biases[:, : floor_code + 1] = biases[:, clip_code:] = 0
     # However vague a shoulder makes the highlights, they must still rule out a dark value.
     variances = variances.clip(None, (clip_signal / 10) ** 2)
     weights = (1 / variances).astype(np.float32)
-    return CodeTables(levels, signals.astype(np.float32), weights, clip_code, clip_signal)
+    return CodeTables(levels, signals.astype(np.float32), weights, biases, clip_code, clip_signal)
 
 
 def _weighting_bias(camera: CameraModel, levels: np.ndarray, gain: float, top: int) -> np.ndarray:
@@ -74,31 +82,76 @@ def _cut_off(edge: float, variance: float) -> tuple[float, float]:
     return mean, variance + max(edge, 0) ** 2 / 12
 
 
-def kernel_frames(bracket: Bracket, camera: CameraModel) -> Frames:
-    """The bracket with the camera's tables for its gains."""
-    order, dtype = bracket.order, bracket.stack.dtype
+class Frames(NamedTuple):
+    """A bracket and its camera, as the kernels take them.
+
+    Attributes:
+        narrow: (N, 3 H W) uint8 codes, or empty.
+        wide: the same for uint16. With both here, each kernel compiles once.
+        order: (N,) the rows of the codes, shortest exposure first. The next two follow this order.
+        exposures: (N,) relative exposures.
+        table_numbers: (N,) the tables of each frame's gain.
+        signals: (gains, 3, codes) x.
+        weights: (gains, 3, codes) w, one over the variance of x.
+        terms: (gains, 2, codes, 4, 4) for each channel w x, w, w x**2 less an allowance, and 0; or
+            0, 0, 0 and 1 if clipped. The second table is for values beside a clipped channel.
+            A fourth channel pads each code to a power of two.
+        clip_code: the first code that may have been clipped.
+        clip: the signal that only those codes reach.
+        clip_variance: the variance of that signal.
+        crosstalk: how much a clipped channel multiplies the variance of the other two.
+    """
+
+    narrow: np.ndarray
+    wide: np.ndarray
+    order: np.ndarray
+    exposures: np.ndarray
+    table_numbers: np.ndarray
+    signals: np.ndarray
+    weights: np.ndarray
+    terms: np.ndarray
+    clip_code: int
+    clip: np.float32
+    clip_variance: np.float32
+    crosstalk: np.float32
+
+
+def kernel_frames(
+    bracket: Bracket, camera: CameraModel, noise_scales: tuple[float, ...] = AS_MODELLED
+) -> Frames:
+    """The bracket with the camera's tables, their variances multiplied at `NOISE_LEVELS`."""
+    order = bracket.order
     gains, table_numbers = np.unique(bracket.gains[order], return_inverse=True)
-    tables = code_tables(camera, dtype, gains[0])
     return Frames(
-        bracket.stack.reshape(len(bracket), -1),
+        *by_depth(bracket.stack.reshape(len(bracket), -1)),
         order,
-        _packed_tables(camera, dtype, tuple(gains)),
+        bracket.exposures[order].astype(np.float32),
         table_numbers,
-        tables.clip_code,
-        np.float32(tables.clip_signal),
-        np.float32(camera.crosstalk),
+        *_kernel_tables(camera, bracket.stack.dtype, tuple(gains), noise_scales),
     )
 
 
 @functools.lru_cache(4)
-def _packed_tables(camera: CameraModel, dtype: np.dtype, gains: tuple[float, ...]) -> np.ndarray:
+def _kernel_tables(
+    camera: CameraModel, dtype: np.dtype, gains: tuple[float, ...], noise_scales: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, np.float32, np.float32, np.float32]:
     by_gain = [code_tables(camera, dtype, gain) for gain in gains]
-    pairs = np.array([np.stack([tables.signals, tables.weights], axis=-1) for tables in by_gain])
-    return pairs.view(np.uint64)[..., 0].copy()
-
-
-def with_scaled_noise(frames: Frames, scales: np.ndarray) -> Frames:
-    """The frames with the variance of each code multiplied by its scale."""
-    tables = frames.tables.copy()
-    tables.view(np.float32)[..., 1::2] /= scales
-    return frames._replace(tables=tables)
+    levels, *_, clip_code, clip = by_gain[0]
+    signals = np.array([tables.signals + tables.biases for tables in by_gain], np.float32)
+    weights = np.array([tables.weights for tables in by_gain])
+    weights /= np.interp(levels, NOISE_LEVELS, noise_scales)
+    terms = np.zeros((len(gains), 2, len(levels), 4, 4), np.float32)
+    for term, values in enumerate((weights * signals, weights, weights * signals**2 - _ALLOWANCE)):
+        terms[:, 0, :, :3, term] = values.transpose(0, 2, 1)
+    terms[:, 1] = terms[:, 0] / np.float32(camera.crosstalk)
+    terms[:, :, clip_code:] = 0, 0, 0, 1
+    clip_variance = np.float32(1 / weights[..., clip_code].min())
+    return (
+        signals,
+        weights,
+        terms,
+        clip_code,
+        np.float32(clip),
+        clip_variance,
+        np.float32(camera.crosstalk),
+    )
