@@ -96,9 +96,10 @@ def picture(
     lights = np.zeros_like(PALETTE)
     lights[LIT], lights[CAST_SHADOW] = (250, 210, 60), (60, 80, 150)
     objects = np.where(labels["objects"][..., None] != UNKNOWN, view, view // 4)
-    for detection in found.objects:
-        if detection.label != UNKNOWN:
-            draw_text(objects, detection.name, detection.x - 20, detection.y - 20, WHITE)
+    known = sorted((d for d in found.objects if d.label != UNKNOWN), key=lambda d: d.x)
+    for turn, detection in enumerate(known):
+        top = detection.y + (detection.height + 3 if turn % 2 else -20)
+        draw_text(objects, detection.name, detection.x - 20, top, WHITE)
     unknown = np.where(
         labels["materials"][..., None] == UNKNOWN, np.uint8(UNKNOWN_COLOUR), view // 3
     )

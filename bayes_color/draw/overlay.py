@@ -1,6 +1,7 @@
 """A result drawn over its frame."""
 
 import colorsys
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -12,7 +13,8 @@ from bayes_color.recognition import ClassNames, Result, Validity
 
 UNKNOWN_COLOUR = (230, 40, 200)
 _FIRST_COLOURS = ((60, 190, 70), (60, 120, 240), (250, 210, 60), (70, 220, 220), (240, 130, 40))
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+_LINE_HEIGHT, _BASELINE = 17, 12
 _MOST_IN_LEGEND = 12
 
 
@@ -61,14 +63,19 @@ def draw_overlay(
     return overlay
 
 
-def draw_detections(picture: np.ndarray, detections: tuple[Detection, ...]) -> None:
-    """Box each detection, and name the known ones."""
+def draw_detections(picture: np.ndarray, detections: Sequence[Detection]) -> None:
+    """Box each detection, and name the known ones: above the box or, if that is taken, below."""
+    is_taken = np.zeros(picture.shape[:2], bool)
     for detection in detections:
         x, y, width, height = detection.box
         colour = UNKNOWN_COLOUR if detection.label == UNKNOWN else (255, 255, 255)
         cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), colour)
         if detection.label != UNKNOWN:
-            draw_text(picture, f"{detection.name} {detection.probability:.2f}", x, y - 17, colour)
+            text = f"{detection.name} {detection.probability:.2f}"
+            places = [_text_area(picture, text, x, top) for top in (y - 17, y + height)]
+            rows, columns = min(places, key=lambda place: np.count_nonzero(is_taken[place]))
+            is_taken[rows, columns] = True
+            draw_text(picture, text, columns.start, rows.start, colour)
 
 
 def draw_legend(picture: np.ndarray, entries: list) -> None:
@@ -80,9 +87,15 @@ def draw_legend(picture: np.ndarray, entries: list) -> None:
 
 def draw_text(picture: np.ndarray, text: str, left: int, top: int, colour: tuple) -> int:
     """Write on a black ground, inside the picture. Returns the height used."""
-    (width, height), baseline = cv2.getTextSize(text, _FONT, 0.45, 1)
-    left, top = max(min(left, picture.shape[1] - width - 4), 0), max(top, 0)
-    bottom = top + height + baseline + 2
-    cv2.rectangle(picture, (left, top), (left + width + 4, bottom), (0, 0, 0), cv2.FILLED)
-    cv2.putText(picture, text, (left + 2, top + height + 2), _FONT, 0.45, colour, 1, cv2.LINE_AA)
-    return bottom - top
+    rows, columns = _text_area(picture, text, left, top)
+    picture[rows, columns] = 0
+    origin = (columns.start + 2, rows.start + _BASELINE)
+    cv2.putText(picture, text, origin, _FONT, _FONT_SCALE, colour, 1, cv2.LINE_AA)
+    return _LINE_HEIGHT
+
+
+def _text_area(picture: np.ndarray, text: str, left: int, top: int) -> tuple[slice, slice]:
+    width = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)[0][0] + 4
+    left = max(min(left, picture.shape[1] - width), 0)
+    top = max(min(top, picture.shape[0] - _LINE_HEIGHT), 0)
+    return slice(top, top + _LINE_HEIGHT), slice(left, left + width)
