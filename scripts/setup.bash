@@ -70,6 +70,11 @@ build_package() {
     --cmake-args -DPython3_EXECUTABLE="$venv/bin/python" -DBUILD_TESTING=OFF -Wno-dev
 }
 
+compile_kernels() {
+  source scripts/env.bash
+  python scripts/compile_kernels.py
+}
+
 # Runs a step unless it has already succeeded with the same inputs, which come on standard input.
 once() {
   local stamp="$build/$1.done" inputs
@@ -95,4 +100,7 @@ fi
 once build_package "Building bayes_color..." < <(
   cat CMakeLists.txt package.xml scripts/executable.in msg/* srv/* requirements/*.txt
   find bayes_color config launch -name __pycache__ -prune -o -type f -print | sort
+)
+once compile_kernels "Compiling kernels (about half a minute)..." < <(
+  grep -rl --include='*.py' 'bayes_color.kernels' bayes_color | sort | xargs cat requirements/*.txt
 )

@@ -34,7 +34,7 @@ PALETTE = _palette()
 
 def colour_labels(labels: np.ndarray, palette: np.ndarray = PALETTE) -> np.ndarray:
     """A label image in colour."""
-    return cv2.LUT(cv2.cvtColor(labels, cv2.COLOR_GRAY2RGB), palette[:, None])
+    return cv2.applyColorMap(labels, palette[:, None])
 
 
 def tint(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.ground.projection import GroundProjection
+from bayes_color.ground.lens import Lens
+from bayes_color.ground.projection import GroundProjection, Pose
 from bayes_color.kernels import kernel
 from bayes_color.labels import UNLABELLED
 
@@ -77,6 +78,12 @@ def find_free_space(
     points = projection.points.copy()
     points[~(is_free | is_obstacle)] = np.nan
     return FreeSpace(points, obstacles, free, reached.reshape(is_free.shape), blind_range)
+
+
+def warm_up() -> None:
+    """Compile the kernels, so that no frame has to wait for that."""
+    tiny, blank = Lens((2, 2), (1, 0, 0, 0, 1, 0, 0, 0, 1)), np.zeros((2, 2), np.uint8)
+    find_free_space(GroundProjection(tiny, Pose.fixed(1, 45)), blank, blank, [1])
 
 
 def _is_one_of(labels: np.ndarray, ids: Sequence[int]) -> np.ndarray:

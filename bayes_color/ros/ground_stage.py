@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from bayes_color.errors import InputError
-from bayes_color.ground import GroundProjection, Lens, Pose, find_free_space
+from bayes_color.ground import GroundProjection, Lens, Pose, find_free_space, warm_up
 from bayes_color.ground.free_space import MIN_CONFIDENCE
 from bayes_color.ground.projection import PITCH_TOLERANCE
 from bayes_color.io.image_messages import image_array
@@ -81,9 +81,7 @@ class GroundStage(FrameStage):
                 LabelClasses, "labels/classes", self._take_classes, qos.LATCHED
             )
             self.on_close(lambda: self.node.destroy_subscription(names))
-        # Compiles the kernels, so that no frame waits for that.
-        tiny, blank = Lens((2, 2), (1, 0, 0, 0, 1, 0, 0, 0, 1)), np.zeros((2, 2), np.uint8)
-        find_free_space(GroundProjection(tiny, Pose.fixed(1, 45)), blank, blank, [1])
+        warm_up()
 
     def prepare(self, settings: GroundSettings) -> Callable[[], None]:
         body = read_mask(settings.body_mask) if settings.body_mask else None

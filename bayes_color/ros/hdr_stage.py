@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from bayes_color.draw.tone_map import tone_map
-from bayes_color.hdr import Bracket, CameraModel, fuse, fuse_with_report
+from bayes_color.hdr import Bracket, CameraModel, fuse_with_report, warm_up
 from bayes_color.io.models import recorded_camera
 from bayes_color.io.self_calibration import SelfCalibration
 from bayes_color.io.stage_messages import decode_bracket
@@ -41,9 +41,8 @@ class HdrStage(FrameStage):
         self.prepare(settings)()
         self._radiance = self.advertise(RadianceImage, "radiance", qos.LATCHED)
         self._preview = self.advertise(Image, "radiance/preview")
-        # Compiles the kernels, so that no bracket waits for that.
-        ramp = np.indices((64, 64, 3), np.uint8)[1]
-        tone_map(fuse(Bracket([ramp, 2 * ramp, 3 * ramp], [1, 4, 9]), CameraModel.srgb()))
+        warm_up()
+        tone_map(CameraModel.srgb().linearize(np.ones((8, 8, 3), np.uint8)))
 
     def prepare(self, settings: HdrSettings) -> Callable[[], None]:
         if model_file := settings.camera or settings.scene or settings.objects:
