@@ -4,21 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import Field
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from bayes_color.draw.tone_map import tone_map
 from bayes_color.hdr import Bracket, CameraModel, fuse_with_report, warm_up
 from bayes_color.io.models import recorded_camera
 from bayes_color.io.self_calibration import SelfCalibration
 from bayes_color.io.stage_messages import decode_bracket
 from bayes_color.msg import ExposureBracket, RadianceImage
 from bayes_color.ros import qos
-from bayes_color.ros.messages import image_message, radiance_message
+from bayes_color.ros.messages import radiance_message
 from bayes_color.ros.model_settings import FilePath, ModelSettings
 from bayes_color.ros.stage import FrameStage
+from bayes_color.ros.view import View
 
 
 class HdrSettings(ModelSettings):
@@ -40,9 +38,8 @@ class HdrStage(FrameStage):
     def configure(self, settings: HdrSettings) -> None:
         self.prepare(settings)()
         self._radiance = self.advertise(RadianceImage, "radiance", qos.LATCHED)
-        self._preview = self.advertise(Image, "radiance/preview")
         warm_up()
-        tone_map(CameraModel.srgb().linearize(np.ones((8, 8, 3), np.uint8)))
+        self._preview = View(self, "radiance/preview")
 
     def prepare(self, settings: HdrSettings) -> Callable[[], None]:
         if model_file := settings.camera or settings.scene or settings.objects:
@@ -61,6 +58,5 @@ class HdrStage(FrameStage):
         fusion = fuse_with_report(bracket, self._camera_for(bracket))
         radiance = fusion.radiance
         self.pass_on(radiance, header, self._radiance, radiance_message)
-        if self._preview.get_subscription_count():
-            self._preview.publish(image_message(tone_map(radiance), header))
+        self._preview.show(radiance, header)
         return "; ".join(fusion.warnings)

@@ -5,7 +5,6 @@ from std_msgs.msg import Header
 
 from bayes_color import msg
 from bayes_color.draw.overlay import draw_overlay
-from bayes_color.draw.tone_map import tone_map
 from bayes_color.io.results import LABEL_IMAGES
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result, Validity
@@ -13,6 +12,7 @@ from bayes_color.ros import qos, result_messages
 from bayes_color.ros.messages import image_message
 from bayes_color.ros.result_messages import vision
 from bayes_color.ros.stage import Stage
+from bayes_color.ros.view import View
 
 
 class ResultPublisher:
@@ -21,7 +21,7 @@ class ResultPublisher:
     def __init__(self, stage: Stage) -> None:
         self._names = ClassNames()
         self._labels = {kind: stage.advertise(Image, f"labels/{kind}") for kind in LABEL_IMAGES}
-        self._overlay = stage.advertise(Image, "labels/overlay")
+        self._overlay = View(stage, "labels/overlay")
         self._classes = stage.advertise(msg.LabelClasses, "labels/classes", qos.LATCHED)
         self._objects = stage.advertise(msg.DetectedObjects, "objects")
         self._events = stage.advertise(msg.Event, "events", qos.EVERY_MESSAGE)
@@ -53,6 +53,6 @@ class ResultPublisher:
 
     def show(self, radiance: Radiance, result: Result, attention: bool, header: Header) -> None:
         """Publish the overlay, if anyone looks."""
-        if self._overlay.get_subscription_count():
-            overlay = draw_overlay(tone_map(radiance), result, self._names, attention)
-            self._overlay.publish(image_message(overlay, header))
+        self._overlay.show(
+            radiance, header, lambda picture: draw_overlay(picture, result, self._names, attention)
+        )
