@@ -13,6 +13,7 @@ from hdr_measures import (
     cramer_rao_deviation,
     doubled_edges,
     error_spreads,
+    left_out_errors,
     left_out_repeat_spreads,
     odd_even_spreads,
     peer_merge,
@@ -91,7 +92,6 @@ def real_bracket(name: str) -> Bracket:
 
 
 def left_out_rows() -> Iterator[tuple]:
-    """Each method calibrates and fuses without a frame, then predicts it from its stated time."""
     # wrong_times has true times for its six shortest exposures only.
     frames = {
         "skyline": range(1, 9),
@@ -103,18 +103,7 @@ def left_out_rows() -> Iterator[tuple]:
         whole = real_bracket(name)
         step = 2 if name == "window" else 1
         bracket = Bracket(whole.stack[:, ::step, ::step], whole.exposures)
-        errors = []
-        for k in left_out:
-            rest = bracket.select([i for i in range(len(bracket)) if i != k])
-            camera = calibrate(rest)
-            results = [(fuse(rest, camera).mean, true_response(camera, lowest=-1))]
-            for peer in PEERS:
-                response = peer_response(peer, rest)
-                results.append((peer_merge(peer, rest, response), response))
-            misses = [
-                predicted_codes(r, bracket.exposures[k], g) - bracket.frames[k] for r, g in results
-            ]
-            errors.append([(np.abs(miss).mean(), np.sqrt(np.mean(miss**2))) for miss in misses])
+        errors = [left_out_errors(bracket, k) for k in left_out]
         yield (
             name,
             len(left_out),

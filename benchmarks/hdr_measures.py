@@ -186,3 +186,19 @@ def predicted_codes(radiance: np.ndarray, exposure: float, response: np.ndarray)
     curves = np.maximum.accumulate(response[:, 0], axis=0).T
     signal = np.nan_to_num(radiance) * exposure
     return np.dstack([np.interp(signal[..., c], curves[c], LEVELS) for c in range(3)])
+
+
+def left_out_errors(bracket: Bracket, left_out: int) -> np.ndarray:
+    """(methods, 2) mean absolute and RMS errors in codes: ours, then each peer's.
+
+    Each calibrates and fuses without one frame, then predicts that from its stated exposure.
+    """
+    rest = bracket.select([i for i in range(len(bracket)) if i != left_out])
+    camera = calibrate(rest)
+    results = [(fuse(rest, camera).mean, true_response(camera, lowest=-1))]
+    for peer in PEERS:
+        response = peer_response(peer, rest)
+        results.append((peer_merge(peer, rest, response), response))
+    exposure, frame = bracket.exposures[left_out], bracket.frames[left_out]
+    misses = [predicted_codes(radiance, exposure, curve) - frame for radiance, curve in results]
+    return np.array([(np.abs(miss).mean(), np.sqrt(np.mean(miss**2))) for miss in misses])

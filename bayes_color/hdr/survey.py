@@ -197,6 +197,9 @@ def _step_errors(
     discord = ((pulls - change[:, None] * precisions) ** 2 / (precisions + 1e-9)).sum(axis=1)
     doubt = (2 * np.sqrt(discord) + 3 + 0.25 * np.sqrt(counts)) / np.sqrt(precision)
     is_real = measured & (np.abs(errors) > doubt)
+    if np.count_nonzero(is_real) > max(steps / 2, 2):
+        # The light flickers, so the smaller errors are real too, and would add up along the chain.
+        is_real = measured.copy()
     if (is_large := is_real & (np.abs(errors) > CONTRADICTION)).any():
         # A bright moving object may be all that is clear, so dim pixels must prefer it too.
         as_stated = _agreement(_compare(signals, stated))

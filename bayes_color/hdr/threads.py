@@ -13,8 +13,7 @@ import numba
 
 def in_slices(job: Callable[[int, int], object], size: int, least: int) -> None:
     """Call job(start, stop), which frees the GIL, on slices of `least` or more of a range."""
-    # `limit_threads` sets the first, and the environment the second.
-    threads = min(cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS, size // least)
+    threads = min(_thread_count(), size // least)
     if threads < 2:
         job(0, size)
         return
@@ -31,3 +30,8 @@ def in_slices(job: Callable[[int, int], object], size: int, least: int) -> None:
         work()
     for helper in helpers:
         helper.result()
+
+
+def _thread_count() -> int:
+    # `limit_threads` sets the first, and the environment the second.
+    return min(cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS)

@@ -4,6 +4,8 @@ import math
 from pathlib import Path
 from typing import Any
 
+from PIL.Image import Image
+
 from bayes_color.io.exposure_list import Exposure
 from bayes_color.io.images import open_image
 
@@ -15,7 +17,8 @@ _APEX_SHUTTER, _APEX_APERTURE = 0x9201, 0x9202
 def read_exif_exposure(path: Path) -> Exposure:
     """The settings that the file records. Those that it lacks are None."""
     with open_image(path) as image:
-        exif = image.getexif()
+        # PNG's own method would decode all the pixels, to look for tags behind them.
+        exif = Image.getexif(image)
         # TIFF/EP keeps the same tags in the main directory.
         tags = {**exif, **exif.get_ifd(_EXIF_DIRECTORY)}
     iso = _positive(tags.get(_ISO))

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ _UNITS = {"": 1, "s": 1, "sec": 1, '"': 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 _DECIMAL = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
 _NUMBER = re.compile(rf'(?:f/?|iso)?\s*({_DECIMAL})(?:\s*/\s*({_DECIMAL}))?\s*(|sec|[muµ]?s|"|db)')
 
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?![\d.,e])")
+
 
 class Exposure(NamedTuple):
     """One frame's settings; None where they are not stated."""
@@ -52,20 +55,23 @@ def read_exposure_list(path: Path, images: Sequence[Path]) -> dict[Path, Exposur
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-    for number, line in enumerate(text.splitlines(), 1):
+    lines = text.splitlines()
+    rows = [_split(line.strip().lstrip("#"), images) for line in lines]
+    mark, titles = _decimal_mark(rows), [""]
+    for number, (line, cells) in enumerate(zip(lines, rows, strict=True), 1):
         where = f"{path}, line {number}"
-        cells = _split(line.strip().lstrip("#"), images)
         named = [(i, image) for i, cell in enumerate(cells) if (image := _find(cell, images))]
         is_comment = line.lstrip().startswith("#")
         if is_comment or not any(map(_NUMBER.fullmatch, map(str.lower, cells))):
             if named and not is_comment and not any(map(_is_title, cells)):
                 raise InputError(f"{where}: no exposure time in {line.strip()!r}")
             if not exposures:
-                columns = _read_header(cells) or columns
+                titles = _with_units(titles, cells) or cells
+                columns = _read_header(titles) or columns
         elif named:
             # A name with its suffix outranks a row number that happens to be a file's stem.
             position, image = max(named, key=lambda found: _is_image_name(cells[found[0]]))
-            exposure = _read_row(cells, columns or {"seconds": position + 1}, where)
+            exposure = _read_row(cells, columns or {"seconds": position + 1}, mark, where)
             if exposures.setdefault(image, exposure) != exposure:
                 raise InputError(f"{where}: {image.name} is listed twice, with different values")
         else:
@@ -138,6 +144,19 @@ def _is_title(cell: str) -> bool:
     return not _is_image_name(cell) and _meaning(cell) != "ignored"
 
 
+def _with_units(titles: list[str], cells: list[str]) -> list[str]:
+    """The titles joined to a row of units under them; empty if the row is something else."""
+    if any(cell.lower().strip("()[]-") not in {*_UNITS, "db"} for cell in cells):
+        return []
+    return [" ".join(pair).strip(" -") for pair in zip_longest(titles, cells, fillvalue="")]
+
+
+def _decimal_mark(rows: list[list[str]]) -> str:
+    """A comma if some number has one that cannot be separating thousands; else a point."""
+    numbers = (cell for cells in rows for cell in cells if _NUMBER.fullmatch(cell.lower()))
+    return "," if any("," in _THOUSANDS.sub("", number) for number in numbers) else "."
+
+
 def _read_header(cells: list[str]) -> dict[str, int]:
     """The first column of each meaning; empty unless the line titles a name and an exposure."""
     if not any(
@@ -149,11 +168,11 @@ def _read_header(cells: list[str]) -> dict[str, int]:
     return columns if any(key.endswith(("seconds", "reciprocal")) for key in columns) else {}
 
 
-def _read_row(cells: list[str], columns: dict[str, int], where: str) -> Exposure:
+def _read_row(cells: list[str], columns: dict[str, int], mark: str, where: str) -> Exposure:
     def value(meaning: str, unit: float = 1) -> float | None:
         if meaning not in columns or columns[meaning] >= len(cells) or not cells[columns[meaning]]:
             return None
-        return _read_number(cells[columns[meaning]], meaning, unit, where)
+        return _read_number(cells[columns[meaning]], meaning, unit, mark, where)
 
     reciprocal = value("reciprocal")
     seconds = (
@@ -169,9 +188,17 @@ def _read_row(cells: list[str], columns: dict[str, int], where: str) -> Exposure
     )
 
 
-def _read_number(cell: str, meaning: str, unit: float, where: str) -> float:
+def _read_number(cell: str, meaning: str, unit: float, mark: str, where: str) -> float:
     """A decimal or a fraction, such as 0.004, 0,004, 1/250 or 4 ms."""
-    match = _NUMBER.fullmatch(cell.lower())
+    plain = cell.lower()
+    if grouped := _THOUSANDS.search(plain):
+        whole = grouped[0].replace(grouped[1], "")
+        if meaning == "iso" or plain[: grouped.start()].strip().startswith("1/"):
+            plain = plain.replace(grouped[0], whole)
+        elif grouped[1] != mark:
+            fraction = grouped[0].replace(grouped[1], mark)
+            raise InputError(f"{where}: {cell!r} is ambiguous; write {whole} or {fraction}")
+    match = _NUMBER.fullmatch(plain)
     number = math.nan
     if match:
         above, below = (float((part or "1").replace(",", ".")) for part in match.groups()[:2])
