@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from bayes_color.labels import UNKNOWN
 from bayes_color.materials import site_map
 from bayes_color.materials.alignment import shifted
 from bayes_color.materials.cells import COLOUR, grid_sample
 from bayes_color.materials.coherence import Neighbourhood
 from bayes_color.materials.illumination import Candidates, LightProblem, Scored, posterior
-from bayes_color.materials.model import SceneModel
+from bayes_color.materials.model import SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
 
 _SAMPLE = 600
@@ -18,8 +19,7 @@ _INDEPENDENT = 20
 _WINDOW_SPREAD = 0.2
 _HAZE_SPREAD = 0.2
 _PROPORTION_POWER = 0.0
-_REACH, _EDGE = 8.0, 0.5
-_UNKNOWN_REACH, _UNKNOWN_EDGE = 8.0, 0.5
+_REACH, _EDGE = 6.0, 1.0
 _FRAME_DOUBT, _MAP_DOUBT = 0.05, 0.002
 _CUT = 0.15
 _FRAMES_BETWEEN_FRESH_STARTS = 30
@@ -78,12 +78,11 @@ def believe(
     ):
         memory = None
 
-    site = comparison = None
-    if scene.site_map and (shift := site_map.locate(scene.site_map, cells)) is not None:
-        site = shifted(scene.site_map.materials, shift, cells.shape[1:], blend=False)
+    site, comparison = scene.site_map, None
+    if site and (shift := site_map.locate(site, cells)) is not None:
         previous = memory.map_light if memory else None
         comparison = site_map.compare(
-            scene.site_map, shift, scene.light_classes, cells, light_weights, previous
+            site, shift, scene.light_classes, cells, light_weights, previous
         )
 
     layouts = [
@@ -100,11 +99,9 @@ def believe(
     priors = layouts[1][light.layout[0]] * light.proportions.T**_PROPORTION_POWER
     probabilities, shade = posterior(scene.reflectances, light, cells, priors)
 
-    if site is not None:
-        probabilities += np.float32(_FRAME_DOUBT) * material_weights[:, None, None].astype(
-            np.float32
-        )
-        probabilities *= site + np.float32(_MAP_DOUBT)
+    if site and comparison:
+        probabilities += (_FRAME_DOUBT * material_weights[:, None, None]).astype(np.float32)
+        probabilities *= _map_priors(site, comparison)
         probabilities /= probabilities.sum(axis=0)
     materials, unknown = smooth(probabilities, cells)
     changed = None
@@ -139,9 +136,18 @@ def smooth(probabilities: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np
     """Coherent probabilities of each material, given that it is known, and of the unknown."""
     near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
     known = probabilities[1:] / probabilities[1:].sum(axis=0)
-    materials = np.array([near.mean(plane) for plane in known])
-    near = Neighbourhood(cells[COLOUR], _UNKNOWN_REACH, _UNKNOWN_EDGE)
-    return materials, near.mean(probabilities[0])
+    return np.array([near.mean(plane) for plane in known]), near.mean(probabilities[0])
+
+
+def _map_priors(site: SiteMap, comparison: site_map.Comparison) -> np.ndarray:
+    """(labels, h, w) factors on p(o): the map's, unless something covers it."""
+    priors = shifted(site.materials, comparison.shift, comparison.changed.shape, blend=False)
+    priors = priors + np.float32(_MAP_DOUBT)
+    if site.passing.any():
+        cover = site.passing.copy()
+        cover[UNKNOWN] = True
+        priors[:, comparison.changed > 0.5] = cover[:, None] + _MAP_DOUBT
+    return priors
 
 
 def _row_priors(scene: SceneModel, rows: int) -> np.ndarray:

@@ -72,6 +72,17 @@ class Scored(Candidates):
     gains: np.ndarray
 
 
+REFERENCE_LIGHT = Candidates(
+    np.array([OVERCAST]),
+    np.zeros((1, 7)),
+    np.zeros(1),
+    np.ones((1, 1)),
+    np.zeros((1, 2, *WINDOWS), np.float32),
+    np.ones(1),
+)
+"""Even light in the diagonal model, under which colour is reflectance."""
+
+
 def _take(scored: Scored, index: np.ndarray) -> Scored:
     return Scored(*(getattr(scored, field.name)[index] for field in fields(scored)))
 

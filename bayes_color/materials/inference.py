@@ -108,9 +108,12 @@ def decide(
         return materials, confidence
     is_unknown = beliefs.unknown > scene.unknown_threshold
     doubt = cv2.LUT(cv2.convertScaleAbs(beliefs.unknown, alpha=255), tables[1])
-    if beliefs.changed is not None:
-        is_unknown |= beliefs.changed > _CHANGE_THRESHOLD
-        doubt = cv2.max(doubt, cv2.convertScaleAbs(beliefs.changed, alpha=255))
+    if scene.site_map and beliefs.changed is not None:
+        changed = beliefs.changed
+        if scene.site_map.passing.any():
+            changed = changed * ~scene.site_map.passing[materials]
+        is_unknown |= changed > _CHANGE_THRESHOLD
+        doubt = cv2.max(doubt, cv2.convertScaleAbs(changed, alpha=255))
     confidence = cv2.multiply(confidence, ~doubt, scale=1 / 255)
     return materials * ~is_unknown, np.where(is_unknown, doubt, confidence)
 

@@ -102,6 +102,11 @@ class SiteMap:
     hidden: np.ndarray
 
     @functools.cached_property
+    def passing(self) -> np.ndarray:
+        """(labels,) the materials that are nowhere in the map, because they come and go."""
+        return ~self.materials.any(axis=(1, 2))
+
+    @functools.cached_property
     def relief(self) -> np.ndarray:
         """(h, w) how much more restless than most a cell is even under cloud: foliage, mostly."""
         restless = cv2.medianBlur(self.variation[0, 2], 5)

@@ -66,6 +66,7 @@ class Comparison:
         shade: (h, w) from 0, lit, to 1, in shadow.
     """
 
+    shift: np.ndarray
     ratio: np.ndarray
     light: Scored
     changed: np.ndarray
@@ -115,7 +116,7 @@ def compare(
         ),
     )
     shade = np.zeros_like(level) if depth is None else _shade(level / depth, changed)
-    return Comparison(ratio, light, changed, shade)
+    return Comparison(shift, ratio, light, changed, shade)
 
 
 def _estimate_light(

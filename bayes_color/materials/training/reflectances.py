@@ -37,6 +37,7 @@ class Samples:
         colour: (N, 3) log reflectance. Clipped values are drawn from above their bound.
         spectral: (N, n - 1, 3) see `Basis`.
         noise: (N, 3) its variance; infinite where clipped.
+        changed: (N,) whether it hid what the site map holds.
     """
 
     label: np.ndarray
@@ -46,10 +47,15 @@ class Samples:
     spectral: np.ndarray
     noise: np.ndarray
     roughness: np.ndarray
+    changed: np.ndarray
 
     def select(self, chosen: np.ndarray) -> "Samples":
         """Some of the samples."""
         return Samples(*(values[chosen] for values in vars(self).values()))
+
+    def passing(self) -> np.ndarray:
+        """(labels,) whether each is mostly something that comes and goes, such as snow."""
+        return 2 * np.bincount(self.label, self.changed) > np.bincount(self.label)
 
 
 def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
@@ -66,8 +72,12 @@ def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
             light = frame.lighting(index)
             colour = cells[:, COLOUR] - light[:, :3] - (light[:, None, 3:] @ spectral)[:, 0]
             owners = np.full(len(index), label), np.full(len(index), number)
-            parts.append((*owners, index, colour, spectral, cells[:, NOISE], cells[:, ROUGHNESS]))
+            rest = cells[:, NOISE], cells[:, ROUGHNESS], frame.changed.ravel()[index]
+            parts.append((*owners, index, colour, spectral, *rest))
     samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
+    # Someone who walks over a patch of pavement is not pavement.
+    may_pass = samples.passing()[samples.label] | (samples.label == UNKNOWN)
+    samples = samples.select(may_pass | ~samples.changed)
     _impute_clipped(samples, rng)
     return samples
 

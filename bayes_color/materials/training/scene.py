@@ -7,12 +7,11 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
-from bayes_color.labels import UNLABELLED, LabelledFrame
+from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
-from bayes_color.materials.beliefs import light_problem
 from bayes_color.materials.cells import COLOUR, PLANES, ROUGHNESS
-from bayes_color.materials.illumination import posterior
-from bayes_color.materials.model import OVERCAST, Evidence, SceneModel, SiteMap
+from bayes_color.materials.illumination import REFERENCE_LIGHT, posterior
+from bayes_color.materials.model import Evidence, SceneModel, SiteMap
 from bayes_color.materials.training import validation
 from bayes_color.materials.training.basis import DIAGONAL, MOST_FUNCTIONS, learn_basis
 from bayes_color.materials.training.frames import Frame, read_frames
@@ -95,7 +94,7 @@ def train(
         )
         if site is None or roughness is None or not use_site_map:
             return scene
-        return replace(scene, site_map=_with_materials(site, roughness, scene))
+        return replace(scene, site_map=_with_materials(site, roughness, samples))
 
     by_place = site is not None or len(labelled) < 3
     held = validation.hold_out(labelled, samples, by_place, fit, progress)
@@ -139,17 +138,23 @@ def _points(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return np.column_stack([labels, colours])[chosen]
 
 
-def _with_materials(site: SiteMap, roughness: np.ndarray, scene: SceneModel) -> SiteMap:
-    """Classify the map's reflectance, which is free of shadows, noise and passing things."""
+def _with_materials(site: SiteMap, roughness: np.ndarray, samples: Samples) -> SiteMap:
+    """Classify the map's reflectance, which is free of shadows, noise and passing things.
+
+    The materials are learned anew from the map's own cells, so they are tighter than a frame's.
+    """
     cells = np.zeros((PLANES, *roughness.shape), np.float32)
     cells[COLOUR], cells[ROUGHNESS] = site.colour, roughness
-    labels = len(scene.classes) + 1
-    problem = light_problem(
-        scene, cells[:, :1, :1], np.ones((1, labels, 1)), np.ones(len(scene.lights))
+    may_stay = ~samples.passing()
+    may_stay[UNKNOWN] = True
+    samples = samples.select(~samples.changed | ~may_stay[samples.label])
+    mapped = cells.reshape(PLANES, -1).T[samples.cell]
+    samples = replace(
+        samples,
+        colour=mapped[:, COLOUR].astype(float),
+        spectral=samples.spectral[:, :0],
+        roughness=mapped[:, ROUGHNESS].astype(float),
     )
-    light = problem.starts(np.array([OVERCAST]), np.zeros((1, 3)))
-    light.parameters[:] = 0
-    probabilities, _ = posterior(
-        scene.reflectances, light, cells, np.ones((labels, len(roughness)))
-    )
-    return replace(site, materials=probabilities)
+    modes = fit_reflectances(samples, len(may_stay))
+    priors = np.repeat(may_stay[:, None], len(roughness), axis=1)
+    return replace(site, materials=posterior(modes, REFERENCE_LIGHT, cells, priors)[0])

@@ -1,0 +1,80 @@
+"""Material, unknown and light errors on real and simulated sites, beside the peers.
+
+Arguments choose among the parts: ours, peers, rig and crops. The peers take five minutes.
+"""
+
+import contextlib
+import io
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from harness import REAL_DATA, has_real_data, print_table
+from materials_scores import Scores, percent
+from materials_simulated import crop_table, rig_table
+from peers import PEERS, best_errors, labelled_photos
+
+from bayes_color.cli.main import app
+from bayes_color.io.dataset import Dataset
+
+SITES = {"carpark": ["test"], "chamonix": ["test"], "street": ["test", "dusk"]}
+
+
+def command(*words: object) -> None:
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        app([str(word) for word in words], standalone_mode=False)
+
+
+def ours(folder: Path) -> Iterator[tuple]:
+    """Through the commands, with default settings."""
+
+    def read(run: str, kind: str, name: str) -> np.ndarray:
+        return cv2.imread(str(results / run / kind / f"{name}.png"), cv2.IMREAD_GRAYSCALE)
+
+    for site, tests in SITES.items():
+        scene = folder / f"{site}.npz"
+        command("train", REAL_DATA / site / "train", "-o", scene)
+        for test in tests:
+            root, results, scores = REAL_DATA / site / test, folder / site / test, Scores()
+            recognize = ("recognize", root / "images", "--scene", scene, "-o")
+            command(*recognize, results / "usual")
+            command(*recognize, results / "forced", "--no-unknown")
+            names = json.loads((results / "usual" / "classes.json").read_text())["lights"]
+            for frame in Dataset(root):
+                scores.add(
+                    frame,
+                    read("forced", "materials", frame.name),
+                    *(read("usual", k, frame.name) for k in ("materials", "confidence", "lights")),
+                    list(names.values()),
+                )
+            yield f"{site}/{test}", *scores.row()
+
+
+def peers() -> Iterator[tuple]:
+    for site, tests in SITES.items():
+        train, *photos = (labelled_photos(REAL_DATA / site / part) for part in ("train", *tests))
+        for name, kind in PEERS.items():
+            for test, errors in zip(tests, best_errors(kind, train, photos), strict=True):
+                yield f"{site}/{test}", name, *map(percent, vars(errors).values())
+
+
+def main(parts: list[str]) -> None:
+    if "ours" in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            print_table("bayes_color: errors (%)", ["Set", *Scores.COLUMNS], ours(Path(folder)))
+    if "peers" in parts:
+        print_table(
+            "Peers at their best: errors (%)", ["Set", "Peer", *Scores.COLUMNS[:3]], peers()
+        )
+    if "rig" in parts:
+        rig_table()
+    if "crops" in parts:
+        crop_table()
+
+
+if __name__ == "__main__" and has_real_data("materials"):
+    main(sys.argv[1:] or ["ours", "peers", "rig", "crops"])
