@@ -18,9 +18,9 @@ lint: build
 
 # BENCH=speed or BENCH=hdr runs only the benchmarks with that word in their name.
 bench: build
-	@for script in benchmarks/*_speed.py benchmarks/*_accuracy.py; do \
+	@for script in benchmarks/*_speed.py benchmarks/*_accuracy.py benchmarks/endurance.py; do \
 	  [[ $${script##*/} == *"$(BENCH)"* ]] || continue; \
-	  ($(LOOPBACK) python "$$script") || exit; \
+	  ($(LOOPBACK) env PYTHONPATH="scripts:$$PYTHONPATH" python "$$script") || exit; \
 	done
 
 clean:
