@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from bayes_color.draw.overlay import draw_overlay
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
+from bayes_color.hdr import CameraModel
 from bayes_color.io.frames import Frame
 from bayes_color.io.recordings import Recording
 from bayes_color.radiance import Radiance
@@ -31,9 +31,9 @@ class Outcome(NamedTuple):
 
     def picture(self) -> np.ndarray:
         """The frame, to draw on."""
-        if self.frame.is_video:
-            # It fits a screen as it is, so a square root will do, at a tenth of tone_map's cost.
-            return cv2.convertScaleAbs(cv2.sqrt(self.radiance.mean), alpha=255)
+        pixels = self.frame.pixels
+        if pixels is not None and pixels.dtype == np.uint8:
+            return pixels
         return tone_map(self.radiance)
 
 
@@ -43,9 +43,12 @@ def replay(recording: Recording, recognizers: Sequence[Recognizer]) -> Iterator[
     A sequence goes through a new `Stream`, exactly as in the node.
     """
     streams, usable = [Stream(recognizer) for recognizer in recognizers], 0
-    for frame in recording.frames():
+    for frame, decoding in _read_ahead(recording, [r.camera for r in recognizers]):
         try:
-            outcomes = [_recognize(frame, stream, recording.is_sequence) for stream in streams]
+            outcomes = [
+                _recognize(frame, *decoded, stream, recording.is_sequence)
+                for decoded, stream in zip(decoding.result(), streams, strict=True)
+            ]
         except InputError as error:
             recording.skip(frame, error, usable)
         else:
@@ -83,11 +86,37 @@ class ResultWriter:
         self._target.write(outcome.frame, outcome.result, overlay)
 
 
-def _recognize(frame: Frame, stream: Stream, is_sequence: bool) -> Outcome:
-    start = time.perf_counter()
-    radiance = frame.radiance(stream.recognizer.camera)
+def _read_ahead(
+    recording: Recording, cameras: Sequence[CameraModel]
+) -> Iterator[tuple[Frame, Future]]:
+    """Each frame, with its radiances. The next is read and decoded while this one is in use."""
+
+    def decode(reading: Future) -> list[tuple[Radiance, float]]:
+        frame = reading.result()
+        return [_timed(frame.radiance, camera) for camera in cameras] if frame else []
+
+    def ask_for_next() -> tuple[Future, Future]:
+        reading = thread.submit(next, frames, None)
+        return reading, thread.submit(decode, reading)
+
+    frames = recording.frames()
+    with ThreadPoolExecutor(1) as thread:
+        reading, decoding = ask_for_next()
+        while frame := reading.result():
+            current, (reading, decoding) = decoding, ask_for_next()
+            yield frame, current
+
+
+def _recognize(
+    frame: Frame, radiance: Radiance, decoding_ms: float, stream: Stream, is_sequence: bool
+) -> Outcome:
     if is_sequence:
-        result = stream.recognize(radiance, frame.seconds)
+        result, milliseconds = _timed(stream.recognize, radiance, frame.seconds)
     else:
-        result = stream.recognizer.recognize(radiance)
-    return Outcome(frame, radiance, result, 1000 * (time.perf_counter() - start))
+        result, milliseconds = _timed(stream.recognizer.recognize, radiance)
+    return Outcome(frame, radiance, result, decoding_ms + milliseconds)
+
+
+def _timed(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return job(*arguments), 1000 * (time.perf_counter() - start)

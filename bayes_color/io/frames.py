@@ -1,5 +1,6 @@
 """One frame of a folder, a video or a bag. Its pixels are decoded only when they are asked for."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,10 +31,10 @@ class Frame:
         """The time that a `Stream` is given."""
         return self.nanoseconds / 1e9
 
-    @property
-    def is_video(self) -> bool:
-        """Whether it is an ordinary camera's image in a sequence."""
-        return False
+    @functools.cached_property
+    def pixels(self) -> np.ndarray | None:
+        """Its RGB, if it is an ordinary camera's image in a sequence."""
+        return None
 
     def content(self) -> Content:
         """The frame as it was recorded."""
@@ -61,17 +62,17 @@ class FileFrame(Frame):
 class VideoFrame(Frame):
     """A frame of a video file."""
 
-    pixels: np.ndarray
+    rgb: np.ndarray
 
-    @property
-    def is_video(self) -> bool:
-        return True
+    @functools.cached_property
+    def pixels(self) -> np.ndarray | None:
+        return self.rgb
 
     def content(self) -> Content:
-        return self.pixels
+        return self.rgb
 
     def radiance(self, camera: CameraModel) -> Radiance:
-        return camera.linearize(self.pixels)
+        return camera.linearize(self.rgb)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,14 +90,19 @@ class MessageFrame(Frame):
     def seconds(self) -> float:
         return stamp_seconds(self.message.header)
 
-    @property
-    def is_video(self) -> bool:
-        return hasattr(self.message, "data")
+    @functools.cached_property
+    def pixels(self) -> np.ndarray | None:
+        is_image = hasattr(self.message, "data")
+        return decode_message(self.message, colour=False) if is_image else None
 
     def content(self) -> Content:
         if hasattr(self.message, "exposure_times"):
             return decode_bracket(self.message)
-        return decode_message(self.message) if self.is_video else self.radiance(CameraModel.srgb())
+        if hasattr(self.message, "variance"):
+            return self.radiance(CameraModel.srgb())
+        return decode_message(self.message)
 
     def radiance(self, camera: CameraModel) -> Radiance:
-        return decode_radiance(self.message, camera)
+        if self.pixels is None:
+            return decode_radiance(self.message, camera)
+        return camera.linearize(self.pixels)

@@ -63,8 +63,8 @@ class ResultFolder:
         images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
         for kind, image in images.items():
             path = self.root / kind / f"{frame.name}.png"
-            if frame.is_video:
-                write_quick_png(path, image, is_flat=kind not in ("confidence", "overlay"))
+            if frame.pixels is not None:
+                write_quick_png(path, image)
             else:
                 write_image(path, image)
         record = frame_record(frame.name, result) | {"seconds": frame.nanoseconds / 1e9}

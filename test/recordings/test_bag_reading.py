@@ -14,7 +14,7 @@ PHOTOS = np.random.default_rng(0).integers(0, 256, (12, 240, 320, 3), np.uint8)
 KINDS = [
     *("mcap", "mcap+storage", "mcap+file", "mcap+message"),
     *("sqlite3", "sqlite3+file", "sqlite3+message"),
-    *("ros1", "ros1+bz2", "ros1+lz4"),
+    *("ros1", pytest.param("ros1+bz2", marks=pytest.mark.slow), "ros1+lz4"),
 ]
 
 
@@ -124,6 +124,7 @@ def test_repeated_and_empty_stamps_still_give_distinct_names(tmp_path, write_bag
 
 
 @pytest.mark.parametrize("kind", ["mcap+storage", "sqlite3", "ros1"])
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_bag(tmp_path, write_bag, kind):
     peaks = []
     for repeats in (1, 10):
@@ -149,6 +150,7 @@ def test_a_video_is_a_sequence(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["colour_jpeg.bag", "mono.bag"])
+@pytest.mark.slow
 def test_other_tools_bags_give_the_bytes_that_rosbags_reads(real_data, name):
     path = real_data / "bags" / name
     (bag,) = bags_in(path)
@@ -161,6 +163,7 @@ def test_other_tools_bags_give_the_bytes_that_rosbags_reads(real_data, name):
             assert sorted((m.time, m.data) for m in bag.messages(topic, pytest.fail)) == theirs
 
 
+@pytest.mark.slow
 def test_other_tools_bags_are_decoded_or_refused_by_name(real_data):
     assert read(real_data / "bags" / "colour_jpeg.bag")[1][0].content().shape[2] == 3
     _, frames = read(real_data / "bags" / "ros1_profile.mcap", "/dvs/image_raw")

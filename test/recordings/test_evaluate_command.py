@@ -32,9 +32,8 @@ def work(tmp_path, monkeypatch, write_bag, day, taught_site):
         for index, view in enumerate(day.views[part]):
             labels = reverse[view.materials]
             labels[:40] = 255
-            for folder, ids in dict(
-                labels=labels, lights=view.lights, objects=view.objects
-            ).items():
+            truth = {"labels": labels, "lights": view.lights, "objects": view.objects}
+            for folder, ids in truth.items():
                 write_image(f"truth/{folder}/{name(bag, index)}.png", ids)
     (tmp_path / "truth/classes.txt").write_text("\n".join(site.materials[::-1]).upper())
     (tmp_path / "truth/objects.txt").write_text("\n".join(site.objects))
@@ -95,6 +94,7 @@ def test_measures_agree_with_scikit_learn_on_recognize_s_images(work, cli, evalu
     assert metrics["pooled"]["scored_frames"] == 6 and metrics["pooled"]["error"] < 0.4
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_measures_and_survive_bad_bags(work, evaluate, write_bag, day):
     (work / "bags/broken.db3").write_text("hello")
     write_bag(work / "bags/garbled", [b"not a picture"])
@@ -106,6 +106,7 @@ def test_workers_give_the_same_measures_and_survive_bad_bags(work, evaluate, wri
     assert len((work / "report/frames.jsonl").read_text().splitlines()) == 6
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_costs_only_its_own_bag(work, taught_site):
     class Fatal(Recording):
         def frames(self):
@@ -191,6 +192,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(work, evaluate, day):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.slow
 def test_a_browser_decodes_every_picture(work, evaluate, day):
     evaluate("bags", "--truth", "truth", *day.scene)
     page = (work / "report/index.html").read_text()

@@ -94,6 +94,7 @@ def test_earlier_results_stay_with_the_classes_that_explain_them(tmp_path, cli, 
     assert len(images(out / "earlier_1", "materials")) == 2
 
 
+@pytest.mark.slow
 def test_no_ros_is_imported(tmp_path, write_bag, day):
     script = (
         "import sys; sys.modules.update(rclpy=None, sensor_msgs=None, std_msgs=None);"
@@ -107,8 +108,7 @@ def test_no_ros_is_imported(tmp_path, write_bag, day):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (37, 53), (37, 53, 3)])
-@pytest.mark.parametrize("is_flat", [False, True])
-def test_pillow_reads_our_quick_png(tmp_path, shape, is_flat):
+def test_pillow_reads_our_quick_png(tmp_path, shape):
     image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    write_quick_png(tmp_path / "a.png", image, is_flat)
+    write_quick_png(tmp_path / "a.png", image)
     assert np.array_equal(Image.open(tmp_path / "a.png"), image)

@@ -59,6 +59,7 @@ def folder(real_data, tmp_path, write_bag, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_from_bags_to_a_report(folder, tutorial):
     tutorial("docs/recordings.md", folder)
     metrics = json.loads((folder / "report/metrics.json").read_text())

@@ -1,10 +1,11 @@
 """Reads MCAP files, of either ROS's messages."""
 
 import io
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+from isal import isal_zlib
 
 from bayes_color.io.bags.storage import (
     Counts,
@@ -132,7 +133,7 @@ def _read_chunk(file: BinaryIO) -> BinaryIO:
     (size,) = read_numbers(file, "Q")
     stored = read_some(file, size)
     records = decompress(stored, compression)
-    if checksum and len(stored) == size and zlib.crc32(records) != checksum:
+    if checksum and len(stored) == size and isal_zlib.crc32(records) != checksum:
         raise DamageError
     return io.BytesIO(records)
 

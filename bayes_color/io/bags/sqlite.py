@@ -54,7 +54,9 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     # A recorder that was killed may have left its last messages in a write-ahead log.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
-        connection = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
+        # The thread that reads ahead may not be the one that gives up.
+        address = f"{path.resolve().as_uri()}?{mode}"
+        connection = sqlite3.connect(address, uri=True, check_same_thread=False)
         with contextlib.closing(connection):
             # Without this, SQLite refuses a file that is shorter than its header says.
             connection.execute("PRAGMA writable_schema=ON")
