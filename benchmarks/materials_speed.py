@@ -17,6 +17,7 @@ from bayes_color.io import load_scene
 from bayes_color.materials import SceneModel, classify
 from bayes_color.materials.beliefs import believe
 from bayes_color.materials.cells import observe
+from bayes_color.materials.hypotheses import hypotheses
 from bayes_color.materials.illumination import posterior
 from bayes_color.materials.options import MaterialOptions
 from bayes_color.recognition import Recognizer
@@ -87,7 +88,7 @@ def class_rows(scene: SceneModel) -> Iterator[tuple]:
         qda = Gaussian().model.fit(pixels[::50], np.arange(len(pixels[::50])) % len(many.classes))
         yield (
             len(many.classes),
-            light.table.shape[1],
+            len(hypotheses(many.reflectances, light.parameters, light.shadow).table),
             median_ms(lambda: posterior(many.reflectances, light, cells, priors)),  # noqa: B023
             median_ms(lambda: classify(many, radiance)),  # noqa: B023
             median_ms(lambda: qda.predict(pixels)),  # noqa: B023

@@ -37,7 +37,7 @@ _ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {
     "reflectances.weight": (float, ("modes",)),
     "reflectances.mean": (float, ("modes", "basis", 3)),
     "reflectances.covariance": (float, ("modes", "basis", 3, "basis", 3)),
-    "reflectances.roughness": (float, ("modes", 2)),
+    "reflectances.texture": (float, ("modes", 2, 2)),
     "reflectances.shaded": (bool, ("modes",)),
     "light_classes.weight": (float, ("lights",)),
     "light_classes.mean": (float, ("lights", "vector")),
@@ -171,7 +171,7 @@ def _check_values(modes: Reflectances, lights: LightClasses, sizes: dict[str, in
     positive = (
         modes.weight,
         modes.mean[:, 0],
-        modes.roughness[:, 1],
+        modes.texture[..., 1],
         lights.weight,
         1 - lights.weight,
     )

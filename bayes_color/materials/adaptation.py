@@ -37,7 +37,7 @@ def adapt_site_map(
     found = site_map.compare(
         site, shift, scene.light_classes, cells, memory.light_weights, memory.map_light
     )
-    lit = found.light.parameters[0, :3, None, None].astype(np.float32)
+    lit = found.light.parameters[:3, None, None].astype(np.float32)
     priors = np.ones((len(site.materials), cells.shape[1]))
     materials, _ = posterior(scene.reflectances, memory.light, cells, priors)
     usable = (found.shade < 0.25) & np.isfinite(cells[NOISE]).all(axis=0)

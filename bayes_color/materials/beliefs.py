@@ -10,7 +10,7 @@ from bayes_color.materials import site_map
 from bayes_color.materials.alignment import shifted
 from bayes_color.materials.cells import COLOUR, grid_sample
 from bayes_color.materials.coherence import Neighbourhood
-from bayes_color.materials.illumination import Candidates, LightProblem, Scored, posterior
+from bayes_color.materials.illumination import Guess, LightProblem, posterior
 from bayes_color.materials.model import SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
 
@@ -18,7 +18,6 @@ _SAMPLE = 600
 _INDEPENDENT = 20
 _WINDOW_SPREAD = 0.2
 _HAZE_SPREAD = 0.2
-_PROPORTION_POWER = 0.0
 _REACH, _EDGE = 6.0, 1.0
 _FRAME_DOUBT, _MAP_DOUBT = 0.05, 0.002
 _CUT = 0.15
@@ -38,8 +37,8 @@ class Memory:
     light_weights: np.ndarray
     colour: np.ndarray
     age: int
-    light: Scored
-    map_light: Scored | None
+    light: Guess
+    map_light: Guess | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +92,10 @@ def believe(
         scene, sample, np.repeat(layouts[0], sample.shape[2], axis=2), light_weights
     )
     if comparison:
-        light = problem.resume(_extended(problem, comparison.light))
+        scored = problem.resume(_extended(problem, comparison.light))
     else:
-        light = problem.resume(memory.light) if memory else problem.solve()
-    priors = layouts[1][light.layout[0]] * light.proportions.T**_PROPORTION_POWER
+        scored = problem.resume(memory.light) if memory else problem.solve()
+    light, priors = scored.guess, layouts[1][scored.layout]
     probabilities, shade = posterior(scene.reflectances, light, cells, priors)
 
     if site and comparison:
@@ -107,7 +106,7 @@ def believe(
     changed = None
     if comparison:
         changed, shade = comparison.changed, cv2.blur(comparison.shade, (3, 3))
-    elif light.shadow[0] > 1e-20:
+    elif light.shadow > 0:
         shade = Neighbourhood(cells[COLOUR], 4.0, 0.3).mean(shade)
     age = memory.age + 1 if memory else 0
     map_light = comparison.light if comparison else None
@@ -158,9 +157,9 @@ def _row_priors(scene: SceneModel, rows: int) -> np.ndarray:
     return np.stack([flat, cv2.resize(scene.layout, flat.shape[::-1])])
 
 
-def _extended(problem: LightProblem, gains_only: Scored) -> Candidates:
+def _extended(problem: LightProblem, gains_only: Guess) -> Guess:
     """A light that the site map found, as a start in the full basis."""
-    start = problem.starts(gains_only.light, gains_only.parameters[:, :3])
+    start = problem.start(gains_only.light, gains_only.parameters[:3])
     size = problem.lights.mean.shape[1]
-    start.parameters[:, size : size + 3] = gains_only.parameters[:, 3:6]
+    start.parameters[size : size + 3] = gains_only.parameters[3:6]
     return replace(start, shadow=gains_only.shadow)

@@ -1,6 +1,6 @@
 """A frame as a grid of cells, each a few pixels, in log colour; and the way back to pixels.
 
-Cells are an (8, h, w) float32 array, whose planes are named below.
+Cells are a (planes, h, w) float32 array, whose planes are named below.
 """
 
 import math
@@ -14,14 +14,17 @@ from bayes_color.radiance import Radiance
 COLOUR = slice(0, 3)
 NOISE = slice(3, 6)
 """The sensor noise in log colour. Infinite where clipped: the colour is then a lower bound."""
-ROUGHNESS = 6
-SHADING = 7
+ROUGHNESS, STRAIGHTNESS = 6, 7
+TEXTURE = slice(6, 8)
+SHADING = 8
 """Variance of log g that is peculiar to the cell."""
-PLANES = 8
+PLANES = 9
 
 _SMALL_FRAME = 40_000
 _MOST_CELLS = 250_000
 _SMOOTHEST = 0.004
+_FAINTEST_EDGE = 0.1
+_STRAIGHT_CELLS = 17
 
 
 def cell_size(shape: tuple[int, int], trained_shape: tuple[int, int]) -> int:
@@ -37,7 +40,8 @@ def observe(radiance: Radiance, size: int) -> np.ndarray:
     cells = np.empty((PLANES, -(-height // size), -(-width // size)), np.float32)
     _pool(radiance.mean.reshape(height, -1), radiance.variance.reshape(height, -1), size, cells)
     np.log(cells[COLOUR], out=cells[COLOUR])
-    cells[ROUGHNESS] = roughness(brightness(cells))
+    level = brightness(cells)
+    cells[ROUGHNESS], cells[STRAIGHTNESS] = roughness(level), straightness(level)
     cells[SHADING] = 0
     return cells
 
@@ -53,6 +57,17 @@ def roughness(log_brightness: np.ndarray) -> np.ndarray:
     # The erosion keeps a lone edge from making its smooth neighbours look rough.
     spread = cv2.erode(cv2.blur(steps, (3, 3)), np.ones((3, 3), np.uint8))
     return np.log(spread + np.float32(_SMOOTHEST))
+
+
+def straightness(log_brightness: np.ndarray) -> np.ndarray:
+    """How far nearby edges are upright or level, as on walls and cars and not on leaves: -1 to 1."""
+    across, down = (cv2.Sobel(log_brightness, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
+    across *= across
+    down *= down
+    total = across + down
+    # The cosine of four times the edge's angle, faded out where there is no edge.
+    cosine = (total * total - 8 * across * down) / np.square(total + np.float32(_FAINTEST_EDGE**2))
+    return cv2.blur(cosine, (_STRAIGHT_CELLS, _STRAIGHT_CELLS))
 
 
 def detail(log_brightness: np.ndarray, side: int) -> np.ndarray:

@@ -1,85 +1,100 @@
 """What each material mode looks like under a given light, with S and g integrated out.
 
 A frame's *light parameters* are its lit light vector, the shadow's difference from it, and the
-haze. A hypothesis is a mode at one of the `SHADES` between lit and shadow.
+haze. A hypothesis is a mode that is lit, in the penumbra or in shadow.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_color.kernels import kernel
 from bayes_color.materials.model import Reflectances
 
-SHADES = np.array([0.0, 0.5, 1.0])
-"""Lit, penumbra and shadow."""
-# The spread of the shade around each of those, and each one's part of the frame's shadow.
-_SHADE_SPREADS = np.array([0.0, 0.2, 0.12])
-_SHADOW_PARTS = np.array([0.0, 0.25, 0.75])
-_PENUMBRA_ROUGHNESS = np.array([0.0, 0.7, 0.2])
+# Lit, penumbra and shadow: the shade, its spread, the part of the frame's shadow, added roughness.
+_LEVELS = np.array([[0.0, 0.0, 0.0, 0.0], [0.5, 0.2, 0.25, 0.7], [1.0, 0.12, 0.75, 0.2]])
 _DARKEST = 0.2
-UPPER = np.triu_indices(3)
 
-# The columns of a table of hypotheses.
-MEAN, COVARIANCE = slice(0, 3), slice(3, 9)
-ROUGH_MEAN, ROUGH_SCALE, WEIGHT, SHADE, LABEL = range(9, 14)
+# The columns of a table of hypotheses. The covariance is its upper triangle, row by row.
+MEAN, COVARIANCE, TEXTURE, WEIGHT, SHADE, LABEL, COLUMNS = 0, 3, 9, 13, 14, 15, 16
 
 
 @dataclass(frozen=True, eq=False)
 class Hypotheses:
-    """H hypotheses for each of C candidate lights.
+    """H hypotheses under one light.
 
     Attributes:
-        table: (C, H, 14) float32, for the kernels.
-        jacobian: (C, H, 3, P) how the mean log colour moves with the light parameters.
+        table: (H, `COLUMNS`) float32, for the kernels.
+        jacobian: (H, 3, P) how the mean log colour moves with the light parameters.
     """
 
     table: np.ndarray
     jacobian: np.ndarray
 
 
-def hypotheses(modes: Reflectances, parameters: np.ndarray, shadow: np.ndarray) -> Hypotheses:
+def hypotheses(modes: Reflectances, parameters: np.ndarray, shadow: float) -> Hypotheses:
     """The mean, log Bᵀμ, and covariance, BᵀΣB through the logarithm, of every hypothesis.
 
     Args:
-        parameters: (C, P) light parameters.
-        shadow: (C,) the share of the frame that is in shadow.
+        parameters: (P,) light parameters.
+        shadow: The share of the frame that is in shadow.
     """
-    count, size = len(parameters), modes.basis_count + 2
-    shaded = np.flatnonzero(modes.shaded & shadow.any())
-    mode = np.concatenate([np.arange(len(modes.label)), shaded, shaded])
-    level = np.repeat([0, 1, 2], [len(modes.label), len(shaded), len(shaded)])
-    shade = SHADES[level, None]
-    lit, step = parameters[:, None, :size], parameters[:, None, size:-1]
-
-    beta = np.ones((count, len(mode), modes.basis_count))
-    beta[..., 1:] = lit[..., 3:] + shade * step[..., 3:]
-    matrices = modes.mean[mode]
-    base = np.maximum((beta[..., None, :] @ matrices)[..., 0, :], _DARKEST * matrices[:, 0])
-    clear = base * np.exp(shade * step[..., :3])
-    hazy = np.maximum(clear + parameters[:, -1, None, None], _DARKEST * clear)
-    contrast = clear / hazy
-    slope = contrast / base
-    covariance = np.einsum("chi,hiajb,chj->chab", beta, modes.covariance[mode], beta)
-    covariance *= slope[..., :, None] * slope[..., None, :]
-    along = _SHADE_SPREADS[level, None] * step[..., :3]
-    covariance += along[..., :, None] * along[..., None, :]
-
-    table = np.empty((count, len(mode), 14), np.float32)
-    table[..., MEAN] = lit[..., :3] + np.log(hazy)
-    table[..., COVARIANCE] = covariance[..., UPPER[0], UPPER[1]]
-    table[..., ROUGH_MEAN] = modes.roughness[mode, 0] + _PENUMBRA_ROUGHNESS[level]
-    table[..., ROUGH_SCALE] = modes.roughness[mode, 1]
-    share = shadow[:, None] * modes.shaded[mode]
-    table[..., WEIGHT] = modes.weight[mode] * np.where(
-        level, share * _SHADOW_PARTS[level], 1 - share
-    )
-    table[..., SHADE] = shade[:, 0]
-    table[..., LABEL] = modes.label[mode]
-
-    jacobian = np.empty((count, len(mode), 3, parameters.shape[1]))
-    jacobian[..., :3] = np.eye(3)
-    jacobian[..., 3:size] = slope[..., None] * matrices[:, 1:].transpose(0, 2, 1)
-    jacobian[..., size : size + 3] = (shade * contrast)[..., None] * np.eye(3)
-    jacobian[..., size + 3 : -1] = shade[..., None] * jacobian[..., 3:size]
-    jacobian[..., -1] = 1 / hazy
+    count = len(modes.label) + 2 * np.count_nonzero(modes.shaded) * (shadow > 0)
+    table, jacobian = np.zeros((count, COLUMNS), np.float32), np.zeros((count, 3, len(parameters)))
+    _fill(*vars(modes).values(), parameters, float(shadow), table, jacobian)
     return Hypotheses(table, jacobian)
+
+
+@kernel
+def _fill(
+    label: np.ndarray,
+    weight: np.ndarray,
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    texture: np.ndarray,
+    shaded: np.ndarray,
+    parameters: np.ndarray,
+    shadow: float,
+    table: np.ndarray,
+    jacobian: np.ndarray,
+) -> None:
+    functions, size, h = mean.shape[1], mean.shape[1] + 2, 0
+    beta, slope = np.ones(functions), np.ones(3)
+    for level in range(3 if shadow > 0 else 1):
+        shade, spread = _LEVELS[level, 0], _LEVELS[level, 1]
+        for i in range(1, functions):
+            beta[i] = parameters[2 + i] + shade * parameters[size + 2 + i]
+        for m in range(len(label)):
+            if level and not shaded[m]:
+                continue
+            for a in range(3):
+                base = 0.0
+                for i in range(functions):
+                    base += beta[i] * mean[m, i, a]
+                base = max(base, _DARKEST * mean[m, 0, a])
+                clear = base * np.exp(shade * parameters[size + a])
+                hazy = max(clear + parameters[-1], _DARKEST * clear)
+                slope[a] = clear / hazy / base
+                table[h, MEAN + a] = parameters[a] + np.log(hazy)
+                jacobian[h, a, a], jacobian[h, a, -1] = 1, 1 / hazy
+                jacobian[h, a, size + a] = shade * clear / hazy
+                for i in range(1, functions):
+                    jacobian[h, a, 2 + i] = slope[a] * mean[m, i, a]
+                    jacobian[h, a, size + 2 + i] = shade * slope[a] * mean[m, i, a]
+            column = COVARIANCE
+            for a in range(3):
+                for b in range(a, 3):
+                    total = 0.0
+                    for i in range(functions):
+                        for j in range(functions):
+                            total += beta[i] * covariance[m, i, a, j, b] * beta[j]
+                    along = spread * spread * parameters[size + a] * parameters[size + b]
+                    table[h, column] = total * slope[a] * slope[b] + along
+                    column += 1
+            for i in range(4):
+                table[h, TEXTURE + i] = texture[m, i // 2, i % 2]
+            table[h, TEXTURE] += _LEVELS[level, 3]
+            share = shadow * shaded[m]
+            table[h, WEIGHT] = weight[m] * (share * _LEVELS[level, 2] if level else 1 - share)
+            table[h, SHADE], table[h, LABEL] = shade, label[m]
+            h += 1

@@ -5,86 +5,76 @@ The objective is the log posterior
     (independent / N) Σ log p(colour|β, g, w) + log p(β|w) + log p(w) + Σ log p(g|w),
 
 with S, o and each cell's light summed out. Neighbours are far from independent evidence, so the N
-cells count as fewer. Candidates start from the mean colour chart, and the worse half is dropped at
-each iteration. A step that would lower a candidate's objective is refused and halved.
+cells count as fewer. Guesses start from the mean colour chart, and the worse half is dropped at
+each iteration. A step that would lower a guess's objective is refused and halved.
 """
 
 import functools
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from bayes_color.materials.cells import COLOUR
-from bayes_color.materials.hypotheses import LABEL, SHADE, UPPER, hypotheses
-from bayes_color.materials.likelihood import joint_densities, normal_equations, score_cells
+from bayes_color.materials.hypotheses import Hypotheses, hypotheses
+from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, LightClasses, Reflectances
 
 WINDOWS = (6, 8)
-_LIGHT_DEGREES = 4
+LIGHT_DEGREES = 4
 _FAINTEST_SHADOW = -0.5
+_SHADOW_SHARES = (0.03, 0.9)
 _CHART_MATERIALS = 4
-_COLD_ITERATIONS = 7
-_SYMMETRIC = np.zeros((3, 3), int)
-_SYMMETRIC[UPPER] = _SYMMETRIC.T[UPPER] = 3 + np.arange(6)
+_STEPS_BEFORE_CLASS, _STEPS_IN_CLASS, _LAST_STEPS = 3, 2, 2
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
-    """C guesses at a frame's light.
+class Guess:
+    """A frame's light.
 
     Attributes:
-        light: (C,) the class of the lit cells.
-        parameters: (C, P) see `hypotheses`.
-        shadow: (C,) the share in shadow; 0 under an overcast sky.
-        proportions: (C, labels) p(o) in this frame.
-        windows: (C, 2, rows, columns) mean log g in overlapping windows, lit and in shadow.
-        stride: (C,) the part of its next step that each takes.
+        light: The class of the lit cells.
+        parameters: (P,) see `hypotheses`.
+        shadow: The share in shadow; 0 under an overcast sky.
+        proportions: (labels,) p(o) in this frame.
+        windows: (2, rows, columns) mean log g in overlapping windows, lit and in shadow.
+        stride: The part of its next step that it takes.
     """
 
-    light: np.ndarray
+    light: int
     parameters: np.ndarray
-    shadow: np.ndarray
+    shadow: float
     proportions: np.ndarray
-    windows: np.ndarray
-    stride: np.ndarray
+    windows: np.ndarray = field(default_factory=lambda: np.zeros((2, *WINDOWS), np.float32))
+    stride: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
-class Scored(Candidates):
-    """Candidates with their E-step.
-
-    Attributes:
-        objective: (C,).
-        layout: (C,) which of the problem's layouts fits best.
-        strangeness: (C,) the squared Mahalanobis distance of the lit light from its class.
-        responsibilities: (C, H, N).
-        expected: (C, labels) the mean of p(o) over the sample.
-    """
-
-    objective: np.ndarray
-    layout: np.ndarray
-    strangeness: np.ndarray
-    responsibilities: np.ndarray
-    expected: np.ndarray
-    table: np.ndarray
-    jacobian: np.ndarray
-    gains: np.ndarray
-
-
-REFERENCE_LIGHT = Candidates(
-    np.array([OVERCAST]),
-    np.zeros((1, 7)),
-    np.zeros(1),
-    np.ones((1, 1)),
-    np.zeros((1, 2, *WINDOWS), np.float32),
-    np.ones(1),
-)
+REFERENCE_LIGHT = Guess(OVERCAST, np.zeros(7), 0, np.ones(1))
 """Even light in the diagonal model, under which colour is reflectance."""
 
 
-def _take(scored: Scored, index: np.ndarray) -> Scored:
-    return Scored(*(getattr(scored, field.name)[index] for field in fields(scored)))
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A guess with its E-step.
+
+    Attributes:
+        layout: Which of the problem's layouts fits best.
+        responsibilities: (H, N) of the hypotheses `under` the guess, for the sample.
+        shares: (3, labels) the sample's mean prior, its mean posterior, and that in shadow.
+        gains: (2, 1, N) the windows' log g at the sample.
+        pulls: (2, size) Σ⁻¹(β - μ), lit and in shadow.
+        distances: (2,) the squared Mahalanobis distances of the same.
+    """
+
+    guess: Guess
+    objective: float
+    layout: int
+    under: Hypotheses
+    responsibilities: np.ndarray
+    shares: np.ndarray
+    gains: np.ndarray
+    pulls: np.ndarray
+    distances: list[float]
 
 
 @functools.lru_cache(16)
@@ -93,13 +83,17 @@ def _overlap(length: int, windows: int) -> np.ndarray:
     return cv2.resize(np.eye(windows, dtype=np.float32), (windows, length))
 
 
+def _best(scored: list[Scored], count: int) -> list[Scored]:
+    return sorted(scored, key=lambda one: -one.objective)[: max(count, 1)]
+
+
 @dataclass(eq=False)
 class LightProblem:
     """The light of one frame, to be estimated.
 
     Attributes:
-        sample: (8, rows, columns) cells.
-        layouts: (L, labels, N) alternative factors on each cell's p(o).
+        sample: (planes, rows, columns) cells.
+        layouts: (L, labels, N) float32 alternative factors on each cell's p(o).
         light_weights: The user's factors on p(w).
         independent: How many independent cells the sample is worth.
         window_spread: The prior spread of a window's mean log g.
@@ -120,192 +114,145 @@ class LightProblem:
         self._worth = self.independent / self._cells.shape[2]
         self._down, self._across = map(_overlap, self.sample.shape[1:], WINDOWS)
         self._size = self.lights.mean.shape[1]
-        self._precision = np.linalg.inv(self.lights.covariance)
         weights = self.lights.weight * self.light_weights
         weights[SHADOW] = 0
-        self._classes = np.flatnonzero(weights)
-        self._log_weights = np.log(weights / weights.sum() + 1e-300)
-        self._log_weights += 0.5 * np.linalg.slogdet(self._precision)[1]
+        self._classes = np.flatnonzero(weights).tolist()
+        self._log_weights = np.log(weights / weights.sum() + 1e-300) + self.lights.log_peaks
         odds = self.lights.weight[SHADOW] / (1 - self.lights.weight[SHADOW])
         self._usual_shadow = 1 - 1 / (1 + odds * self.light_weights[SHADOW])
+        self._can_be_shaded = np.bincount(self.modes.label, self.modes.shaded) > 0
 
     def solve(self) -> Scored:
         """The best light, from a cold start."""
-        scored = self.score(self.chart_starts())
-        for iteration in range(_COLD_ITERATIONS):
-            scored = self.improve(scored)
-            keep = max(len(scored.light) // 2, 1)
-            if iteration == 2:
-                scored = self.score(
-                    self.in_every_class(_take(scored, np.argsort(-scored.objective)[:1]))
-                )
-            elif iteration not in (3, 4):
-                scored = _take(scored, np.argsort(-scored.objective)[:keep])
-        return self.improve(_take(scored, np.argsort(-scored.objective)[:1]), windows=True)
+        scored = [self.score(guess) for guess in self.chart_starts()]
+        for _ in range(_STEPS_BEFORE_CLASS):
+            scored = _best([self.improve(one) for one in scored], len(scored) // 2)
+        scored = [self.score(self._in_class(scored[0].guess, light)) for light in self._classes]
+        for _ in range(_STEPS_IN_CLASS):
+            scored = [self.improve(one) for one in scored]
+        (best,) = _best(scored, 1)
+        for _ in range(_LAST_STEPS):
+            best = self.improve(best)
+        return self.improve(best, windows=True)
 
-    def resume(self, start: Candidates) -> Scored:
+    def resume(self, start: Guess) -> Scored:
         """Follow the light from an earlier frame's."""
+        start = replace(start, stride=min(2 * start.stride, 1))
         return self.improve(self.improve(self.score(start)), windows=True)
 
-    def starts(self, light: np.ndarray, gains: np.ndarray) -> Candidates:
-        """Candidates with the given classes and (C, 3) log gains, and the rest at its prior."""
-        count, labels = len(light), self.modes.label_count
-        step = np.tile(self.lights.mean[SHADOW], (count, 1))
-        parameters = np.column_stack([gains, self.lights.mean[light, 3:], step, np.zeros(count)])
-        return Candidates(
+    def start(self, light: int, gains: np.ndarray) -> Guess:
+        """A guess with the given class and three log gains, and the rest at its prior."""
+        mean, labels = self.lights.mean, self.modes.label_count
+        return Guess(
             light,
-            parameters,
-            np.where(light == OVERCAST, 0, self._usual_shadow),
-            np.full((count, labels), 1 / labels),
-            np.zeros((count, 2, *WINDOWS), np.float32),
-            np.ones(count),
+            np.concatenate([gains, mean[light, 3:], mean[SHADOW], [0.0]]),
+            0 if light == OVERCAST else self._usual_shadow,
+            np.full(labels, 1 / labels),
         )
 
-    def chart_starts(self) -> Candidates:
+    def chart_starts(self) -> list[Guess]:
         """Each class's mean light, and the lights that make the frame's colour a chart entry."""
-        colours = self._cells[COLOUR, 0]
-        typical, chart = np.median(colours, axis=1), self.modes.log_colours()
-        means = self.lights.mean[self._classes, :3]
-        sunny = self._classes[
-            np.argmax(self._log_weights[self._classes] - 99 * (self._classes == OVERCAST))
+        colours, mean = self._cells[COLOUR, 0], self.lights.mean[:, :3]
+        chart = self.modes.log_colours()
+        sunny = max(self._classes, key=lambda light: (light != OVERCAST, self._log_weights[light]))
+        lit = np.median(colours, axis=1) - chart[1:]
+        lit = lit[np.argsort((lit - mean[sunny]).var(axis=1))[:_CHART_MATERIALS]]
+        gains = [colours.mean(axis=1) - chart.mean(axis=0), *lit, *(lit - mean[SHADOW])]
+        return [self.start(light, mean[light]) for light in self._classes] + [
+            self.start(sunny, one) for one in gains
         ]
-        lit = typical - chart[1:]
-        hue = lit - self.lights.mean[sunny, :3]
-        lit = lit[np.argsort(hue.var(axis=1))[:_CHART_MATERIALS]]
-        gains = np.vstack(
-            [
-                means,
-                colours.mean(axis=1) - chart.mean(axis=0),
-                lit,
-                lit - self.lights.mean[SHADOW, :3],
-            ]
-        )
-        light = np.concatenate([self._classes, np.full(len(gains) - len(means), sunny)])
-        return self.starts(light, gains)
 
-    def in_every_class(self, one: Candidates) -> Candidates:
-        """One candidate, as it would be in each class that is allowed."""
-        first = np.zeros(len(self._classes), int)
-        copies = Candidates(*(getattr(one, field.name)[first] for field in fields(Candidates)))
-        shadow = np.where(self._classes == OVERCAST, 0, one.shadow[0] or self._usual_shadow)
-        parameters = copies.parameters
-        parameters[shadow == 0, self._size : -1] = self.lights.mean[SHADOW]
-        return replace(copies, light=self._classes, shadow=shadow, stride=np.ones(len(first)))
-
-    def score(self, candidates: Candidates, any_shadow: bool = False) -> Scored:
-        """The E-step: each candidate's objective, and each cell's hypotheses weighed."""
-        shadow = candidates.shadow + 1e-30 * any_shadow
-        under = hypotheses(self.modes, candidates.parameters, shadow)
-        gains = self._down @ candidates.windows @ self._across.T
-        gains = gains.reshape(len(gains), 2, 1, -1)
-        densities = joint_densities(self._cells, gains, under.table)
-        label = under.table[0, :, LABEL].astype(int)
-        members = (label == np.arange(self.modes.label_count)[:, None]).astype(np.float32)
-        priors = candidates.proportions.astype(np.float32)[:, None, :, None] * self.layouts
-        priors /= priors.sum(axis=2, keepdims=True)
-        evidence = ((members @ densities)[:, None] * priors).sum(axis=2) + np.float32(1e-30)
-        fits = self._worth * np.log(evidence).sum(axis=2, dtype=float)
-        layout = fits.argmax(axis=1)
-        chosen = np.arange(len(fits)), layout
-        densities *= (priors[chosen] / evidence[chosen][:, None])[:, label]
-        distances = self._distances(candidates)[1]
-        log_prior = (
-            self._log_weights[candidates.light]
-            - (_LIGHT_DEGREES + self._size) / 2 * np.log1p(distances / _LIGHT_DEGREES).sum(axis=1)
-            - 0.5 * (candidates.parameters[:, -1] / self.haze_spread) ** 2
-            - 0.5 * np.square(candidates.windows / self.window_spread).sum(axis=(1, 2, 3))
+    def score(self, guess: Guess) -> Scored:
+        """The E-step: the objective, and each cell's hypotheses weighed."""
+        under = hypotheses(self.modes, guess.parameters, guess.shadow)
+        gains = (self._down @ guess.windows @ self._across.T).reshape(2, 1, -1)
+        fit, layout, responsibilities, shares = weigh_sample(
+            self._cells, gains, under.table, self.layouts, guess.proportions
         )
+        pulls, distances = np.empty((2, self._size)), []
+        log_prior = self._log_weights[guess.light]
+        for light, vector, pull in zip(
+            (guess.light, SHADOW), guess.parameters[:-1].reshape(2, -1), pulls, strict=True
+        ):
+            offset = vector - self.lights.mean[light]
+            distances.append(offset @ np.dot(self.lights.precision[light], offset, pull))
+            log_prior -= (LIGHT_DEGREES + self._size) / 2 * np.log1p(distances[-1] / LIGHT_DEGREES)
+        log_prior -= 0.5 * (guess.parameters[-1] / self.haze_spread) ** 2
+        log_prior -= 0.5 * np.vdot(guess.windows, guess.windows) / self.window_spread**2
+        objective = self._worth * fit + log_prior
         return Scored(
-            *(getattr(candidates, field.name) for field in fields(Candidates)),
-            fits[chosen] + log_prior,
-            layout,
-            distances[:, 0],
-            densities,
-            priors[chosen].mean(axis=2),
-            under.table,
-            under.jacobian,
-            gains,
+            guess, objective, layout, under, responsibilities, shares, gains, pulls, distances
         )
 
     def improve(self, scored: Scored, windows: bool = False) -> Scored:
-        """One iteration, on the lights or on the windows. No objective falls."""
-        sums, in_g = normal_equations(
-            self._cells, scored.gains, scored.table, scored.responsibilities
+        """One iteration, on the light or on the windows. The objective never falls."""
+        h, b, in_g = normal_equations(
+            self._cells,
+            scored.gains,
+            scored.under.table,
+            scored.under.jacobian,
+            scored.responsibilities,
         )
-        proposal = self._step_windows(scored, in_g) if windows else self._step_light(scored, sums)
-        stepped = self.score(proposal, any_shadow=scored.table.shape[1] > len(self.modes.label))
-        refused = ~(stepped.objective >= scored.objective)
-        if not refused.any():
+        guess = scored.guess
+        stepped = self.score(
+            self._step_windows(guess, in_g) if windows else self._step_light(scored, h, b)
+        )
+        if stepped.objective >= scored.objective:
             return stepped
-        kept = replace(scored, stride=scored.stride / 2)
-        return Scored(
-            *(
-                np.where(refused.reshape(-1, *[1] * (old.ndim - 1)), old, getattr(stepped, name))
-                for name, old in vars(kept).items()
-            )
-        )
+        return replace(scored, guess=replace(guess, stride=guess.stride / 2))
 
-    def _distances(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-        """(C, 2, size) Σ⁻¹(β - μ) and (C, 2) Mahalanobis distances, lit and in shadow."""
-        classes = np.column_stack([candidates.light, np.full(len(candidates.light), SHADOW)])
-        offsets = (
-            candidates.parameters[:, :-1].reshape(-1, 2, self._size) - self.lights.mean[classes]
-        )
-        pulls = (self._precision[classes] @ offsets[..., None])[..., 0]
-        return pulls, (pulls * offsets).sum(axis=2)
+    def _in_class(self, guess: Guess, light: int) -> Guess:
+        parameters = guess.parameters.copy()
+        if light == OVERCAST:
+            parameters[self._size : -1] = self.lights.mean[SHADOW]
+        shadow = 0 if light == OVERCAST else guess.shadow or self._usual_shadow
+        return Guess(light, parameters, shadow, guess.proportions)
 
-    def _step_light(self, scored: Scored, sums: np.ndarray) -> Candidates:
+    def _step_light(self, scored: Scored, h: np.ndarray, b: np.ndarray) -> Guess:
         """Equations 18-21 in log colour, with the prior counted once."""
-        count, size = len(sums), self._size
-        sums = self._worth * sums.astype(float)
-        transposed = scored.jacobian.reshape(count, -1, 2 * size + 1).transpose(0, 2, 1)
-        weighted = (sums[..., _SYMMETRIC] @ scored.jacobian).reshape(count, -1, 2 * size + 1)
-        h, b = transposed @ weighted, (transposed @ sums[..., :3].reshape(count, -1, 1))[..., 0]
-        pulls, distances = self._distances(scored)
-        firmness = ((_LIGHT_DEGREES + size) / (_LIGHT_DEGREES + distances))[..., None]
-        h[:, :size, :size] += firmness[:, 0, None] * self._precision[scored.light]
-        h[:, size:-1, size:-1] += firmness[:, 1, None] * self._precision[SHADOW]
-        b[:, :-1] -= (firmness * pulls).reshape(count, -1)
-        h[:, -1, -1] += self.haze_spread**-2
-        b[:, -1] -= scored.parameters[:, -1] / self.haze_spread**2
-        step = np.linalg.solve(h, b[..., None])[..., 0]
-        parameters = scored.parameters + scored.stride[:, None] * step
-        depth = parameters[:, size : size + 3]
-        depth -= np.maximum(depth.mean(axis=1, keepdims=True) - _FAINTEST_SHADOW, 0)
+        guess, size = scored.guess, self._size
+        h, b = self._worth * h, self._worth * b
+        for index, light in enumerate((guess.light, SHADOW)):
+            firmness = (LIGHT_DEGREES + size) / (LIGHT_DEGREES + scored.distances[index])
+            part = slice(index * size, (index + 1) * size)
+            h[part, part] += firmness * self.lights.precision[light]
+            b[part] -= firmness * scored.pulls[index]
+        h[-1, -1] += self.haze_spread**-2
+        b[-1] -= guess.parameters[-1] / self.haze_spread**2
+        parameters = guess.parameters + guess.stride * np.linalg.solve(h, b)
+        depth = parameters[size : size + 3]
+        depth -= max(sum(depth) / 3 - _FAINTEST_SHADOW, 0)
 
-        shares = scored.responsibilities.mean(axis=2)
-        label = scored.table[0, :, LABEL].astype(int)
-        found = shares @ (label[:, None] == np.arange(self.modes.label_count))
-        proportions = scored.proportions * (found + 0.01) / (scored.expected + 0.01)
-        can_be_shaded = shares[:, np.isin(label, self.modes.label[self.modes.shaded])].sum(axis=1)
-        shadow = shares @ (scored.table[0, :, SHADE] > 0) / (can_be_shaded + 1e-9)
-        return Candidates(
-            scored.light,
+        expected, found, in_shadow = scored.shares
+        proportions = guess.proportions * (found + 0.01) / (expected + 0.01)
+        shadow = sum(in_shadow) / (found @ self._can_be_shaded + 1e-9)
+        shadow = guess.shadow and min(max(shadow, _SHADOW_SHARES[0]), _SHADOW_SHARES[1])
+        return Guess(
+            guess.light,
             parameters,
-            np.where(scored.shadow > 1e-20, np.clip(shadow, 0.03, 0.9), 0),
-            proportions / proportions.sum(axis=1, keepdims=True),
-            scored.windows,
-            scored.stride,
+            shadow,
+            proportions / sum(proportions),
+            guess.windows,
+            guess.stride,
         )
 
-    def _step_windows(self, scored: Scored, in_g: np.ndarray) -> Candidates:
+    def _step_windows(self, guess: Guess, in_g: np.ndarray) -> Guess:
         """p(g|w) in each window, from the cells that it covers."""
-        in_g = self._worth * in_g.reshape(*in_g.shape[:3], *self.sample.shape[1:])
-        totals = self._down.T @ in_g @ self._across
-        firmness = self.window_spread**-2
-        step = (totals[:, :, 0] - firmness * scored.windows) / (totals[:, :, 1] + firmness)
-        return replace(scored, windows=(scored.windows + step).astype(np.float32))
+        totals = self._down.T @ in_g.reshape(2, 2, *self.sample.shape[1:]) @ self._across
+        firmness = 1 / (self._worth * self.window_spread**2)
+        step = (totals[:, 0] - firmness * guess.windows) / (totals[:, 1] + firmness)
+        return replace(guess, windows=(guess.windows + guess.stride * step).astype(np.float32))
 
 
 def posterior(
-    modes: Reflectances, light: Candidates, cells: np.ndarray, priors: np.ndarray
+    modes: Reflectances, light: Guess, cells: np.ndarray, priors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every cell's (labels, h, w) p(o|colour) and (h, w) expected shade, for (labels, h) priors."""
     height, width = cells.shape[1:]
     gains = np.empty((2, height, width), np.float32)
-    for windows, enlarged in zip(light.windows[0], gains, strict=True):
+    for windows, enlarged in zip(light.windows, gains, strict=True):
         cv2.resize(windows, (width, height), enlarged)
-    table = hypotheses(modes, light.parameters, light.shadow).table[0]
+    table = hypotheses(modes, light.parameters, light.shadow).table
     out = np.empty((len(priors) + 1, height, width), np.float32)
     score_cells(cells, gains, table, np.ascontiguousarray(priors, np.float32), out)
     return out[:-1], out[-1]

@@ -71,15 +71,15 @@ def classify(
     light = beliefs.memory.map_light or beliefs.memory.light
     materials, confidence = decide(scene, beliefs, options.detect_unknown)
     in_shadow = beliefs.shade > 0.5
-    lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light[0] + 1))
+    lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light + 1))
     images = [materials, lights, confidence]
     if beliefs.changed is not None:
         images.append((beliefs.changed > _CHANGE_THRESHOLD).view(np.uint8))
     pixels = to_pixels(np.stack(images), cells, radiance, size)
 
-    gains, depth = light.parameters[0, :-1].reshape(2, -1)[:, :3]
+    gains, depth = light.parameters[:-1].reshape(2, -1)[:, :3]
     shadow = cv2.countNonZero(in_shadow.view(np.uint8)) / in_shadow.size
-    found = ((light.light[0], 1 - shadow, gains), (SHADOW, shadow, gains + depth))
+    found = ((light.light, 1 - shadow, gains), (SHADOW, shadow, gains + depth))
     hues = gains - np.delete(scene.light_classes.mean[:, :3], SHADOW, axis=0)
     view_changed = scene.site_map is not None and beliefs.changed is None
     return SceneLabels(

@@ -1,8 +1,8 @@
 """The likelihood of cells under a table of hypotheses: the Bayesian MAP's inner loops.
 
 Log colour follows a Student-t with 5 degrees of freedom, whose scale is the hypothesis's covariance
-plus the cell's own noise; log roughness follows one with 3. Those choices need no exp or log, so
-the loops vectorise. A clipped channel counts by the probability of exceeding its bound.
+plus the cell's own noise; each measure of texture follows one with 3. Those choices need no exp or
+log, so the loops vectorise. A clipped channel counts by the chance of exceeding its bound.
 """
 
 import math
@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from bayes_color.kernels import inline_kernel, kernel, parallel_kernel, prange
-from bayes_color.materials.hypotheses import LABEL, ROUGH_MEAN, ROUGH_SCALE, SHADE, WEIGHT
+from bayes_color.materials.cells import ROUGHNESS, SHADING, STRAIGHTNESS
+from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 
-COLOUR_DEGREES, ROUGHNESS_DEGREES = 5, 3
+COLOUR_DEGREES, TEXTURE_DEGREES = 5, 3
 
 _F = np.float32
 _NORMALISER = _F(
-    math.gamma(4) / math.gamma(2.5) / (5 * math.pi) ** 1.5 / math.gamma(1.5) / (3 * math.pi) ** 0.5
+    math.gamma(4) / math.gamma(2.5) / (5 * math.pi) ** 1.5 / math.gamma(1.5) ** 2 / (3 * math.pi)
 )
 # A clipped channel is marginalised by giving it this variance, the same under every hypothesis.
 _CLIPPED = _F(16)
@@ -32,7 +33,7 @@ def _scalars(row: np.ndarray) -> tuple:
 @inline_kernel
 def _solve(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> tuple:
     """The Mahalanobis distance, 1 / determinant, precision times residual, and the adjugate."""
-    n0, n1, n2, shading = cells[3, y, x], cells[4, y, x], cells[5, y, x], cells[7, y, x]
+    n0, n1, n2, shading = cells[3, y, x], cells[4, y, x], cells[5, y, x], cells[SHADING, y, x]
     r0, r1 = cells[0, y, x] - normal[0] - gain, cells[1, y, x] - normal[1] - gain
     r2 = cells[2, y, x] - normal[2] - gain
     r0 = r0 if n0 < _CLIPPED else _F(0)
@@ -64,7 +65,7 @@ def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> fl
     e2 = nothing if cells[5, y, x] < _CLIPPED else e2
     excess = e0 if e0 > e1 else e1
     excess = (excess if excess > e2 else e2) - gain
-    return excess / np.sqrt(_F(4) * (normal[6] + cells[7, y, x]) + excess * excess)
+    return excess / np.sqrt(_F(4) * (normal[6] + cells[SHADING, y, x]) + excess * excess)
 
 
 @inline_kernel
@@ -83,14 +84,19 @@ def _densities(
     for x in range(width):
         clipped += cells[3, y, x] + cells[4, y, x] + cells[5, y, x] >= _CLIPPED
     for h in range(len(table)):
-        normal, shade, centre = _scalars(table[h]), table[h, SHADE], table[h, ROUGH_MEAN]
-        steepness = _F(1 / ROUGHNESS_DEGREES) / (table[h, ROUGH_SCALE] * table[h, ROUGH_SCALE])
-        weight = _NORMALISER * table[h, WEIGHT] / table[h, ROUGH_SCALE]
+        normal, shade = _scalars(table[h]), table[h, SHADE]
+        rough, rough_scale = table[h, TEXTURE], table[h, TEXTURE + 1]
+        straight, straight_scale = table[h, TEXTURE + 2], table[h, TEXTURE + 3]
+        weight = _NORMALISER * table[h, WEIGHT] / (rough_scale * straight_scale)
+        rough_slope = _F(TEXTURE_DEGREES**-0.5) / rough_scale
+        straight_slope = _F(TEXTURE_DEGREES**-0.5) / straight_scale
         for x in range(width):
             gain = gains[0, y, x] + shade * (gains[1, y, x] - gains[0, y, x])
             distance, inverse, _, _ = _solve(cells, y, x, normal, gain)
-            tail, offset = _F(1) + distance * _F(1 / COLOUR_DEGREES), cells[6, y, x] - centre
-            root = _F(1) / (tail * tail * (_F(1) + offset * offset * steepness))
+            tail = _F(1) + distance * _F(1 / COLOUR_DEGREES)
+            r = (cells[ROUGHNESS, y, x] - rough) * rough_slope
+            s = (cells[STRAIGHTNESS, y, x] - straight) * straight_slope
+            root = _F(1) / (tail * tail * (_F(1) + r * r) * (_F(1) + s * s))
             out[h, x] = weight * np.sqrt(inverse) * root * root
         if clipped:
             for x in range(width):
@@ -105,9 +111,9 @@ def score_cells(
     """The posterior of every cell.
 
     Args:
-        cells: (8, h, w).
+        cells: (planes, h, w).
         gains: (2, h, w) the windows' mean log g, lit and in shadow.
-        table: (H, 14) hypotheses.
+        table: (H, columns) hypotheses.
         priors: (labels, h) p(o) in each row.
         out: (labels + 1, h, w): p(o|colour), then the expected shade if the material is known.
     """
@@ -132,55 +138,108 @@ def score_cells(
 
 
 @kernel
-def joint_densities(sample: np.ndarray, gains: np.ndarray, tables: np.ndarray) -> np.ndarray:
-    """(C, H, N) densities of an (8, 1, N) sample, for (C, 2, 1, N) gains and (C, H, 14) tables."""
-    densities = np.empty((tables.shape[0], tables.shape[1], sample.shape[2]), np.float32)
-    for candidate in range(len(tables)):
-        _densities(sample, gains[candidate], np.int64(0), tables[candidate], densities[candidate])
-    return densities
+def weigh_sample(
+    sample: np.ndarray,
+    gains: np.ndarray,
+    table: np.ndarray,
+    layouts: np.ndarray,
+    proportions: np.ndarray,
+) -> tuple[float, int, np.ndarray, np.ndarray]:
+    """The E-step on a (planes, 1, N) sample, under the best of (L, labels, N) layouts.
+
+    Returns:
+        The log likelihood, that layout's index, (H, N) responsibilities, and (3, labels) means
+        over the sample: of the prior, of the posterior, and of the posterior in shadow.
+    """
+    labels, size = len(proportions), sample.shape[2]
+    densities = np.empty((len(table), size), np.float32)
+    _densities(sample, gains, np.int64(0), table, densities)
+    by_label = np.zeros((labels, size), np.float32)
+    for h in range(len(table)):
+        label = int(table[h, LABEL])
+        for x in range(size):
+            by_label[label, x] += densities[h, x]
+    # For each layout: the sum of the priors, and the evidence times it.
+    sums = np.zeros((len(layouts), 2, size), np.float32)
+    best_fit, best = -np.inf, 0
+    for layout in range(len(layouts)):
+        for label in range(labels):
+            for x in range(size):
+                prior = _F(proportions[label]) * layouts[layout, label, x]
+                sums[layout, 0, x] += prior
+                sums[layout, 1, x] += prior * (by_label[label, x] + _TINY)
+        fit = 0.0
+        for x in range(size):
+            fit += np.log(sums[layout, 1, x] / sums[layout, 0, x])
+        if fit > best_fit:
+            best_fit, best = fit, layout
+    shares = np.zeros((3, labels), np.float32)
+    for label in range(labels):
+        total = _F(0)
+        for x in range(size):
+            prior = _F(proportions[label]) * layouts[best, label, x]
+            total += prior / sums[best, 0, x]
+            by_label[label, x] = prior / sums[best, 1, x]
+        shares[0, label] = total / size
+    for h in range(len(table)):
+        label, total = int(table[h, LABEL]), _F(0)
+        for x in range(size):
+            densities[h, x] *= by_label[label, x]
+            total += densities[h, x]
+        shares[1, label] += total / size
+        shares[2, label] += total / size * (table[h, SHADE] > 0)
+    return best_fit, best, densities, shares
 
 
 @kernel
 def normal_equations(
-    sample: np.ndarray, gains: np.ndarray, tables: np.ndarray, responsibilities: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The sums behind equations 19 and 20, for a step in each hypothesis's mean log colour.
+    sample: np.ndarray,
+    gains: np.ndarray,
+    table: np.ndarray,
+    jacobian: np.ndarray,
+    responsibilities: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sums of equations 19 and 20 without their prior, for a step in the light parameters.
 
     Returns:
-        (C, H, 9): the weighted residual, then the upper triangle of the weighted precision.
-        (C, 2, 2, N): each cell's weighted residual and precision in log g, lit and in shadow.
+        (P, P) h, (P,) b, and (2, 2, N): each cell's weighted residual and precision in log g, lit
+        and in shadow.
     """
-    count, size = tables.shape[0], sample.shape[2]
-    sums = np.zeros((count, tables.shape[1], 9), np.float32)
-    in_g = np.zeros((count, 2, 2, size), np.float32)
-    terms = np.empty((2, size), np.float32)
-    for c in range(count):
-        for h in range(tables.shape[1]):
-            normal, shade = _scalars(tables[c, h]), tables[c, h, SHADE]
-            share = _F(1 / 3) / np.sqrt(normal[6])
-            b0 = b1 = b2 = a0 = a1 = a2 = a3 = a4 = a5 = _F(0)
+    size, count = sample.shape[2], jacobian.shape[2]
+    matrix, vector = np.zeros((count, count)), np.zeros(count)
+    in_g, terms = np.zeros((2, 2, size), np.float32), np.zeros((2, size), np.float32)
+    for h in range(len(table)):
+        normal, shade = _scalars(table[h]), table[h, SHADE]
+        share = _F(1 / 3) / np.sqrt(normal[6])
+        b0 = b1 = b2 = a0 = a1 = a2 = a3 = a4 = a5 = _F(0)
+        for x in range(size):
+            gain = gains[0, 0, x] + shade * (gains[1, 0, x] - gains[0, 0, x])
+            distance, inverse, s, p = _solve(sample, 0, x, normal, gain)
+            weight = _F(COLOUR_DEGREES + 3) / (_F(COLOUR_DEGREES) + distance)
+            weight *= responsibilities[h, x]
+            # A bound that lies above the mean pulls it up, by the slope of the log survival.
+            squashed = _excess(sample, 0, x, normal, gain)
+            flat = abs(_F(1) - squashed * squashed)
+            pull = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)
+            pull *= responsibilities[h, x] * share
+            u0, u1, u2 = weight * s[0] + pull, weight * s[1] + pull, weight * s[2] + pull
+            weight, stiffness = weight * inverse, _F(0.7) * pull * share
+            q0, q1 = weight * p[0] + stiffness, weight * p[1] + stiffness
+            q2, q3 = weight * p[2] + stiffness, weight * p[3] + stiffness
+            q4, q5 = weight * p[4] + stiffness, weight * p[5] + stiffness
+            b0, b1, b2 = b0 + u0, b1 + u1, b2 + u2
+            a0, a1, a2, a3, a4, a5 = a0 + q0, a1 + q1, a2 + q2, a3 + q3, a4 + q4, a5 + q5
+            terms[0, x], terms[1, x] = u0 + u1 + u2, q0 + q3 + q5 + _F(2) * (q1 + q2 + q4)
+        for i in range(count):
+            r, g, b = jacobian[h, 0, i], jacobian[h, 1, i], jacobian[h, 2, i]
+            vector[i] += r * b0 + g * b1 + b * b2
+            r, g, b = r * a0 + g * a1 + b * a2, r * a1 + g * a3 + b * a4, r * a2 + g * a4 + b * a5
+            for j in range(count):
+                matrix[i, j] += (
+                    r * jacobian[h, 0, j] + g * jacobian[h, 1, j] + b * jacobian[h, 2, j]
+                )
+        for term in range(2):
             for x in range(size):
-                gain = gains[c, 0, 0, x] + shade * (gains[c, 1, 0, x] - gains[c, 0, 0, x])
-                distance, inverse, s, p = _solve(sample, 0, x, normal, gain)
-                weight = _F(COLOUR_DEGREES + 3) / (_F(COLOUR_DEGREES) + distance)
-                weight *= responsibilities[c, h, x]
-                # A bound that lies above the mean pulls it up, by the slope of the log survival.
-                squashed = _excess(sample, 0, x, normal, gain)
-                flat = abs(_F(1) - squashed * squashed)
-                pull = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)
-                pull *= responsibilities[c, h, x] * share
-                u0, u1, u2 = weight * s[0] + pull, weight * s[1] + pull, weight * s[2] + pull
-                weight, stiffness = weight * inverse, _F(0.7) * pull * share
-                q0, q1 = weight * p[0] + stiffness, weight * p[1] + stiffness
-                q2, q3 = weight * p[2] + stiffness, weight * p[3] + stiffness
-                q4, q5 = weight * p[4] + stiffness, weight * p[5] + stiffness
-                b0, b1, b2 = b0 + u0, b1 + u1, b2 + u2
-                a0, a1, a2, a3, a4, a5 = a0 + q0, a1 + q1, a2 + q2, a3 + q3, a4 + q4, a5 + q5
-                terms[0, x], terms[1, x] = u0 + u1 + u2, q0 + q3 + q5 + _F(2) * (q1 + q2 + q4)
-            for index, value in enumerate((b0, b1, b2, a0, a1, a2, a3, a4, a5)):
-                sums[c, h, index] = value
-            for term in range(2):
-                for x in range(size):
-                    in_g[c, 0, term, x] += (_F(1) - shade) * terms[term, x]
-                    in_g[c, 1, term, x] += shade * terms[term, x]
-    return sums, in_g
+                in_g[0, term, x] += (_F(1) - shade) * terms[term, x]
+                in_g[1, term, x] += shade * terms[term, x]
+    return matrix, vector, in_g

@@ -33,7 +33,7 @@ class Reflectances:
         weight: (M,) the mode's share of its material.
         mean: (M, n, 3) the reflectance matrix S.
         covariance: (M, n, 3, n, 3). It includes the spread of g within a window.
-        roughness: (M, 2) the mean and the scale of log roughness.
+        texture: (M, 2, 2) the mean and the scale of log roughness, and of straightness.
         shaded: (M,) whether a shadow can fall on it. None falls on the sky.
     """
 
@@ -41,7 +41,7 @@ class Reflectances:
     weight: np.ndarray
     mean: np.ndarray
     covariance: np.ndarray
-    roughness: np.ndarray
+    texture: np.ndarray
     shaded: np.ndarray
 
     @property
@@ -78,9 +78,20 @@ class LightClasses:
     mean: np.ndarray
     covariance: np.ndarray
 
+    @functools.cached_property
+    def precision(self) -> np.ndarray:
+        """The inverses of the covariances."""
+        return np.linalg.inv(self.covariance)
+
+    @functools.cached_property
+    def log_peaks(self) -> np.ndarray:
+        """(W,) each class's log density at its mean, but for a constant."""
+        return 0.5 * np.linalg.slogdet(self.precision)[1]
+
+    @functools.cached_property
     def gains_only(self) -> "LightClasses":
         """The same classes in the diagonal model."""
-        return LightClasses(self.weight, self.mean[:, :3], self.covariance[:, :3, :3])
+        return LightClasses(self.weight, self.mean[:, :3].copy(), self.covariance[:, :3, :3])
 
 
 @dataclass(frozen=True, eq=False)

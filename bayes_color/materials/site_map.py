@@ -22,7 +22,7 @@ from bayes_color.materials.cells import (
     typical,
 )
 from bayes_color.materials.changes import Lighting, find_changes
-from bayes_color.materials.illumination import Candidates, LightProblem, Scored
+from bayes_color.materials.illumination import Guess, LightProblem
 from bayes_color.materials.model import LightClasses, Reflectances, SiteMap, colour_covariance
 
 _SAMPLE = 1200
@@ -45,10 +45,10 @@ def _ratio_modes() -> Reflectances:
     covariance = np.array(list(map(colour_covariance, spread, hue))) * colour**2
     return Reflectances(
         label.astype(int),
-        weight,
+        weight.copy(),
         colour,
-        covariance[:, None, :, None],
-        np.array(rough).T,
+        covariance.reshape(-1, 1, 3, 1, 3),
+        np.stack([np.transpose(rough), [[0, 1]] * len(label)], axis=1),
         label > 0,
     )
 
@@ -68,7 +68,7 @@ class Comparison:
 
     shift: np.ndarray
     ratio: np.ndarray
-    light: Scored
+    light: Guess
     changed: np.ndarray
     shade: np.ndarray
 
@@ -87,7 +87,7 @@ def compare(
     lights: LightClasses,
     cells: np.ndarray,
     light_weights: np.ndarray,
-    previous: Candidates | None = None,
+    previous: Guess | None = None,
 ) -> Comparison:
     """Estimate the light, the shadows and the changes of a frame that has drifted by `shift`."""
     shape = cells.shape[1:]
@@ -97,12 +97,12 @@ def compare(
     ratio[ROUGHNESS] = roughness(level)
     light = _estimate_light(site, grid_sample(ratio, _SAMPLE), lights, light_weights, previous)
 
-    is_sunny = bool(light.shadow[0] > 1e-20)
+    is_sunny = light.shadow > 0
     variation = shifted(site.variation[int(is_sunny)], shift, shape, blend=False)
     ratio[ROUGHNESS] -= variation[2]
     ratio[ROUGHNESS] -= typical(ratio[ROUGHNESS])
-    gains, tint = light.parameters[0, :6].reshape(2, 3).astype(np.float32)
-    lit, shaded = (cv2.resize(windows, shape[::-1]) for windows in light.windows[0])
+    gains, tint = light.parameters[:6].reshape(2, 3).astype(np.float32)
+    lit, shaded = (cv2.resize(windows, shape[::-1]) for windows in light.windows)
     level -= lit + gains.mean()
     # A clipped cell may be as bright as the map expects.
     level[np.isinf(brightness(cells[NOISE])) & (level < 0)] = 0
@@ -124,8 +124,8 @@ def _estimate_light(
     sample: np.ndarray,
     lights: LightClasses,
     light_weights: np.ndarray,
-    previous: Candidates | None,
-) -> Scored:
+    previous: Guess | None,
+) -> Guess:
     variation = sampled(site.variation, sample.shape[1:]).mean(axis=0)
     sample[NOISE] += variation[1]
     sample[SHADING] = variation[0]
@@ -133,7 +133,7 @@ def _estimate_light(
     sample[ROUGHNESS] -= typical(sample[ROUGHNESS])
     problem = LightProblem(
         RATIO_MODES,
-        lights.gains_only(),
+        lights.gains_only,
         sample,
         np.ones((1, 2, sample[0].size), np.float32),
         light_weights,
@@ -141,7 +141,7 @@ def _estimate_light(
         _WINDOW_SPREAD,
         haze_spread=1e-4,
     )
-    return problem.solve() if previous is None else problem.resume(previous)
+    return (problem.solve() if previous is None else problem.resume(previous)).guess
 
 
 def _shade(darkness: np.ndarray, changed: np.ndarray) -> np.ndarray:

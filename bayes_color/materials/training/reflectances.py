@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials.cells import COLOUR, NOISE, ROUGHNESS, grid_sample
+from bayes_color.materials.cells import COLOUR, NOISE, TEXTURE, grid_sample
 from bayes_color.materials.model import Reflectances, colour_covariance
 from bayes_color.materials.training.basis import Basis
 from bayes_color.materials.training.frames import Frame
@@ -16,7 +16,8 @@ from bayes_color.materials.training.mixture import fit_mixture
 _SAMPLES_PER_CLASS = 4000
 _MODES, _BACKGROUND_MODES = 3, 6
 _FLOOR = colour_covariance(0.1, 0.02)
-_ROUGHNESS_FLOOR = 0.25
+_TEXTURE_FLOOR, _ANY_TEXTURE = np.array([0.25, 0.08]), np.array([1.0, 0.2])
+_TEXTURE_AXES = np.array([1.0, 3.0])
 _ANYTHING = colour_covariance(0.8, 0.25)
 _ANYTHING_SHARE = 0.1
 _MOSTLY_CLIPPED = 0.5
@@ -37,6 +38,7 @@ class Samples:
         colour: (N, 3) log reflectance. Clipped values are drawn from above their bound.
         spectral: (N, n - 1, 3) see `Basis`.
         noise: (N, 3) its variance; infinite where clipped.
+        texture: (N, 2) log roughness and straightness.
         changed: (N,) whether it hid what the site map holds.
     """
 
@@ -46,7 +48,7 @@ class Samples:
     colour: np.ndarray
     spectral: np.ndarray
     noise: np.ndarray
-    roughness: np.ndarray
+    texture: np.ndarray
     changed: np.ndarray
 
     def select(self, chosen: np.ndarray) -> "Samples":
@@ -72,7 +74,7 @@ def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
             light = frame.lighting(index)
             colour = cells[:, COLOUR] - light[:, :3] - (light[:, None, 3:] @ spectral)[:, 0]
             owners = np.full(len(index), label), np.full(len(index), number)
-            rest = cells[:, NOISE], cells[:, ROUGHNESS], frame.changed.ravel()[index]
+            rest = cells[:, NOISE], cells[:, TEXTURE], frame.changed.ravel()[index]
             parts.append((*owners, index, colour, spectral, *rest))
     samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
     # Someone who walks over a patch of pavement is not pavement.
@@ -92,7 +94,7 @@ def fit_reflectances(samples: Samples, label_count: int) -> Reflectances:
         own = samples.select(samples.label == label)
         if not len(own.label):
             continue
-        features = np.column_stack([own.colour @ _AXES, own.roughness])
+        features = np.column_stack([own.colour @ _AXES, own.texture * _TEXTURE_AXES])
         shares = fit_mixture(features, _MODES if label else _BACKGROUND_MODES, floor=0.01)
         shaded = label != UNKNOWN and np.isinf(own.noise).any(axis=1).mean() < _MOSTLY_CLIPPED
         modes += [(label, share.mean(), *_moments(own, share), shaded) for share in shares.T]
@@ -119,15 +121,15 @@ def fit_layout(frames: Sequence[Frame], label_count: int) -> np.ndarray | None:
 
 
 def _moments(samples: Samples, share: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A mode's mean and covariance of S, and its roughness."""
+    """A mode's mean and covariance of S, and its texture."""
     share = share / share.sum()
     values = np.column_stack([samples.colour, samples.spectral.reshape(len(share), -1)])
     mean = share @ values
     covariance = (share * (values - mean).T) @ (values - mean)
     covariance[:3, :3] += _FLOOR
-    rough = share @ samples.roughness
-    spread = np.sqrt(share @ (samples.roughness - rough) ** 2 + _ROUGHNESS_FLOOR**2)
-    return *_linear(mean, covariance), np.array([rough, spread])
+    texture = share @ samples.texture
+    spread = np.sqrt(share @ (samples.texture - texture) ** 2 + _TEXTURE_FLOOR**2)
+    return *_linear(mean, covariance), np.column_stack([texture, spread])
 
 
 def _linear(mean: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -145,8 +147,8 @@ def _anything(samples: Samples) -> tuple:
     mean, covariance = np.zeros(size), np.zeros((size, size))
     mean[:3] = samples.colour.mean(axis=0)
     covariance[:3, :3] = np.cov(samples.colour.T, ddof=0) + _ANYTHING
-    rough = np.array([samples.roughness.mean(), 1.0])
-    return UNKNOWN, _ANYTHING_SHARE, *_linear(mean, covariance), rough, False
+    texture = np.column_stack([samples.texture.mean(axis=0, dtype=float), _ANY_TEXTURE])
+    return UNKNOWN, _ANYTHING_SHARE, *_linear(mean, covariance), texture, False
 
 
 def _impute_clipped(samples: Samples, rng: np.random.Generator) -> None:

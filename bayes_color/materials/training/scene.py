@@ -9,7 +9,7 @@ from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
-from bayes_color.materials.cells import COLOUR, PLANES, ROUGHNESS
+from bayes_color.materials.cells import COLOUR, PLANES, TEXTURE
 from bayes_color.materials.illumination import REFERENCE_LIGHT, posterior
 from bayes_color.materials.model import Evidence, SceneModel, SiteMap
 from bayes_color.materials.training import validation
@@ -77,7 +77,7 @@ def train(
         _points(samples.label, samples.colour),
         _points(names, windows.light[:, :3]),
     )
-    roughness = np.mean([frame.cells[ROUGHNESS] for frame in kept], axis=0) if site else None
+    texture = np.mean([frame.cells[TEXTURE] for frame in kept], axis=0) if site else None
 
     def fit(samples: Samples, laid_out: Sequence[Frame]) -> SceneModel:
         scene = SceneModel(
@@ -92,9 +92,9 @@ def train(
             np.zeros((2, 256)),
             evidence,
         )
-        if site is None or roughness is None or not use_site_map:
+        if site is None or texture is None or not use_site_map:
             return scene
-        return replace(scene, site_map=_with_materials(site, roughness, samples))
+        return replace(scene, site_map=_with_materials(site, texture, samples))
 
     by_place = site is not None or len(labelled) < 3
     held = validation.hold_out(labelled, samples, by_place, fit, progress)
@@ -138,13 +138,13 @@ def _points(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return np.column_stack([labels, colours])[chosen]
 
 
-def _with_materials(site: SiteMap, roughness: np.ndarray, samples: Samples) -> SiteMap:
+def _with_materials(site: SiteMap, texture: np.ndarray, samples: Samples) -> SiteMap:
     """Classify the map's reflectance, which is free of shadows, noise and passing things.
 
     The materials are learned anew from the map's own cells, so they are tighter than a frame's.
     """
-    cells = np.zeros((PLANES, *roughness.shape), np.float32)
-    cells[COLOUR], cells[ROUGHNESS] = site.colour, roughness
+    cells = np.zeros((PLANES, *site.hidden.shape), np.float32)
+    cells[COLOUR], cells[TEXTURE] = site.colour, texture
     may_stay = ~samples.passing()
     may_stay[UNKNOWN] = True
     samples = samples.select(~samples.changed | ~may_stay[samples.label])
@@ -153,8 +153,8 @@ def _with_materials(site: SiteMap, roughness: np.ndarray, samples: Samples) -> S
         samples,
         colour=mapped[:, COLOUR].astype(float),
         spectral=samples.spectral[:, :0],
-        roughness=mapped[:, ROUGHNESS].astype(float),
+        texture=mapped[:, TEXTURE].astype(float),
     )
     modes = fit_reflectances(samples, len(may_stay))
-    priors = np.repeat(may_stay[:, None], len(roughness), axis=1)
+    priors = np.repeat(may_stay[:, None], len(site.hidden), axis=1)
     return replace(site, materials=posterior(modes, REFERENCE_LIGHT, cells, priors)[0])

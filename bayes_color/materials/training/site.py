@@ -83,7 +83,7 @@ def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:
             found = compare(
                 site, np.zeros((2, 3)), lights, frame.cells, np.ones(len(lights.weight))
             )
-            frame.set_light(found.light.parameters[0], found.light.shadow[0] > 1e-20, found.shade)
+            frame.set_light(found.light.parameters, found.light.shadow > 0, found.shade)
             frame.changed = found.changed > 0.5
         site = _consensus(frames)
     return site

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_color.labels import UNLABELLED
-from bayes_color.materials.cells import grid_sample
 from bayes_color.materials.illumination import LightProblem, posterior
 from bayes_color.materials.model import Reflectances
 from bayes_color.materials.training.basis import DIAGONAL
@@ -49,8 +48,8 @@ def _first_gains(samples: Samples, frame_count: int) -> np.ndarray:
 
 def _light_frame(frame: Frame, modes: Reflectances) -> None:
     flat = frame.cells.reshape(len(frame.cells), 1, -1)
-    index = grid_sample(np.flatnonzero(frame.labels != UNLABELLED)[None], _SAMPLE**2)
-    index = index[0, np.linspace(0, index.size - 1, _SAMPLE).astype(int)]
+    index = np.flatnonzero(frame.labels != UNLABELLED)
+    index = index[np.linspace(0, index.size - 1, _SAMPLE).astype(int)]
     is_label = frame.labels.ravel()[index] == np.arange(modes.label_count)[:, None]
     lights = default_lights()
     problem = LightProblem(
@@ -63,10 +62,10 @@ def _light_frame(frame: Frame, modes: Reflectances) -> None:
         window_spread=1e-4,
         haze_spread=1e-4 * modes.mean.min(),
     )
-    light = problem.solve()
+    light = problem.solve().guess
     shade = np.zeros(frame.labels.size, np.float32)
     for label in np.intersect1d(frame.labels, modes.label[modes.shaded]):
         own = np.flatnonzero(frame.labels == label)
         cells, priors = np.ascontiguousarray(flat[:, :, own]), np.ones((label + 1, 1))
         shade[own] = posterior(modes.select(modes.label == label), light, cells, priors)[1][0]
-    frame.set_light(light.parameters[0], light.shadow[0] > 1e-20, shade.reshape(frame.labels.shape))
+    frame.set_light(light.parameters, light.shadow > 0, shade.reshape(frame.labels.shape))
