@@ -18,7 +18,7 @@ from bayes_color.materials import MaterialOptions, SceneModel, classify
 from bayes_color.materials.training import train
 from bayes_color.radiance import Radiance
 from bayes_color.sim.layout import MATERIALS
-from bayes_color.sim.recording import TEST_MOMENTS, TRAINING_MOMENTS, take_bracket
+from bayes_color.sim.recording import TEST_MOMENTS, TRAINING_MOMENTS, Moment, take_bracket
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site
 
@@ -47,7 +47,7 @@ def shots() -> tuple[list[Shot], list[Shot]]:
     marks = empty == UNKNOWN
     marks[: len(marks) // 5] = False
 
-    def shoot(moment, labels=None) -> Shot:
+    def shoot(moment: Moment, labels: np.ndarray | None = None) -> Shot:
         view = site.render(moment.hour, moment.day, overcast=moment.overcast, objects=False)
         radiance = fuse(take_bracket(view.irradiance, SENSOR, rng), CAMERA)
         truth = (view.materials, view.lights) if labels is None else (labels,)

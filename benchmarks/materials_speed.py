@@ -1,6 +1,5 @@
-"""How long materials, lights and the unknown take, beside scikit-learn's classifiers."""
+"""Training time, and the MAP kernel beside scikit-learn's QDA as the classes grow."""
 
-import itertools
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ import cv2
 import numpy as np
 from harness import REAL_DATA, has_real_data, median_ms, print_table
 from materials_accuracy import command
-from peers import Gaussian, TextureForest, TrainedPeer, as_taken, labelled_photos
+from peers import Gaussian, as_taken, labelled_photos
 
 from bayes_color.io import load_scene
 from bayes_color.materials import SceneModel, classify
@@ -20,50 +19,6 @@ from bayes_color.materials.cells import observe
 from bayes_color.materials.hypotheses import hypotheses
 from bayes_color.materials.illumination import posterior
 from bayes_color.materials.options import MaterialOptions
-from bayes_color.recognition import Recognizer
-
-SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
-USUAL = SIZES[1]
-
-
-def predict(peer: TrainedPeer, photo: np.ndarray) -> np.ndarray:
-    features = peer.peer.features(as_taken(photo))
-    return peer.peer.model.predict(features.reshape(-1, features.shape[2]))
-
-
-def lone_ms(scene: SceneModel, photos: list[np.ndarray]) -> float:
-    recognizer, turns = Recognizer(scene), itertools.cycle(photos)
-    return median_ms(lambda: recognizer.recognize(scene.camera.linearize(next(turns))))
-
-
-def stream_ms(scene: SceneModel, photo: np.ndarray) -> float:
-    """The mean over a slow pan, so that the cold starts of a stream count too."""
-    recognizer, previous = Recognizer(scene), None
-    steps = (0, 1, 2, 1) if scene.site_map else (*range(0, 16, 2), *range(16, 0, -2))
-    frames = [np.roll(photo, step, axis=1) for step in steps]
-
-    def run() -> None:
-        nonlocal previous
-        for frame in itertools.islice(itertools.cycle(frames), 32):
-            previous = recognizer.recognize(scene.camera.linearize(frame), previous).scene_labels
-
-    return median_ms(run, seconds=0) / 32
-
-
-def frame_rows(scene: SceneModel, site: str, sizes: tuple) -> Iterator[tuple]:
-    training, test = (labelled_photos(REAL_DATA / site / part) for part in ("train", "test"))
-    qda, forest = (
-        TrainedPeer(k, training[::7], background=False) for k in (Gaussian, TextureForest)
-    )
-    for size in sizes:
-        photos = [cv2.resize(photo, size) for photo, _ in test[::4]]
-        lone, stream = lone_ms(scene, photos), stream_ms(scene, photos[0])
-        peer = median_ms(lambda: predict(qda, photos[0]))  # noqa: B023
-        ratios = [peer / lone, peer / stream, "", ""]
-        if size == USUAL:
-            trees = median_ms(lambda: predict(forest, photos[0]), seconds=0)  # noqa: B023
-            ratios[2:] = trees / lone, trees / stream
-        yield f"{site}, {size[0]}x{size[1]}", lone, stream, peer, *ratios
 
 
 def with_copies(scene: SceneModel, copies: int) -> SceneModel:
@@ -79,7 +34,7 @@ def with_copies(scene: SceneModel, copies: int) -> SceneModel:
 
 def class_rows(scene: SceneModel) -> Iterator[tuple]:
     """The kernel scores every pixel here, as QDA does; `classify` gives it a quarter as many."""
-    photo = cv2.resize(labelled_photos(REAL_DATA / "street" / "test")[0][0], USUAL)
+    photo = cv2.resize(labelled_photos(REAL_DATA / "street" / "test")[0][0], (640, 480))
     radiance, pixels = scene.camera.linearize(photo), as_taken(photo).reshape(-1, 3)
     for copies in (1, 10):
         many, cells = with_copies(scene, copies), observe(radiance, 1)
@@ -103,15 +58,6 @@ def main(folder: Path) -> None:
         rows.append((site, time.perf_counter() - start))
         scenes[site] = load_scene(folder / f"{site}.npz")
     print_table("The train command, with its overlays", ["Set", "Seconds"], rows)
-    print_table(
-        "Materials, lights and the unknown, linearize included (ms)",
-        ["Frame", "Lone", "Stream", "QDA predict"]
-        + [f"{peer} / {ours}" for peer in ("QDA", "Forest") for ours in ("lone", "stream")],
-        itertools.chain(
-            frame_rows(scenes["street"], "street", SIZES),
-            frame_rows(scenes["carpark"], "carpark", SIZES[2:3]),
-        ),
-    )
     print_table(
         "Cost by classes at 640x480 (ms)",
         ["Classes", "Hypotheses", "MAP kernel on every pixel", "classify", "QDA predict"],

@@ -4,8 +4,16 @@ Training is in `bayes_color.materials.training`, which alone needs scikit-learn.
 """
 
 from bayes_color.materials.adaptation import adapt_site_map
-from bayes_color.materials.inference import Light, SceneLabels, classify
+from bayes_color.materials.inference import Light, SceneLabels, classify, warm_up
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.options import MaterialOptions
 
-__all__ = ["Light", "MaterialOptions", "SceneLabels", "SceneModel", "adapt_site_map", "classify"]
+__all__ = [
+    "Light",
+    "MaterialOptions",
+    "SceneLabels",
+    "SceneModel",
+    "adapt_site_map",
+    "classify",
+    "warm_up",
+]

@@ -60,7 +60,7 @@ def roughness(log_brightness: np.ndarray) -> np.ndarray:
 
 
 def straightness(log_brightness: np.ndarray) -> np.ndarray:
-    """How far nearby edges are upright or level, as on walls and cars and not on leaves: -1 to 1."""
+    """How far nearby edges are upright or level, as on walls and not on leaves: -1 to 1."""
     across, down = (cv2.Sobel(log_brightness, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
     across *= across
     down *= down

@@ -97,6 +97,13 @@ def classify(
     )
 
 
+def warm_up(scene: SceneModel) -> None:
+    """Load every kernel that `classify` can need, so that no frame has to wait for one."""
+    # Any scene gives a frame of this size cells of several pixels, whose edges are then sharpened.
+    tiles = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8)
+    classify(scene, scene.camera.linearize(tiles.repeat(80, axis=0).repeat(80, axis=1)))
+
+
 def decide(
     scene: SceneModel, beliefs: Beliefs, detect_unknown: bool
 ) -> tuple[np.ndarray, np.ndarray]:
