@@ -11,7 +11,7 @@ from bayes_color.hdr import CameraModel
 from bayes_color.io.recordings import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Validity
-from bayes_color.recognition.validity import check_numbers, judge_frame
+from bayes_color.recognition.validity import Glance, check_numbers
 
 _MOST_OF_A_RECORDING = 1000
 _GRID = (64, 48)
@@ -47,7 +47,7 @@ def survey(
                 radiance = frame.radiance(camera)
                 check_numbers(radiance)
                 usable += 1
-                if (validity := judge_frame(radiance)) is Validity.OK:
+                if (validity := Glance(radiance).validity()) is Validity.OK:
                     candidate = Candidate(frame.name, describe_light(radiance))
                 else:
                     recording.warn(f"passed over a blind frame: {validity}")

@@ -13,7 +13,7 @@ from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectF
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
-from bayes_color.recognition.validity import Validity, check_numbers, judge_frame
+from bayes_color.recognition.validity import Glance, Validity, check_numbers
 
 
 class Recognizer:
@@ -88,8 +88,8 @@ class Recognizer:
         """
         self.check_camera(radiance.camera_id)
         check_numbers(radiance)
-        validity = Validity.OK if self.no_unknown else judge_frame(radiance)
-        if validity is not Validity.OK:
+        glance = None if self.no_unknown else Glance(radiance)
+        if glance and (validity := glance.validity()) is not Validity.OK:
             return Result.blind(radiance.shape, validity)
         labels = found = None
         if self.scene is not None:
@@ -101,7 +101,9 @@ class Recognizer:
                 return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
         if self._finder is not None:
             found = self._finder.find(radiance, self.search, labels)
-        return self._combine(radiance.shape, labels, found)
+        result = self._combine(radiance.shape, labels, found)
+        black = glance.black_areas() if glance and labels else None
+        return result if black is None else result.without_materials_in(black)
 
     def where(
         self, name: str, radiance: Radiance, labels: SceneLabels | None = None

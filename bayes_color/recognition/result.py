@@ -1,10 +1,10 @@
 """What is known about one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayes_color.labels import UNLABELLED
+from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import Light, SceneLabels
 from bayes_color.objects import Detection
 from bayes_color.recognition.validity import Validity
@@ -51,6 +51,12 @@ class Result:
         """The result of a frame in which nothing can be told."""
         materials, lights, objects = np.full((3, *shape), UNLABELLED, np.uint8)
         return cls(materials, lights, objects, np.zeros(shape, np.uint8), validity=validity)
+
+    def without_materials_in(self, black: np.ndarray) -> "Result":
+        """Say "cannot tell" for known materials in an area where only the prior could choose."""
+        is_guess = (black & (self.materials != UNKNOWN)) * np.uint8(UNLABELLED)
+        materials, confidence = self.materials | is_guess, self.confidence & ~is_guess
+        return replace(self, materials=materials, confidence=confidence)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,30 @@ def test_a_blind_spell_frees_nothing_raises_no_event_and_ends(taught_site, watch
     assert {d.track_id for d in after.detections} == {d.track_id for d in before[2].detections}
 
 
+@pytest.mark.parametrize(
+    ("state", "fault"),
+    [
+        ("covered", lambda rig, light: RNG.normal(40, 12, light.shape).clip(0).astype(np.uint8)),
+        (
+            "monochrome",
+            lambda rig, light: rig.expose(light[..., [1]] * np.float32([1.3, 0.8, 1.1])),
+        ),
+    ],
+    ids=["a cover at full gain", "tinted infrared"],
+)
+def test_noise_is_no_detail_and_a_tint_is_no_colour(taught_site, watch, state, fault):
+    assert_blind(watch(fault(taught_site, taught_site.site.render(9.0, 7).irradiance)), state)
+
+
+def test_a_black_part_of_the_view_is_never_free(taught_site, watch):
+    light = taught_site.site.render(11.0, 7, cars=False).irradiance
+    light[140:, :100] = 0
+    result = watch(taught_site.expose(light))
+    is_free = free_pixels(result.materials, result.confidence, [1, 2])
+    assert not is_free[140:, :100].any()
+    assert is_free[150:175, 120:].mean() > 0.8
+
+
 def test_a_frozen_picture_is_blind_until_it_moves(taught_site, watch):
     view, photo = taught_site.photo(11.0)
     results = [watch(photo) for _ in range(6)]
