@@ -28,6 +28,7 @@ _logger = logging.getLogger(__name__)
 # A change counts when it passes both this distance in root chromaticity and the noise.
 _SMALLEST_CHANGE = 0.05
 _NOISE_DEVIATIONS = 4.0
+_BRIGHTENING = 0.5
 _FEWEST_PIXELS = 50
 _LARGEST_SHARE = 0.85
 
@@ -139,8 +140,10 @@ def chromatic_difference(shot: Radiance, background: Radiance) -> np.ndarray:
     distance = np.square(change).sum(axis=2)
     changed = distance > _SMALLEST_CHANGE**2 + _NOISE_DEVIATIONS**2 * noise
     # A shadow takes the colour of whatever light is left, so darkening must change more.
-    darkening = np.clip(np.log(before.sum(axis=2) / after.sum(axis=2)), 0, 1)
-    changed &= distance > (_SMALLEST_CHANGE + 0.05 * darkening) ** 2
+    darkening = np.log(before.sum(axis=2) / after.sum(axis=2))
+    changed &= distance > (_SMALLEST_CHANGE + 0.05 * darkening.clip(0, 1)) ** 2
+    # No shadow brightens, so a white stripe is found on a grey table.
+    changed |= (darkening < -_BRIGHTENING) & (noise < _SMALLEST_CHANGE**2)
 
     kernel = np.ones((3, 3), np.uint8)
     cleaned = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, kernel)

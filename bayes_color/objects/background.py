@@ -77,7 +77,7 @@ def _backdrops(patches: Sequence[Patch], albedo: np.ndarray) -> list[Other]:
     for group in ranked:
         members = np.flatnonzero(groups == group)
         centre = np.average(albedo[members], 0, weights[members])
-        # A log channel varies about four times as far as r or g, and a region half as far as a pixel.
+        # A log channel varies four times as far as r or g, and a region half as far as a pixel.
         own = [(4 * np.prod(patches[m].noise[:2]), patches[m].shading ** 2) for m in members]
         variances = np.mean(own, axis=0) + _scatter(albedo[members] - centre)
         variances[1] += _BACKDROP_BRIGHTNESS**2

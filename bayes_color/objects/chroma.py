@@ -4,6 +4,8 @@ import numpy as np
 
 DARKEST_CHANNEL = 0.01
 """A channel below this share of the brightest one holds only flare and coding noise."""
+# Flare and coding noise add about this share of the brightest channel to the others.
+_BLEED = 0.12
 _CENTRING = np.eye(3) - 1 / 3
 
 
@@ -27,4 +29,4 @@ def centred(log_colours: np.ndarray) -> np.ndarray:
 def channel_weights(log_colours: np.ndarray) -> np.ndarray:
     """The relative precision of each log channel: about 1, and less for one that is nearly dark."""
     darkness = np.exp(log_colours.max(axis=-1, keepdims=True) - log_colours)
-    return 1 / (1 + (0.12 * darkness) ** 2)
+    return 1 / (1 + (_BLEED * darkness) ** 2)

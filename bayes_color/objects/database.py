@@ -12,8 +12,8 @@ from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.limits import MAX_CLASSES
 
-MAX_PATCHES = 8
-"""Of one object."""
+MAX_PATCHES, MAX_PIECES = 8, 16
+"""Of one object. Pieces past the limit are not looked for."""
 MAX_ILLUMINANTS = 64
 MAX_BACKGROUND_PATCHES = MAX_PATCHES * MAX_ILLUMINANTS
 
@@ -42,7 +42,7 @@ class Patch(_Entry):
     """
 
     share: Annotated[float, pydantic.Field(gt=0, le=1)] = 1.0
-    pieces: Annotated[int, pydantic.Field(ge=1, le=1000)] = 1
+    pieces: Annotated[int, pydantic.Field(ge=1, le=MAX_PIECES)] = 1
     noise: tuple[Fraction, Fraction, Annotated[float, pydantic.Field(gt=-1, lt=1)]] = (
         0.01,
         0.01,

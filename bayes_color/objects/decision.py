@@ -6,25 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.objects.background import KINDS, OBJECT
+from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.evidence import Evidence, Layout
 from bayes_color.objects.fragments import GLARE, TOUCH
 from bayes_color.objects.light import (
     PRIOR_COUNTS,
+    LightFit,
     LightPrior,
     choose_witnesses,
     estimate_light,
     hold_out,
 )
 from bayes_color.objects.likelihood import assemble
-from bayes_color.objects.palette import MOST_PIECES, Palette
+from bayes_color.objects.palette import Palette
 from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
 
 _WORTH_A_LOOK, _WORTH_ASSEMBLING = 0.02, 1e-6
 # How much less probable a further copy of an object is than the first.
 _FURTHER_COPY = 0.3
-_SIBLING_BRIGHTNESS = 0.35
+_SIBLING_BRIGHTNESS = 0.25
 _RUNNERS_UP = 3
+# The objects that a frame is taken to hold, when the other regions show none for sure.
+_LONE_OBJECT = 0.25
+# A patch that covers this much of its object can stand for it.
+_WHOLE = 0.8
 # A neighbour is more of a patch within these squared deviations, and across this much border.
 _SAME_PATCH, _SAME_PATCH_BORDER = 20.0, 1.5
 
@@ -62,43 +68,36 @@ class Judge:
         chosen, weights = choose_witnesses(survey)
         witnesses = Scorer(evidence.select(chosen), palette)
         fit = estimate_light(witnesses, weights, prior)
-        strengths = np.exp(fit.parameters[:-6:3])
+        strengths = np.exp(fit.parameters[:-7:3])
         self.light_shares = strengths / strengths.sum()
 
-        everything = Scorer(evidence, palette)
-        doubt = prior.shadow_doubt + 0.02 * prior.search_doubt
-        everything.illuminate(fit.parameters, fit.spreads, doubt)
-        rates = fit.counts + PRIOR_COUNTS
-        joint = everything.score(everything.supported_priors * rates[everything.kinds])
-        otherwise = (joint * (everything.kinds != OBJECT)).sum(axis=1)
-        chance = (joint * (everything.kinds == OBJECT)).sum(axis=1) / joint.sum(axis=1)
-        self._otherwise = otherwise / (rates.sum() - rates[OBJECT])
+        chance, self._otherwise = _first_look(Scorer(evidence, palette), fit, prior)
         self._suspects = np.flatnonzero(chance > (0 if force else _WORTH_A_LOOK))
 
+        # Each suspect is judged by what the rest say: of the light, and of how common objects are.
         scorer = self._scorer = Scorer(evidence.select(self._suspects), palette)
-        scorer.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt)
-        scorer.score(scorer.supported_priors)
-        scorer.linearise(np.zeros(len(self._suspects)))
-        itself = self._suspects[:, None] == chosen
         contacts = np.zeros((len(survey.sizes),) * 2, bool)
         contacts[survey.owners, survey.neighbours] = True
         related = contacts[self._suspects][:, chosen] * chance[chosen]
-        hold_out(scorer, np.maximum(itself, related), witnesses, fit, prior)
+        left_out = np.maximum(self._suspects[:, None] == chosen, related)
+        hold_out(scorer, left_out, witnesses, fit, prior)
+        things = (fit.posterior * witnesses.portions) @ np.eye(KINDS)[witnesses.kinds[0]]
+        things[:, OBJECT] *= chance[chosen] ** 2
+        counts = (1 - left_out) * weights @ things + (_LONE_OBJECT, *PRIOR_COUNTS[1:])
 
-        # How common each kind of thing is, too, is judged from the other regions.
-        things = fit.posterior * witnesses.portions * weights[:, None]
-        counts = ~itself @ (things @ np.eye(KINDS)[witnesses.kinds[0]]) + PRIOR_COUNTS
         self._rows, supports = scorer.evidence.candidates, scorer.evidence.supports
-        priors = scorer.evidence.fixed_priors * np.take_along_axis(counts, scorer.kinds, axis=1)
-        self._joint = scorer.score(priors)
+        self._joint = scorer.score(scorer.evidence.fixed_priors * counts[:, witnesses.kinds[0]])
         self._joint *= self._rivalry(_normalised(self._joint * supports))
         self._salience = _normalised(self._joint * supports)
+        is_whole = (scorer.portions > _WHOLE) & (scorer.kinds == OBJECT)
+        alone = _normalised(self._joint * np.where(is_whole, 1, supports))
+        explained = np.bincount(self._suspects, (alone * is_whole).sum(axis=1), len(chance))
+        noise = survey.noise + fit.spreads[0] * evidence.regions[3]
+        self._frame, self._mixing = layout.frame(noise, self._otherwise, explained), fit.spreads[2]
+
         if force:
             self._joint *= scorer.kinds == OBJECT
         self._posterior = _normalised(self._joint * supports)
-
-        noise = survey.noise + fit.spreads[0] * evidence.regions[3]
-        self._frame, self._mixing = layout.frame(noise, self._otherwise), fit.spreads[2]
         self._likeliest = np.zeros(len(survey.sizes), int)
         best = np.take_along_axis(self._rows, self._posterior.argmax(axis=1)[:, None], 1)
         self._likeliest[self._suspects] = palette.labels[best[:, 0]]
@@ -134,9 +133,9 @@ class Judge:
         rows, joint = self._rows[suspect], self._joint[suspect].copy()
         labels, is_plausible = palette.labels[rows], self._posterior[suspect] > _WORTH_ASSEMBLING
         _, _, strengths, mixing = self._scorer.light
-        model = (np.log(strengths[suspect] @ palette.colours), *palette.family)
+        model = (np.log(strengths[suspect] @ self._scorer.colours), *palette.family)
         covariance = 2 * self._mixing * mixing[suspect] + _SIBLING_BRIGHTNESS**2
-        members, scratch = np.full((len(rows), MOST_PIECES), -1), np.empty(6)
+        members, scratch = np.full((len(rows), MAX_PIECES), -1), np.empty(6)
         joint *= is_plausible
         for place in np.flatnonzero(is_plausible & (labels > 0)).tolist():
             joint[place] *= assemble(
@@ -169,6 +168,15 @@ class Judge:
                     members.append(other)
                     self._otherwise[other] = np.inf
         return members
+
+
+def _first_look(scorer: Scorer, fit: LightFit, prior: LightPrior) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's probability of being an object, and its density as something else."""
+    scorer.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt + 0.02 * prior.search_doubt)
+    rates, is_object = fit.counts + PRIOR_COUNTS, scorer.kinds[0] == OBJECT
+    joint = scorer.score(scorer.supported_priors * rates[scorer.kinds[0]])
+    known, other = joint @ is_object, joint @ ~is_object
+    return known / (known + other), other / (rates.sum() - rates[OBJECT])
 
 
 def _normalised(joint: np.ndarray) -> np.ndarray:

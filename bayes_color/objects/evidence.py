@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.objects.chroma import channel_weights, chromaticity
+from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.fragments import GLARE, TOUCH
 from bayes_color.objects.likelihood import pack, shortlist
-from bayes_color.objects.palette import MOST_PIECES, Palette
+from bayes_color.objects.palette import Palette
 from bayes_color.objects.scene_hints import SceneHints
 from bayes_color.objects.survey import Survey
 from bayes_color.objects.table import ChromaTable, cell_of
@@ -19,14 +20,16 @@ _CHANCE_RATIO = 0.1
 _CHANCE_NEIGHBOURS = 3.0
 _SIBLING_BRIGHTNESS = 0.4
 # A region is half as likely to be an object with this few blocks, or with this many neighbours.
-_SMALL_REGION, _CROWDED = 12.0, 12.0
+_SMALL_REGION, _CROWDED = 10.0, 12.0
 _COMPACT = 0.75
 # What it costs an object to lie against the frame's edge, and to be fused to an unexplained patch.
-_CROPPED, _FUSED = 0.1, 0.05
+_CROPPED, _FUSED = 0.1, 0.01
 # Lines across a border, for each root of a block: that make it a sibling's, and a fused one.
 _SIBLING_BORDER, _FUSED_BORDER = 2.0, 2.5
 # Squared deviations beyond which a neighbour is another paint.
-_OTHER_PAINT = 20.0
+_OTHER_PAINT = 12.0
+# How likely a neighbour is to be an object of its own, before the light is known.
+_EXPLAINED = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,15 +76,20 @@ class Layout:
         borders = survey.crossings / np.sqrt(np.maximum(own, other))[:, None]
         thing = self.plausibility[survey.neighbours]
         sibling = thing * np.minimum(borders.sum(axis=1) / _SIBLING_BORDER, 1) ** 2
-        fused = thing * np.minimum(4 * other / own, 1)
+        fused = thing**2 * np.minimum(3 * other / own, 1)
         fused /= 1 + (_FUSED_BORDER / (borders[:, TOUCH] + borders[:, GLARE] + 0.01)) ** 4
         fused /= 1 + (_OTHER_PAINT / (survey.differences + 0.01)) ** 2
-        self._links = np.stack([sibling / _CHANCE_NEIGHBOURS, _FUSED**fused], axis=1)
+        self._sibling, self._fused = sibling / _CHANCE_NEIGHBOURS, fused
 
-    def frame(self, noise: np.ndarray, otherwise: np.ndarray) -> tuple:
-        """The `frame` of `assemble`."""
+    def frame(self, noise: np.ndarray, otherwise: np.ndarray, explained: np.ndarray) -> tuple:
+        """The `frame` of `assemble`.
+
+        Args:
+            explained: For each region, the probability that it is a whole object by itself.
+        """
         survey = self._survey
-        graph = survey.neighbours, survey.starts, self._links
+        cost = _FUSED ** (self._fused * (1 - explained[survey.neighbours]))
+        graph = survey.neighbours, survey.starts, np.stack([self._sibling, cost], axis=1)
         return survey.colours, noise, np.log(survey.sizes), *graph, otherwise
 
 
@@ -96,10 +104,10 @@ def gather_evidence(
     shortlist(
         cell_of(chromaticity(np.exp(survey.colours))),
         (table.starts, table.rows, table.probabilities),
-        layout.frame(noise, np.full(count, _CHANCE_RATIO)),
+        layout.frame(noise, np.full(count, _CHANCE_RATIO), np.full(count, _EXPLAINED)),
         (palette.albedo, *palette.family),
         pack(0.02 * palette.light_range + _SIBLING_BRIGHTNESS**2),
-        np.empty(MOST_PIECES, np.int64),
+        np.empty(MAX_PIECES, np.int64),
         rows,
         supports,
     )

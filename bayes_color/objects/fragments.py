@@ -13,12 +13,10 @@ TOUCH, GLARE, CREASE, NEAR = range(4)
 """What a line between two fragments crosses: nothing, a bright ridge, a dark one, or else."""
 
 # Distances in root chromaticity: from block to block, and from a block to its fragment's mean.
-_STEP, _DRIFT = 0.016, 0.06
+_STEP, _DRIFT = 0.012, 0.06
 _NOISE_VARIANCES = 5.0
 _BRIGHTNESS_STEP = 1.25
 _UNUSABLE_NOISE = 0.04**2
-# An edge is a line of blocks, so a fragment must hold some squares of four.
-_FEWEST_SQUARES = 2
 # In blocks: of an edge, and of a highlight or a crease.
 _WIDEST_GAP, _WIDEST_RIDGE = 3, 9
 _VALLEY, _RIDGE = 0.7, 1.12
@@ -94,16 +92,17 @@ def _flood(
                     green += weight * (features[there, 1] - green)
                     blue += weight * (features[there, 2] - blue)
 
-        squares = 0
+        # An edge is a line of blocks, so a fragment must hold a square of four.
+        has_square = False
         for column in range(_COLUMNS):
             sums[count, column] = 0
         for place in range(tail):
             here = queue[place]
             y = np.int64(here // np.uint32(width))
             u = here - y * width
-            if u and y and squares < _FEWEST_SQUARES:
+            if u and y and not has_square:
                 above = owner[here - width] == count and owner[here - width - 1] == count
-                squares += above and owner[here - 1] == count
+                has_square = above and owner[here - 1] == count
             sums[count, X] += u
             sums[count, Y] += y
             sums[count, XX] += u * u
@@ -117,7 +116,7 @@ def _flood(
                 sums[count, NOISE + c] += variances[here, c] * scale * scale
                 sums[count, CLIPPED + c] += bounds[here, c]
         sums[count, COUNT] = tail
-        if squares >= _FEWEST_SQUARES:
+        if has_square:
             count += 1
         else:
             for place in range(tail):
@@ -164,7 +163,7 @@ def _cross(
                                 kind = GLARE
                             elif darkest < _VALLEY * low and brightest < _RIDGE * high:
                                 kind = CREASE
-                        if kind == TOUCH or kind == CREASE:
+                        if kind >= 0 and kind != GLARE:
                             apart = 1.2 * _distance(features, start, here) + _DRIFT**2
                             for between in range(start + stride, here, stride):
                                 away = max(

@@ -26,12 +26,12 @@ _COOLING = 0.45
 _ABSENT = 0.02
 _LEVELS = np.linspace(-2, 2, 11)
 # Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
-_STRENGTH, _SLOPE = 1.5, 0.6
+_STRENGTH, _SLOPE = 2.5, 0.6
 _SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
 # A scene model's light is trusted to this deviation, and its shadow this many times the prior.
 _SCENE_CAST, _SCENE_SHADOW = 0.1, 10.0
 # Prior spreads (see `illuminate`), and how many regions they are worth.
-_BRIGHTNESS, _MIXING, _SPREAD_WEIGHT = 0.2, 0.3, 4.0
+_BRIGHTNESS, _MIXING, _SPREAD_WEIGHT = 0.15, 0.3, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def light_prior(palette: Palette) -> LightPrior:
         colours=np.log(strengths @ np.exp(palette.gains)) + offsets,
         odds=_log_odds(offsets, stray),
         shadow=np.full(3, _SHADOW_LEVEL),
-        precision=np.linalg.inv(block_diag(planes, stray + 1, shadow)),
+        precision=np.linalg.inv(block_diag(planes, stray + 1, shadow, palette.departure**2)),
         spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
         search_doubt=pack(np.array([search, search + shadow])),
         shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
@@ -118,7 +118,7 @@ def with_hints(prior: LightPrior, hints: SceneHints, palette: Palette) -> LightP
         prior = replace(prior, odds=prior.odds + _log_odds(misfit, doubt))
     if hints.shadow is not None:
         precision = prior.precision.copy()
-        precision[-3:, -3:] *= _SCENE_SHADOW
+        precision[-4:-1, -4:-1] *= _SCENE_SHADOW
         prior = replace(prior, shadow=hints.shadow, precision=precision)
     return prior
 
@@ -190,7 +190,7 @@ def _best_starts(
         planes = np.zeros((len(palette.lights), 3))
         planes[:, 0] = np.log(prior.starts[start])
         level = grid[scores[start].argmax()] - lights[start].mean()
-        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], prior.shadow])
+        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], prior.shadow, [0]])
         counts = np.full(KINDS, weights.sum() / KINDS)
         fits.append(
             LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0), prior.odds[start])
@@ -238,9 +238,12 @@ def hold_out(
     Otherwise any one colour could pull the light until it matched some patch.
 
     Args:
-        suspects: Linearised about `fit`, like `witnesses`.
+        witnesses: Linearised about `fit`.
         left_out: (suspects, witnesses) how much of each witness to ignore, from 0 to 1.
     """
+    suspects.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt)
+    suspects.score(suspects.supported_priors)
+    suspects.linearise(np.zeros(len(left_out)))
     size = len(fit.parameters)
     slopes, weighted, pulls = (a.reshape(len(a), 6, -1) for a in witnesses.system)
     # A region that could be any of several things says less about the light than EM assumes.

@@ -3,7 +3,8 @@
 Each canonical light's log strength is a plane over the image, so their mixture (Matas, equation 9)
 varies smoothly. Channel gains cover lights a little outside the canonical ones, and a second set
 of gains turns the light into that of a shadow. The parameters are: each light's level and two
-slopes, the three gains, and the three gains of shadow.
+slopes, the three gains, the three gains of shadow, and how much more saturated than usual the
+colours are, as a narrow-band lamp or a phone's tone curve makes them.
 """
 
 import numpy as np
@@ -18,6 +19,7 @@ LIT, SHADED = range(2)
 def illuminate(
     parameters: np.ndarray,
     gains: np.ndarray,
+    glare: float,
     spreads: np.ndarray,
     regions: tuple,
     doubt: np.ndarray,
@@ -27,6 +29,7 @@ def illuminate(
 
     Args:
         gains: (lights, 3) linear RGB of the canonical lights.
+        glare: The deviation of the albedo that gloss adds to every channel.
         spreads: Variances of what the field leaves out: of each channel, of brightness, and of
             each light's log strength, which changes with a surface's slope.
         regions: Their places, log colours, noise, and each channel's multiple of `spreads[0]`.
@@ -56,9 +59,13 @@ def illuminate(
             r, g, b = r - level, g - level, b - level
             for entry, product in enumerate((r * r, g * g, b * b, r * g, r * b, g * b)):
                 mixing[region, entry] += product
+        r = 1 / (1 + np.exp(colours[region, 0] - parameters[3 * count]) / (glare * red))
+        g = 1 / (1 + np.exp(colours[region, 1] - parameters[3 * count + 1]) / (glare * green))
+        b = 1 / (1 + np.exp(colours[region, 2] - parameters[3 * count + 2]) / (glare * blue))
+        veil = r * r, g * g, b * b, r * g, r * b, g * b
         for state in range(2):
             for entry in range(6):
-                shared = spreads[1] + spreads[2] * mixing[region, entry]
+                shared = spreads[1] + spreads[2] * mixing[region, entry] + veil[entry]
                 covariances[region, state, entry] = shared + doubt[state, entry]
             for c in range(3):
                 covariances[region, state, c] += (
@@ -75,6 +82,7 @@ def linearise(
     scores: tuple,
     weights: np.ndarray,
     colours: np.ndarray,
+    tints: np.ndarray,
     system: tuple,
     spread_sums: np.ndarray,
 ) -> None:
@@ -113,6 +121,7 @@ def linearise(
                     slope[3 * index + 1] = slope[3 * index] * places[region, 0]
                     slope[3 * index + 2] = slope[3 * index] * places[region, 1]
                 slope[3 * count + c], slope[3 * count + 3 + c] = 1, state
+                slope[3 * count + 6] = tints[row, c]
                 pulls[region, state, c] = weight * moments[region, state, c]
         for state in range(2):
             sums = moments[region, state]

@@ -74,15 +74,16 @@ def _without(patch: Patch, light: str) -> Patch:
 
 def _blend(patch: Patch | None, mode: Mode, light: str) -> Patch:
     """The patch with one more vertex, and its other figures averaged over its views."""
-    figures = np.array([mode.share, mode.pieces, mode.shading, *mode.noise])
+    figures = np.array([mode.share, mode.shading, *mode.noise])
     vertices = dict(patch.vertices) if patch else {}
     if patch:
-        earlier = np.array([patch.share, patch.pieces, patch.shading, *patch.noise])
+        earlier = np.array([patch.share, patch.shading, *patch.noise])
         figures = (len(vertices) * earlier + figures) / (len(vertices) + 1)
-    share, pieces, shading, red, green, correlation = figures.tolist()
+    share, shading, red, green, correlation = figures.tolist()
     return Patch(
-        share=round(share, 3),
-        pieces=round(pieces),
+        share=max(round(share, 3), 0.001),
+        # Under one light, two patches may look like two pieces of one.
+        pieces=min(mode.pieces, (patch or mode).pieces),
         noise=(round(red, 4), round(green, 4), round(0.99 * correlation, 2)),
         shading=round(min(shading, 10), 2),
         vertices=vertices | {light: _vertex(mode.colour)},

@@ -16,7 +16,7 @@ _CREASE_LINES, _CREASE_BRIGHTNESS = 0.3, 0.15
 # Lines across a full border, for each root of a block; and what a shorter border costs.
 _FULL_BORDER, _BORDER_WEIGHT = 3.75, 4.0
 # Squared deviations: of two fragments that join, of the groups that they are in, and of a texture.
-_JOIN, _CHAIN, _TEXTURE = 10.6, 20.0, 5.0
+_JOIN, _CHAIN, _TEXTURE = 9.0, 20.0, 5.0
 _TEXTURE_BLOCKS = 60
 # A union must keep this much of its parts' fullness, or it is a thing and its shadow.
 _KEPT_FULLNESS = 0.75

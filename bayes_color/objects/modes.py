@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from bayes_color.objects.chroma import chromaticity
-from bayes_color.objects.database import MAX_PATCHES
+from bayes_color.objects.database import MAX_PATCHES, MAX_PIECES
 from bayes_color.radiance import Radiance
 
 BINS = 128
@@ -17,6 +18,8 @@ _VALLEY, _GLARE_VALLEY = 0.5, 0.12
 _GLARE_BRIGHTNESS = 0.4
 _SMALLEST_SHARE = 0.04
 _FEWEST_PIXELS = 16
+# Pieces are counted on a grid with this many cells across the object.
+_PIECE_CELLS = 40
 # Below this deviation of chromaticity, a pixel counts in full.
 _TRUSTED_NOISE = 0.015
 
@@ -82,13 +85,14 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
     numbers[kept] = np.arange(1, len(kept) + 1)
     patch_labels = np.zeros(mask.shape, np.uint8)
     patch_labels[mask] = numbers[clusters]
+    pieces = _count_pieces(patch_labels, mask)
     modes = tuple(
         _describe(
             chroma[clusters == k],
             np.log(totals[clusters == k] / (3 * unit)),
             weights[clusters == k],
             sizes[k] / sizes[kept].sum(),
-            _count_pieces(patch_labels == numbers[k]),
+            pieces[numbers[k] - 1],
         )
         for k in kept
     )
@@ -148,6 +152,21 @@ def _describe(
     )
 
 
-def _count_pieces(mask: np.ndarray) -> int:
-    areas = cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    return min(int((areas >= 0.2 * areas.max()).sum()), 1000)
+def _count_pieces(patch_labels: np.ndarray, mask: np.ndarray) -> list[int]:
+    """Into how many pieces the other patches cut each one. Creases and highlights cut none."""
+    if patch_labels.max() < 2:
+        return [1]
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    step = max(round(np.sqrt(mask.sum()) / _PIECE_CELLS), 1)
+    window = np.s_[y : y + height : step, x : x + width : step]
+    labels = cv2.medianBlur(np.ascontiguousarray(patch_labels[window]), 3)
+    distances, nearest = distance_transform_edt(labels == 0, return_indices=True)
+    filled = labels[tuple(nearest)] * (distances <= 4)
+    copies = _large_areas(filled > 0)
+    counts = (_large_areas(filled == k) / copies for k in range(1, patch_labels.max() + 1))
+    return [int(np.clip(count, 1, MAX_PIECES)) for count in counts]
+
+
+def _large_areas(mask: np.ndarray) -> int:
+    areas = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return max(int((areas >= 0.25 * areas.max(initial=0)).sum()), 1)

@@ -9,7 +9,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.objects.background import OBJECT, model_background
 from bayes_color.objects.chroma import centred, channel_weights
-from bayes_color.objects.database import ObjectDatabase, Patch, check_known
+from bayes_color.objects.database import MAX_PIECES, ObjectDatabase, Patch, check_known
 from bayes_color.objects.prediction import (
     DAYLIGHT_AXIS,
     light_gains,
@@ -17,12 +17,13 @@ from bayes_color.objects.prediction import (
     taught_colours,
 )
 
-MOST_PIECES = 16
-"""The most rows that one object has."""
-
 _MOST_LIGHTS = 8
+# Most of a patch's departure from channel gains is in its vertices. This share is not.
+_NOISE_SHARE, _LEAST_NOISE = 0.3, 0.015
+# A region's mean brightness varies by this share of its pixels' deviation.
+_SHADING_SHARE = 0.3
 # How often a patch of an object in view is hidden, and how often a further piece of it is.
-_HIDDEN, _PIECE_HIDDEN = 0.04, 0.3
+_HIDDEN, _PIECE_HIDDEN = 0.02, 0.3
 # How far a patch departs from plain channel gains, where the database cannot show it.
 _USUAL_DEPARTURE = 0.05
 # A frame's light strays from the mixtures by this deviation, and by this share of their range.
@@ -69,7 +70,7 @@ class Palette:
     @property
     def colour_noise(self) -> float:
         """The deviation expected of a region's log channel about its prediction."""
-        return max(0.6 * self.departure, 0.02)
+        return max(_NOISE_SHARE * self.departure, _LEAST_NOISE)
 
     @cached_property
     def light_range(self) -> np.ndarray:
@@ -88,6 +89,11 @@ class Palette:
     def stray_light(self) -> np.ndarray:
         """The 3x3 covariance of a frame's log gains about the nearest mixture of the lights."""
         return (_STRAY_GAIN**2 + self.departure**2) * np.eye(3) + _STRAY_RANGE * self.light_range
+
+    @cached_property
+    def tints(self) -> np.ndarray:
+        """(rows, 3) how far each lies from grey, in log colour."""
+        return centred(self.albedo - self.albedo[-1])
 
     @cached_property
     def family(self) -> tuple[np.ndarray, ...]:
@@ -129,10 +135,9 @@ def build_palette(
     hidden = 1 - (1 - _HIDDEN) * seen.sum(axis=1) / shots
     shading = np.array([patch.shading for patch in patches])
     untaught = 0.5 * (1 - seen.mean(axis=1)) * departure**2
-    variances = np.stack([untaught, 0.25 * shading**2 + shot_variance], axis=1)
-    pieces = np.minimum(
-        [patch.pieces for patch in patches], MOST_PIECES // np.bincount(labels)[labels]
-    )
+    variances = np.stack([untaught, (_SHADING_SHARE * shading) ** 2 + shot_variance], axis=1)
+    room = MAX_PIECES // np.bincount(labels)[labels]
+    pieces = np.minimum([patch.pieces for patch in patches], room)
     rows = np.repeat(np.arange(len(patches)), pieces * wanted)
     is_first, labels = np.diff(rows, prepend=-1) > 0, labels[rows]
     siblings = np.stack([np.searchsorted(labels, labels, side) for side in ("left", "right")], 1)

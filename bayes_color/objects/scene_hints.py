@@ -12,7 +12,7 @@ from bayes_color.objects.chroma import centred, log_colour
 from bayes_color.objects.survey import Survey
 
 # The prior of a shadow: with no scene model, and the least doubt that one leaves.
-_SHADED, _SHADE_DOUBT = 0.1, 0.03
+_SHADED, _SHADE_DOUBT = 0.07, 0.03
 # The shade around a region is measured over this share of the frame's side.
 _SURROUNDINGS = 0.1
 # How much less often an object is a region that passes for a known material.

@@ -7,33 +7,41 @@ from bayes_color.objects.light_field import illuminate, linearise
 from bayes_color.objects.likelihood import score_regions
 from bayes_color.objects.palette import Palette
 
+# Gloss adds or takes about this much of the light's own colour, as a share of a typical albedo.
+_GLARE = 0.03
+
 
 class Scorer:
     """Scores the same regions under one light after another, in arrays that it reuses.
 
     Attributes:
+        colours: The palette's, with the light's saturation.
         light: As `illuminate` fills it.
         joint: (regions, K, states) prior times likelihood.
         system, spread_sums: As `linearise` fills them.
     """
 
     def __init__(self, evidence: Evidence, palette: Palette) -> None:
-        self.evidence, self.palette = evidence, palette
+        self.evidence, self.palette, self.colours = evidence, palette, palette.colours
         (count, places), lights = evidence.candidates.shape, len(palette.lights)
         self.kinds = palette.kinds[evidence.candidates]
         self.supported_priors = evidence.fixed_priors * evidence.supports
         self.portions = palette.shares[evidence.candidates]
         self.light = tuple(np.empty((count, *s)) for s in ((2, 3), (2, 6), (lights,), (6,)))
         self.joint = np.empty((count, places, 2))
-        self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 6)), np.empty((count, 2, 3)))
+        self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 7)), np.empty((count, 2, 3)))
         self.spread_sums = np.empty((3, 2))
         self._moments = np.empty((count, 2, 15))
         self._gains = np.exp(palette.gains)
+        self._glare = _GLARE * np.exp(palette.albedo[-1].sum() / 3)
         self._states = np.stack([1 - evidence.shaded, evidence.shaded], axis=1)
 
     def illuminate(self, parameters: np.ndarray, spreads: np.ndarray, doubt: np.ndarray) -> None:
         """Set the light on each region."""
-        illuminate(parameters, self._gains, spreads, self.evidence.regions, doubt, self.light)
+        self.colours = self.palette.colours * np.exp(parameters[-1] * self.palette.tints)[:, None]
+        illuminate(
+            parameters, self._gains, self._glare, spreads, self.evidence.regions, doubt, self.light
+        )
 
     def score(self, priors: np.ndarray) -> np.ndarray:
         """The (regions, K) prior times likelihood of each candidate, in shadow or not."""
@@ -45,7 +53,7 @@ class Scorer:
             self.evidence.candidates,
             priors,
             self._states,
-            self.palette.colours,
+            self.colours,
             self.palette.variances,
             self.joint,
             self._moments,
@@ -55,5 +63,5 @@ class Scorer:
     def linearise(self, weights: np.ndarray) -> None:
         """Fill `system` and `spread_sums` from the last scores."""
         scores = self.evidence.candidates, self.joint, self._moments
-        regions, colours = self.evidence.regions, self.palette.colours
-        linearise(regions, self.light, scores, weights, colours, self.system, self.spread_sums)
+        regions, model = self.evidence.regions, (self.colours, self.palette.tints)
+        linearise(regions, self.light, scores, weights, *model, self.system, self.spread_sums)
