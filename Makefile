@@ -2,7 +2,7 @@ SHELL := bash
 RUN := source scripts/env.bash &&
 LOOPBACK := $(RUN) bash scripts/loopback.bash
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test test-versions lint bench clean
 
 build:
 	@bash scripts/setup.bash
@@ -11,7 +11,12 @@ demo: build
 	@$(LOOPBACK) python scripts/demo.py out/demo.png
 
 test: lint
-	$(LOOPBACK) pytest
+	$(LOOPBACK) pytest -n 2 --dist loadfile
+
+test-versions: $(patsubst requirements/versions/%.txt,test-on-%,$(wildcard requirements/versions/*))
+
+test-on-%: build
+	@bash scripts/test_versions.bash $*
 
 lint: build
 	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports

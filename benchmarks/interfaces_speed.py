@@ -1,0 +1,178 @@
+"""Every interface that users call, at four sizes, beside its peer."""
+
+import itertools
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from harness import has_real_data, median_ms, print_table
+from node_processes import Outsider, outsider
+from peers import Gaussian, TextureForest, TrainedPeer, labelled_photos
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from street_video import STREET, teach, video
+
+from bayes_color import io
+from bayes_color.hdr import Bracket
+from bayes_color.msg import DetectedObjects
+from bayes_color.recognition import Recognizer, Stream
+from bayes_color.ros.messages import bracket_message, image_message
+
+SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
+FRAMES = 40
+Row = tuple[str, float, str, float]
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+def predictor(kind: type) -> Predict:
+    """A peer trained on street's three materials."""
+    trained = TrainedPeer(kind, labelled_photos(STREET / "train"), background=False)
+
+    def predict(photo: np.ndarray) -> np.ndarray:
+        features = trained.peer.features(trained.normalise(photo))
+        labels = trained.peer.model.predict(features.reshape(-1, features.shape[2]))
+        return labels.reshape(photo.shape[:2])
+
+    return predict
+
+
+def mean_ms(job: Callable[[np.ndarray], object], frames: Sequence[np.ndarray]) -> float:
+    """The time for a frame, over whole passes, so that the cuts count too."""
+    return median_ms(lambda: [job(frame) for frame in frames]) / len(frames)
+
+
+def functions(scene: Path, frames: list, qda: float, forest: Predict) -> Iterator[Row]:
+    recognizer = Recognizer(io.load_scene(scene))
+    stream, clock, linearize = Stream(recognizer), itertools.count(), recognizer.camera.linearize
+    lone = mean_ms(lambda frame: recognizer.recognize(linearize(frame)), frames)
+    yield "function, a lone frame", lone, "QDA", qda
+    streamed = mean_ms(lambda frame: stream.recognize(linearize(frame), next(clock) / 30), frames)
+    yield "function, in a stream", streamed, "QDA", qda
+    start = time.perf_counter()
+    forest(frames[0])
+    yield "function, in a stream", streamed, "forest", 1000 * (time.perf_counter() - start)
+
+
+def command(scene: Path, frames: list, qda: Predict, folder: Path) -> Row:
+    """`recognize` on JPEG files, without its start-up. The peer reads them and writes one PNG."""
+
+    def seconds(count: int) -> float:
+        photos = folder / f"photos_{len(frames[0])}_{count}"
+        for index, frame in enumerate(frames[:count]):
+            io.write_image(photos / f"{index}.jpg", frame)
+        start = time.perf_counter()
+        words = ["bayes-color", "recognize", photos, "--scene", scene, "-o", f"{photos}_out"]
+        subprocess.run(words, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    ours = 1000 * (seconds(len(frames)) - seconds(1)) / (len(frames) - 1)
+    photo = next(folder.glob(f"photos_{len(frames[0])}_1/*.jpg"))
+    peer = median_ms(lambda: io.write_image(folder / "peer.png", qda(io.read_photo(photo))))
+    return "command, each further photo", ours, "QDA with files", peer
+
+
+def delays_ms(outside: Outsider, topic: str, messages: list, hertz: float, count: int) -> list:
+    """From publishing a message to having its labels and its objects. Dropped ones are left out."""
+    publisher = outside.node.create_publisher(type(messages[0]), topic, 2)
+    arrivals: dict[int, list[float]] = {}
+
+    def arrive(message: Image | DetectedObjects) -> None:
+        arrivals.setdefault(message.header.stamp.nanosec, []).append(time.perf_counter())
+
+    outputs = ((Image, "labels/materials"), (DetectedObjects, "objects"))
+    listeners = [outside.node.create_subscription(*output, arrive, 10) for output in outputs]
+    outside.wait(publisher.get_subscription_count, "the node")
+    outside.pause(1)
+    sent, start = [], time.perf_counter()
+    for index, message in zip(range(count), itertools.cycle(messages)):
+        message.header = Header(stamp=Time(nanosec=1000 * index))
+        sent.append(time.perf_counter())
+        publisher.publish(message)
+        if hertz:
+            outside.pause(start + (index + 1) / hertz - time.perf_counter())
+        else:
+            outside.wait(lambda key=1000 * index: len(arrivals.get(key, ())) == 2, "its result")
+    outside.pause(1)
+    outside.node.destroy_publisher(publisher)
+    for listener in listeners:
+        outside.node.destroy_subscription(listener)
+    return [1000 * (t[1] - sent[key // 1000]) for key, t in arrivals.items() if len(t) == 2]
+
+
+def topic(outside: Outsider, files: dict, size: tuple[int, int], qda: float, notes: list) -> Row:
+    messages = [image_message(frame, Header()) for frame in video(size, FRAMES, objects=True)]
+    outside.start("recognition_node", **files)
+    one_by_one = delays_ms(outside, "image", messages, 0, FRAMES)
+    for hertz in (20, 30):
+        delays = delays_ms(outside, "image", messages, hertz, 10 * hertz)
+        memory = psutil.Process(outside.processes["recognition_node"].pid).memory_info().rss
+        answered = f"{len(delays)} of {10 * hertz}"
+        notes.append((*size, hertz, answered, *np.percentile(delays, (50, 99)), memory // 10**6))
+    outside.stop("recognition_node")
+    return "topic, with 51 objects", float(np.median(one_by_one)), "QDA alone", qda
+
+
+def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]:
+    """A real frame as 14 exposures, each half a stop longer than the last."""
+    times, rng = 2 ** np.arange(-4.5, 2.5, 0.5, np.float32), np.random.default_rng(0)
+    light = io.load_scene(scene).camera.linearize(frame).mean
+    codes = (srgb_codes(light * t) + rng.standard_normal(light.shape, np.float32) for t in times)
+    exposures = [np.clip(values, 0, 255).round().astype(np.uint8) for values in codes]
+    merges = (cv2.createMergeDebevec(), cv2.createMergeRobertson())
+    peer = min(median_ms(lambda m=merge: m.process(exposures, times)) for merge in merges)
+    outside.start("pipeline_node", first_stage="hdr", scene=scene)
+    reports = outside.listen(DiagnosticArray, "/diagnostics")
+    message = bracket_message(Bracket(exposures, times), Header())
+    delays = delays_ms(outside, "bracket", [message], 2, 16)
+    outside.stop("pipeline_node")
+    inside = [
+        sum(float(v.value) for status in r.status for v in status.values if v.key == "delay (ms)")
+        for r in reports
+    ]
+    yield "pipeline_node, bracket to labels", np.median([*filter(None, inside)]), "merge", peer
+    yield "the same, with the bracket sent over DDS", np.median(delays), "merge", peer
+
+
+def srgb_codes(light: np.ndarray) -> np.ndarray:
+    return 255 * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def rows(outside: Outsider, notes: list) -> Iterator[tuple]:
+    files, qda, forest = teach(outside.folder), predictor(Gaussian), predictor(TextureForest)
+    for size in SIZES:
+        frames = list(video(size, FRAMES))
+        qda_ms = mean_ms(qda, frames[::10])
+        for what, ours, name, peer in itertools.chain(
+            functions(files["scene"], frames, qda_ms, forest),
+            [command(files["scene"], frames, qda, outside.folder)],
+            [topic(outside, files, size, qda_ms, notes)],
+            pipeline(outside, files["scene"], frames[0]),
+        ):
+            yield (
+                "{}x{}".format(*size),
+                what,
+                f"{ours:.1f}",
+                name,
+                f"{peer:.0f}",
+                f"{peer / ours:.1f}x",
+            )
+
+
+if __name__ == "__main__" and has_real_data("the speed of every interface"):
+    under_load: list[tuple] = []
+    with outsider() as outside:
+        header = ["Size", "Interface", "Ours (ms)", "Peer", "Peer (ms)", "Ratio"]
+        print_table(
+            "Street's three materials, lights and unknown", header, rows(outside, under_load)
+        )
+    print_table(
+        "recognition_node with 51 objects, from an image topic to an outside subscriber",
+        ["Width", "Height", "Hz", "Answered", "Median (ms)", "99% (ms)", "Memory (MB)"],
+        under_load,
+    )

@@ -1,0 +1,63 @@
+"""The installed command, from simulation to labels, with nothing of ROS."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bayes_color.evaluation.measures import Confusion
+from bayes_color.io import read_labels
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(line, status=0):
+        words = ["bayes-color", *map(str, line.split() if isinstance(line, str) else line)]
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def error(truth, given):
+    confusion = Confusion()
+    for path in truth.iterdir():
+        confusion.add(read_labels(path), read_labels(given / path.name))
+    return confusion.error()
+
+
+def test_simulate_train_acquire_and_recognize(run, tmp_path):
+    run("simulate -o site --width 160")
+    run("train site/train -o scene.npz")
+    run("acquire site/objects -o objects.yaml")
+    run("recognize site/test/images --scene scene.npz --objects objects.yaml --no-unknown -o out")
+    assert error(tmp_path / "site/test/labels", tmp_path / "out/materials") < 0.03
+    assert error(tmp_path / "site/test/objects", tmp_path / "out/objects") < 0.3
+    classes = json.loads((tmp_path / "out/classes.json").read_text())
+    assert classes["materials"] == {"1": "vegetation", "2": "pavement"}
+    assert len((tmp_path / "out/detections.jsonl").read_text().splitlines()) == 5
+    assert "vegetation" in run("inspect scene.npz")
+    assert "not empty" in run("simulate -o site", status=1)
+
+
+@pytest.mark.slow
+def test_a_real_car_park(run, tmp_path, real_data):
+    train, test = real_data / "carpark/train", real_data / "carpark/test"
+    run(["train", train, "-o", "scene.npz"])
+    run(["recognize", test / "images", "--scene", "scene.npz", "--no-unknown", "-o", "out"])
+    assert error(test / "labels", tmp_path / "out/materials") < 0.02
+
+
+def test_a_foreign_file_is_refused_in_one_line(run, tmp_path):
+    np.savez(tmp_path / "other.npz", weights=np.ones(3))
+    assert "other.npz" in run("inspect other.npz", status=1)
+
+
+def test_help_imports_no_numerical_library(tmp_path):
+    code = "import sys, bayes_color.cli.main; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert not {"numpy", "cv2", "numba", "rclpy", "pydantic"} & set(modules)
