@@ -33,6 +33,8 @@ for command in COMMANDS:
 
 def main() -> None:
     """Run a command, and turn bad input into one line and exit status 1."""
+    # A class name must not crash a terminal that cannot show it.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     logging.getLogger("bayes_color").setLevel(logging.INFO)
     try:

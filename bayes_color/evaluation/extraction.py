@@ -16,6 +16,7 @@ from bayes_color.io.camera_file import load_camera, save_camera
 from bayes_color.io.dataset import (
     RADIANCE_SUFFIX,
     Content,
+    has_frames,
     images_folder,
     list_frames,
     read_radiance,
@@ -44,7 +45,7 @@ class DatasetWriter:
             raise InputError(f"{camera_file} is another camera model; use a new data set")
         self._unsaved_camera = None if kept else camera
         self.camera = camera or kept or CameraModel.srgb()
-        self._present = list_frames(self._images) if by_lower_name(self._images) else {}
+        self._present = list_frames(self._images) if has_frames(self._images) else {}
         self.to_label = self._images
 
     def _check_camera(self, content: Content) -> None:

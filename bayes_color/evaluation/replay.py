@@ -46,8 +46,8 @@ def replay(recording: Recording, recognizers: Sequence[Recognizer]) -> Iterator[
     for frame, decoding in _read_ahead(recording, [r.camera for r in recognizers]):
         try:
             outcomes = [
-                _recognize(frame, *decoded, stream, recording.is_sequence)
-                for decoded, stream in zip(decoding.result(), streams, strict=True)
+                _recognize(frame, radiance, ms, stream, recording.is_sequence)
+                for (radiance, ms), stream in zip(decoding.result(), streams, strict=True)
             ]
         except InputError as error:
             recording.skip(frame, error, usable)

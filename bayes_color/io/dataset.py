@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from bayes_color.radiance import Radiance
 __all__ = [
     "Dataset",
     "default_camera",
+    "has_frames",
     "images_folder",
     "list_frames",
     "read_classes",
@@ -42,6 +43,11 @@ def images_folder(root: Path) -> Path | None:
     """A data set's folder of frames. LabelMe's VOC export calls it ``JPEGImages``."""
     entries = by_lower_name(root)
     return entries.get("images") or entries.get("jpegimages")
+
+
+def has_frames(folder: Path) -> bool:
+    """Whether `list_frames` would find any."""
+    return any(map(_is_frame, by_lower_name(folder).values()))
 
 
 def list_frames(source: str | Path) -> dict[str, Path]:
@@ -159,7 +165,7 @@ def _is_frame(path: Path) -> bool:
 
 def _read_radiance_file(path: Path) -> Radiance:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(cast(Any, file)) as archive:
             if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_RADIANCE_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_PIXELS // 10**6} megapixels")
             return Radiance(archive["radiance"], archive["variance"], str(archive["camera_id"]))

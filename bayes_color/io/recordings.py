@@ -12,7 +12,7 @@ import cv2
 from bayes_color.errors import InputError
 from bayes_color.io.bags import Bag, bags_in, is_bag
 from bayes_color.io.bags.messages import deserialize
-from bayes_color.io.dataset import images_folder, list_frames
+from bayes_color.io.dataset import has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
 from bayes_color.io.images import IMAGE_SUFFIXES, is_image
 from bayes_color.limits import check_image_size
@@ -86,6 +86,8 @@ class Photos(Recording):
     is_sequence = False
 
     def open(self, topics: Sequence[str] = ()) -> None:
+        if self.path.is_dir() and not images_folder(self.path) and not has_frames(self.path):
+            raise InputError(f"{self.path} holds no bags, videos, photos or bracket folders")
         self._files = list_frames(images_folder(self.path) or self.path)
         self.count = len(self._files)
 

@@ -50,6 +50,8 @@ def test_faults_are_named(folder, name, image, cause):
         "\n grass \n\nroad",
         '# Classes\n"grass";\nroad;\n;\n',
         "grass\rroad",
+        "Classes\ngrass\nroad",
+        "Our site:\n\ngrass\nroad",
     ],
 )
 def test_class_lists_as_people_save_them(tmp_path, text):

@@ -15,12 +15,12 @@ _PANELS = {
     "unknown_error": "Unknown\nerror, %",
     "shadow_error": "Shadow\nerror, %",
     "object_error": "Object\nerror, %",
-    "confidence": "Confidence, %",
+    "confidence": "Confidence,\n%",
     "unknown_share": "Unknown,\n% of frame",
     "milliseconds": "Time, ms",
 }
 _UNITS = ((3 * 86400, 86400, "days"), (3 * 3600, 3600, "hours"), (180, 60, "minutes"))
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "font.size": 9,
     "axes.spines.top": False,
@@ -48,8 +48,9 @@ def draw_timeline(summaries: Sequence[dict[str, Any]]) -> bytes:
             _shade(panel, times, np.array(timelines[0]["blind"]) > 0)
             panel.set_ylabel(_PANELS[key])
             panel.yaxis.set_label_coords(-0.043, 0.5)
-            panel.yaxis.set_major_locator(MaxNLocator(3))
-            panel.set_ylim((None, 100) if key == "confidence" else (0, max(panel.get_ylim()[1], 1)))
+            panel.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+            low, high = panel.get_ylim()
+            panel.set_ylim((min(low, 90), 100) if key == "confidence" else (0, max(high, 1)))
         axes[-1].set_xlabel(title)
         axes[-1].xaxis.set_major_locator(MaxNLocator(8, integer=True))
         svg = io.BytesIO()

@@ -13,24 +13,28 @@ Colour = tuple[int, int, int]
 
 _LABELME_NAMES = ("_background_", "__ignore__")
 _RESERVED = {**dict.fromkeys(_LABELME_NAMES, UNLABELLED), "unknown": UNKNOWN}
-_COLOUR_LINE = re.compile(r"(?P<name>[^:]+):\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
+_HEADING = re.compile(r"class(es)?|(class[ _])?(names?|labels)|materials|objects|.*:", re.I)
+_COLOUR_LINE = re.compile(r"(?P<name>[^:]+):\s*(\d{1,3})[,;\s]+(\d{1,3})[,;\s]+(\d{1,3})\s*(:.*)?")
 
 
 def read_classes(path: Path) -> tuple[str, ...]:
-    """Read class names, one a line. Blank lines and lines that start with # are skipped."""
+    """Read class names, one a line. A heading, blank lines and # comments are skipped."""
     names = tuple(name for name in read_names(path) if name not in _LABELME_NAMES)
+    if names[1:] and _HEADING.fullmatch(names[0]):
+        names = names[1:]
+    for name in names:
+        if re.search(r"[,;\t\0]", name):
+            raise InputError(f"{path}: {name!r} is not one name; write one class on each line")
     return check_classes(names, path)
 
 
 def check_classes(names: tuple[str, ...], source: str | Path) -> tuple[str, ...]:
-    """Refuse too few or too many names, a repeated one, or several on one line."""
+    """Refuse too few or too many names, or a repeated one."""
     if not 1 <= len(names) <= MAX_CLASSES:
         raise InputError(f"{source} names {len(names)} classes; it needs 1 to {MAX_CLASSES}")
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{source} names '{name}' {count} times")
-        if re.search(r"[,;\t\0]", name):
-            raise InputError(f"{source}: {name!r} is not one name; write one class on each line")
     return names
 
 

@@ -87,7 +87,7 @@ def _draw(canvas: Image.Image, shape: _Shape, label: int, path: Path) -> None:
         case "rectangle":
             pen.rectangle((*low, *high), label)
         case "line" | "linestrip":
-            pen.line(points, label, _LINE_WIDTH, joint="curve")
+            pen.line(points, label, _LINE_WIDTH)
         case "circle":
             _disc(pen, points[0], math.dist(*points[:2]), label)
         case "point" | "points":

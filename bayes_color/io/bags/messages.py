@@ -29,7 +29,7 @@ _ENCODINGS = {
 def typestore(encoding: str = "cdr") -> Typestore:
     """The standard types and ours. Humble's bags hold no definitions, so none are read."""
     store = get_typestore(_STORES[encoding])
-    ours = {}
+    ours: dict[str, Any] = {}
     for path in share_folder("msg").glob("*.msg"):
         ours |= get_types_from_msg(path.read_text("utf-8"), f"bayes_color/msg/{path.stem}")
     store.register(ours)

@@ -1,7 +1,7 @@
 """Writes ROS 2 bags."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from rosbags import interfaces
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -10,7 +10,7 @@ from bayes_color.errors import InputError
 from bayes_color.io.bags.messages import typestore
 
 # Version 9 spells QoS in a way that Humble cannot parse.
-_VERSION = 8
+_VERSION: Final = 8
 _NO_LIMIT = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST,
