@@ -53,6 +53,18 @@ def bound_rows() -> Iterator[tuple]:
         yield name, *(span(bound_ratios(estimate, SCENE, bound)) for estimate in estimates)
 
 
+def near_clipping_rows() -> Iterator[tuple]:
+    """The hardest brightnesses: where the second exposure, the last but one, is about to clip."""
+    levels = np.arange(0.8, 1.15, 0.01) / TIMES[1]
+    scene = np.repeat(levels, 3 * 6000).reshape(len(levels), -1, 3).astype(np.float32)
+    for name, sensor in SENSORS.items():
+        errors = fuse(shoot(scene, sensor), sensor.camera_model()).mean - scene
+        yield (
+            name,
+            span(np.sqrt(np.mean(errors**2, axis=(1, 2))) / cramer_rao_deviation(sensor, levels)),
+        )
+
+
 def self_calibrated_rows() -> Iterator[tuple]:
     brackets = {name: shoot(SCENE, sensor) for name, sensor in SENSORS.items()}
     brackets["moving objects"] = shoot(with_moving_objects(SCENE, 14), Sensor())
@@ -93,22 +105,18 @@ def real_bracket(name: str) -> Bracket:
 
 def left_out_rows() -> Iterator[tuple]:
     # wrong_times has true times for its six shortest exposures only.
-    frames = {
-        "skyline": range(1, 9),
-        "window": range(1, 11, 2),
-        "wrong_times": (1, 3),
-        "people": (1,),
-    }
-    for name, left_out in frames.items():
+    for name, count, step in (
+        ("skyline", 10, 1),
+        ("window", 12, 3),
+        ("wrong_times", 6, 2),
+        ("people", 3, 1),
+    ):
         whole = real_bracket(name)
-        step = 2 if name == "window" else 1
-        bracket = Bracket(whole.stack[:, ::step, ::step], whole.exposures)
-        errors = [left_out_errors(bracket, k) for k in left_out]
-        yield (
-            name,
-            len(left_out),
-            *(f"{mean:.2f} / {rms:.2f}" for mean, rms in np.mean(errors, axis=0)),
-        )
+        bracket = Bracket(whole.stack[:count, ::step, ::step], whole.exposures[:count])
+        errors = np.array([left_out_errors(bracket, k) for k in range(1, count - 1)])
+        means = (f"{absolute:.2f} / {rms:.2f}" for absolute, rms in errors.mean(axis=0))
+        wins = (errors[:, 0] <= errors[:, 1:].min(axis=1)).sum(axis=0)
+        yield name, *means, f"{wins[0]} / {wins[1]} of {len(errors)}"
 
 
 def double_edge_rows() -> Iterator[tuple]:
@@ -135,6 +143,11 @@ if __name__ == "__main__":
         bound_rows(),
     )
     print_table(
+        "The same at single brightnesses, 1% apart, around the point at which a frame clips",
+        ("Camera", "Ours"),
+        near_clipping_rows(),
+    )
+    print_table(
         "Simulated, self-calibrated: RMS relative error in percent",
         ("Bracket", "Ours", *PEERS, "Our robust spread"),
         self_calibrated_rows(),
@@ -146,8 +159,8 @@ if __name__ == "__main__":
     )
     if has_real_data("real brackets"):
         print_table(
-            "A left-out exposure: mean absolute / RMS error in codes",
-            ("Bracket", "Frames tried", "Ours", *PEERS),
+            "Each inner exposure left out in turn: mean absolute / RMS error in codes",
+            ("Bracket", "Ours", *PEERS, "Frames on which ours is best"),
             left_out_rows(),
         )
         print_table(

@@ -172,7 +172,8 @@ def peer_response(name: str, bracket: Bracket) -> np.ndarray:
 
 def true_response(camera: CameraModel, lowest: float = 1e-5) -> np.ndarray:
     """A camera model's response as OpenCV takes it. Debevec needs it positive."""
-    return np.repeat(np.maximum(camera.response, lowest), 3).reshape(256, 1, 3).astype(np.float32)
+    signals = camera.channel_signals(LEVELS)
+    return np.ascontiguousarray(np.maximum(signals, lowest).T[:, None], np.float32)
 
 
 def peer_merge(name: str, bracket: Bracket, response: np.ndarray) -> np.ndarray:
@@ -200,5 +201,8 @@ def left_out_errors(bracket: Bracket, left_out: int) -> np.ndarray:
         response = peer_response(peer, rest)
         results.append((peer_merge(peer, rest, response), response))
     exposure, frame = bracket.exposures[left_out], bracket.frames[left_out]
-    misses = [predicted_codes(radiance, exposure, curve) - frame for radiance, curve in results]
+    predicted = [predicted_codes(radiance, exposure, curve) for radiance, curve in results]
+    # OpenCV's curves hold the plateau; our model has it apart.
+    predicted[0] = np.minimum(predicted[0], camera.white_level)
+    misses = [codes - frame for codes in predicted]
     return np.array([(np.abs(miss).mean(), np.sqrt(np.mean(miss**2))) for miss in misses])

@@ -10,6 +10,7 @@ from bayes_color.hdr import evidence, levels
 from bayes_color.hdr.alignment import align
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
+from bayes_color.hdr.channels import fit_channel_shifts
 from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.matches import match_histograms, match_pixels
 from bayes_color.hdr.noise import fit_noise, measure_crosstalk
@@ -61,9 +62,11 @@ def fit_camera(
         return camera, ["The frames share one exposure, which gives the noise; the curve is sRGB's"]
 
     evidence.check_exposures_act(samples, top_code)
+    clip_code, white_code = levels.clip_and_white(samples, top_code)
     camera = camera.replace(
         floor_level=levels.floor_code(samples) * 255 / top_code,
-        clip_level=round(levels.clip_code(samples, top_code) * 255 / top_code, 3),
+        clip_level=round(clip_code * 255 / top_code, 3),
+        white_level=round(white_code * 255 / top_code, 3),
     )
     stated = [bracket.exposures for bracket in samples]
     for match in progress([match_histograms, match_pixels, match_pixels], "Calibrating"):
@@ -74,6 +77,8 @@ def fit_camera(
         camera = _with_response(camera, response)
         samples = [s._replace(exposures=e) for s, e in zip(samples, shown, strict=True)]
         camera = fit_noise(samples, camera)
+    if (shifted := fit_channel_shifts(samples, camera)) is not camera:
+        camera = fit_noise(samples, shifted)
     evidence.check_noise(camera)
 
     warnings = []
@@ -108,7 +113,10 @@ def _fit_repeats(
         full_range = (LEVELS - levels.VIDEO_BLACK) * 255 / (levels.VIDEO_WHITE - levels.VIDEO_BLACK)
         beyond = full_range - full_range.clip(0, 255)
         response = camera.signal(full_range) + beyond * camera.slope(full_range)
-        camera = _with_response(camera.replace(clip_level=levels.VIDEO_WHITE - 4), response)
+        camera = _with_response(
+            camera.replace(clip_level=levels.VIDEO_WHITE - 4, white_level=levels.VIDEO_WHITE),
+            response,
+        )
         camera = camera.replace(floor_level=levels.floor_code(samples) * 255 / top_code)
     for _ in range(2):
         # Lamps flicker between frames, and that is not noise.

@@ -23,6 +23,11 @@ Factors = Annotated[
     pydantic.Field(min_length=1, max_length=256),
 ]
 
+Shifts = Annotated[
+    tuple[Annotated[float, pydantic.Field(ge=-64, le=64)], ...],
+    pydantic.Field(min_length=1, max_length=256),
+]
+
 
 class CameraModel(pydantic.BaseModel):
     """A camera's inverse response and noise.
@@ -35,6 +40,7 @@ class CameraModel(pydantic.BaseModel):
         bits: how many bits of a uint16 frame are in use.
         floor_level: darker values are cut off at this level.
         clip_level: from this level up, a value may have been clipped.
+        white_level: where clipped values lie, on average.
         gain: the gain that `linearize` assumes.
         shot_noise: the variance of photon noise in a signal of 1.
         read_noise: the variance added before the amplifier.
@@ -42,8 +48,10 @@ class CameraModel(pydantic.BaseModel):
         crosstalk: how many times larger a channel's variance is in fusion when another is clipped.
         noise_factors: for red, green and blue, what the camera's processing does to the variance,
             at the levels of `factor_levels`.
+        channel_shifts: for red, green and blue, what is added to a level before the response is
+            read, at the levels of `factor_levels`.
         response: the signal at each of `LEVELS`, about 1 at the clip level and negative below
-            black. The channels share it, so that grey stays grey at every exposure.
+            black.
     """
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -51,12 +59,14 @@ class CameraModel(pydantic.BaseModel):
     bits: int = pydantic.Field(default=16, ge=8, le=16)
     floor_level: Level = 0.0
     clip_level: Level
+    white_level: Level = 255.0
     gain: float = pydantic.Field(default=1.0, gt=0, le=1e6)
     shot_noise: Variance
     read_noise: Variance
     code_noise: Variance
     crosstalk: float = pydantic.Field(default=1.0, ge=1, le=1e4)
     noise_factors: tuple[Factors, Factors, Factors] = ((1.0,), (1.0,), (1.0,))
+    channel_shifts: tuple[Shifts, Shifts, Shifts] = ((0.0,), (0.0,), (0.0,))
     response: tuple[Annotated[float, pydantic.Field(ge=-1e4, le=1e4)], ...] = pydantic.Field(
         min_length=len(LEVELS), max_length=len(LEVELS)
     )
@@ -141,6 +151,11 @@ class CameraModel(pydantic.BaseModel):
         """The inverse response."""
         return np.interp(levels, LEVELS, self.response)
 
+    def channel_signals(self, levels: np.ndarray) -> np.ndarray:
+        """The (3, n) inverse response of red, green and blue at n levels."""
+        shifted = levels + _at_levels(self.channel_shifts, levels)
+        return self.signal(shifted) + np.minimum(shifted, 0) * (self.response[1] - self.response[0])
+
     def slope(self, levels: np.ndarray) -> np.ndarray:
         """The change of signal for each level, as noise sees it."""
         # A power curve is flat at black, where a code may still have come from well above it.
@@ -151,9 +166,9 @@ class CameraModel(pydantic.BaseModel):
         """The (3, n) variance of the signal at n levels, in each channel."""
         slope = self.slope(levels)
         sensor = gain * self.shot_noise * self.signal(levels).clip(0) + gain**2 * self.read_noise
-        factors = [np.interp(levels, factor_levels(len(f)), f) for f in self.noise_factors]
+        factors = _at_levels(self.noise_factors, levels)
         rounding = (slope * 255 / top_code) ** 2 / 12
-        return np.array(factors) * (sensor + slope**2 * self.code_noise) + rounding
+        return factors * (sensor + slope**2 * self.code_noise) + rounding
 
     def noise_in_levels(self, levels: np.ndarray) -> np.ndarray:
         """The (3, n) deviation at n levels, in levels, at the model's own gain."""
@@ -172,8 +187,12 @@ class CameraModel(pydantic.BaseModel):
 
 
 def factor_levels(count: int) -> np.ndarray:
-    """The levels of a row of `noise_factors`: closer together near black."""
+    """The levels of a row of `noise_factors` or `channel_shifts`: closer together near black."""
     return 255 * np.linspace(0, 1, count) ** 2
+
+
+def _at_levels(rows: tuple[tuple[float, ...], ...], levels: np.ndarray) -> np.ndarray:
+    return np.array([np.interp(levels, factor_levels(len(row)), row) for row in rows])
 
 
 def code_levels(camera: CameraModel, dtype: np.dtype) -> np.ndarray:
@@ -197,7 +216,7 @@ def _linear_tables(camera: CameraModel, dtype: np.dtype) -> tuple[np.ndarray, np
     levels = code_levels(camera, dtype)
     variances = camera.variance(levels, camera.gain, camera.top_code(dtype))
     variances[:, levels >= camera.clip_level] = np.inf
-    return camera.signal(levels).clip(0).astype(np.float32), variances.astype(np.float32)
+    return camera.channel_signals(levels).clip(0).astype(np.float32), variances.astype(np.float32)
 
 
 @parallel_kernel
@@ -213,5 +232,5 @@ def _look_up(
         for channel in range(3):
             i = np.uint64(3 * pixel + channel)
             code = narrow[i] if narrow.size else wide[i]
-            mean[i] = means[code]
+            mean[i] = means[channel, code]
             variance[i] = variances[channel, code]

@@ -106,9 +106,7 @@ def _merge(
     bracket: Bracket, camera: CameraModel, found: Survey, missing: np.ndarray | None
 ) -> tuple[Radiance, float]:
     """Merge every pixel, and then with more care those at which the frames disagree."""
-    clips_early = found.clip_level < camera.clip_level
-    adapted = camera.model_copy(update={"clip_level": found.clip_level}) if clips_early else camera
-    frames = kernel_frames(bracket, adapted, found.noise_scales)
+    frames = kernel_frames(bracket, found.camera, found.noise_scales)
     # One block is large enough to get huge pages, which saves thousands of page faults.
     mean, variance = np.empty((2, *bracket.frames[0].shape), np.float32)
     results = mean.reshape(-1), variance.reshape(-1)

@@ -32,20 +32,20 @@ def highest_code(samples: Sequence[Samples]) -> int:
     return len(from_top) - 1 - int(np.searchsorted(from_top, min(_FEWEST, from_top[-1])))
 
 
-def clip_code(samples: Sequence[Samples], top_code: int) -> float:
-    """The lowest code that a clipped value reaches.
+def clip_and_white(samples: Sequence[Samples], top_code: int) -> tuple[float, float]:
+    """The lowest code that a clipped value reaches, and the usual one.
 
-    That is below the plateau, which noise and compression blur, and which many cameras put below
+    The first is below the plateau, which noise and compression blur, and which many cameras put below
     the top code. A value must be clipped if a clearly shorter exposure was already at the top.
     """
     highest = highest_code(samples)
     clipped = np.concatenate([_surely_clipped(bracket, highest) for bracket in samples])
     # The longest exposure alone may have reached a plateau, and nothing above it is known.
-    return below_plateau(clipped, highest, top_code) or 0.95 * highest
+    return find_plateau(clipped, highest, top_code) or (0.95 * highest, highest)
 
 
-def below_plateau(clipped: np.ndarray, highest: float, top_code: int) -> float | None:
-    """A code under nearly all those that must be clipped; None if there are too few of them."""
+def find_plateau(clipped: np.ndarray, highest: float, top_code: int) -> tuple[float, float] | None:
+    """`clip_and_white` from codes that must be clipped; None if there are too few of them."""
     # The rest are moving objects.
     clipped = np.sort(clipped[clipped > 0.88 * highest], kind="stable")
     if len(clipped) < _FEWEST:
@@ -55,7 +55,9 @@ def below_plateau(clipped: np.ndarray, highest: float, top_code: int) -> float |
     )
     # For Gaussian noise both are four deviations. Flickering lamps can make the first too large.
     level = top_code / 255
-    return plateau - max(min(2 * (plateau - lowest), 4 * (plateau - low) + 6 * level), level)
+    return plateau - max(
+        min(2 * (plateau - lowest), 4 * (plateau - low) + 6 * level), level
+    ), plateau
 
 
 def is_limited_range(samples: Sequence[Samples], top_code: int) -> bool:

@@ -23,6 +23,7 @@ class Matches(NamedTuple):
         low: the level in the shorter exposure.
         high: the level in the longer one.
         error: the point's standard error across the curve, in levels.
+        channel: its colour channel; 0 if the three were pooled.
     """
 
     shorter: np.ndarray
@@ -30,6 +31,7 @@ class Matches(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     error: np.ndarray
+    channel: np.ndarray
 
 
 def match_histograms(samples: Sequence[Samples], camera: CameraModel) -> Matches:
@@ -45,17 +47,21 @@ def match_histograms(samples: Sequence[Samples], camera: CameraModel) -> Matches
         means, counts = _bin_means(bins, np.ones(len(low)), low, high, cut_off)
         good = (counts >= _FEWEST_IN_BIN) & (means[2] < 0.05)
         error = np.sqrt(0.1 + 10 / counts[good])
-        points.append(np.broadcast_arrays(a + offset, b + offset, *means[:2, good], error))
+        points.append(np.broadcast_arrays(a + offset, b + offset, *means[:2, good], error, 0))
     return Matches(*map(np.concatenate, zip(*points, strict=True)))
 
 
-def match_pixels(samples: Sequence[Samples], camera: CameraModel) -> Matches:
+def match_pixels(
+    samples: Sequence[Samples], camera: CameraModel, by_channel: bool = False
+) -> Matches:
     """Match the levels of the same pixels, given a rough model that sorts out moving ones."""
     points = []
     for bracket, a, b, offset in _all_pairs(samples):
         pair = compare_frames(bracket, a, b, camera)
         # Binning by the best estimate of the light is the one way that noise does not bias.
-        bins = _bins((pair.low + pair.high).ravel() / 2)
+        bins = (
+            _bins((pair.low + pair.high) / 2) + by_channel * _BINS * np.arange(3)[:, None]
+        ).ravel()
         residual = (pair.difference / np.sqrt(pair.variance)).ravel()
         weights = 1 / (1 + residual**2 / 16)
         for _ in range(3):
@@ -73,7 +79,11 @@ def match_pixels(samples: Sequence[Samples], camera: CameraModel) -> Matches:
         (variance,), _ = _bin_means(bins, weights, pair.variance.ravel())
         across = np.hypot(camera.slope(high), pair.ratio * camera.slope(low))
         error = np.sqrt(variance[good] * (1 / counts[good] + 1 / 2000)) / across
-        points.append(np.broadcast_arrays(a + offset, b + offset, low, high, error))
+        points.append(
+            np.broadcast_arrays(
+                a + offset, b + offset, low, high, error, np.flatnonzero(good) // _BINS
+            )
+        )
     return Matches(*map(np.concatenate, zip(*points, strict=True)))
 
 
@@ -142,6 +152,6 @@ def _bins(levels: np.ndarray) -> np.ndarray:
 def _bin_means(
     bins: np.ndarray, weights: np.ndarray, *values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    counts = np.bincount(bins, weights, _BINS)
-    sums = np.array([np.bincount(bins, weights * value, _BINS) for value in values])
+    counts = np.bincount(bins, weights, 3 * _BINS)
+    sums = np.array([np.bincount(bins, weights * value, 3 * _BINS) for value in values])
     return sums / np.maximum(counts, 1e-300), counts

@@ -42,34 +42,54 @@ def _shares_of_bound(exposures: np.ndarray) -> np.ndarray:
     return (np.bincount(groups, shares) / np.bincount(groups))[groups]
 
 
+# Compiled apart, these three loops keep to narrow types, and so take many values at a time.
+@kernel
+def _note_clipped(codes: np.ndarray, clip_code: int, tops: np.ndarray) -> tuple[int, int]:
+    lowest = highest = codes[0]
+    for i in range(codes.size):
+        code, top = codes[i], tops[i]
+        lowest, highest = min(code, lowest), max(code, highest)
+        tops[i] = code if code >= clip_code else top
+    return lowest, highest
+
+
+@kernel
+def _fill_indices(codes: np.ndarray, table: int, indices: np.ndarray) -> None:
+    for i in range(codes.size):
+        indices[i] = table | np.uint32(codes[i] << 4)
+
+
+@kernel
+def _mark_crosstalk(indices: np.ndarray, clipped: int, mark: int) -> None:
+    for i in range(_RUN):
+        red, green, blue = indices[3 * i], indices[3 * i + 1], indices[3 * i + 2]
+        flag = mark if max(red, green, blue) >= clipped else np.uint32(0)
+        indices[3 * i] = red | flag
+        indices[3 * i + 1] = green | flag
+        indices[3 * i + 2] = blue | flag
+
+
 @inline_kernel
 def _index_run(
-    frames: Frames, stack: np.ndarray, start: int, size: int, indices: np.ndarray
+    frames: Frames, stack: np.ndarray, start: int, size: int, indices: np.ndarray, tops: np.ndarray
 ) -> int:
-    """Find each value's terms. Returns how many frames precede those that are wholly clipped."""
-    count, table_size = frames.order.size, 16 * frames.signals.shape[2]
-    while count:
-        codes = stack[frames.order[count - 1], start:]
-        lowest = codes[0]
-        for i in range(size):
-            lowest = codes[i] if codes[i] < lowest else lowest
-        if lowest < frames.clip_code:
-            break
-        count -= 1
-    for k in range(count):
-        codes, row = stack[frames.order[k], start:], indices[k]
-        table = np.uint32(2 * table_size * frames.table_numbers[k])
-        for i in range(size):
-            row[i] = table | np.uint32(codes[i] << 4)
-        highest = codes[0]
-        for i in range(size if frames.crosstalk > _ONE else 0):
-            highest = codes[i] if codes[i] > highest else highest
-        if frames.crosstalk > _ONE and highest >= frames.clip_code:
-            clipped, discounted = np.uint32(table + 16 * frames.clip_code), np.uint32(table_size)
-            for i in range(size // 3):
-                red, green, blue = row[3 * i], row[3 * i + 1], row[3 * i + 2]
-                flag = discounted if max(red, green, blue) >= clipped else np.uint32(0)
-                row[3 * i], row[3 * i + 1], row[3 * i + 2] = red | flag, green | flag, blue | flag
+    """Find each value's terms and, in `tops`, its code in the shortest frame that is clipped.
+
+    Returns how many frames precede those that are wholly clipped.
+    """
+    count, table_size = frames.order.size, np.uint32(16 * frames.signals.shape[2])
+    clip_code, narrow_tops = stack.dtype.type(frames.clip_code), indices[-1].view(stack.dtype)
+    for k in range(count - 1, -1, -1):
+        codes, table = stack[frames.order[k], start : start + size], frames.term_starts[k]
+        lowest, highest = _note_clipped(codes, clip_code, narrow_tops)
+        if lowest >= clip_code and k == count - 1:
+            count = k
+        else:
+            _fill_indices(codes, table, indices[k])
+            if frames.crosstalk > _ONE and highest >= clip_code:
+                _mark_crosstalk(indices[k], np.uint32(table + 16 * clip_code), table_size)
+    for i in range(size):
+        tops[i] = narrow_tops[i]
     return count
 
 
@@ -99,37 +119,37 @@ def _sum_run(
 @inline_kernel
 def _finish_run(
     frames: Frames,
-    first: int,
     sums: np.ndarray,
+    tops: np.ndarray,
     misfits: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
-    disputed: np.ndarray,
 ) -> None:
+    clip, white, clip_code = frames.clip, frames.white, np.float32(frames.clip_code)
     unknown = np.int32(0)
     for i in range(mean.size):
-        total, precision, squares, share = (
-            sums[4 * i],
-            sums[4 * i + 1],
-            sums[4 * i + 2],
-            sums[4 * i + 3],
-        )
-        doubt = _ONE / precision
+        total, precision, squares = sums[4 * i], sums[4 * i + 1], sums[4 * i + 2]
+        doubt, share = _ONE / precision, sums[4 * i + 3]
         radiance = total * doubt
-        shortfall = frames.clip * share - radiance
+        shortfall = clip * share - radiance
         shortfall = shortfall if (shortfall > _ZERO) & (share > _ZERO) else _ZERO
-        allowed = frames.clip_variance * share * share + doubt
-        misfit = squares - total * radiance + shortfall * shortfall / allowed
+        gain = _ONE / (frames.clip_variance * share * share + doubt)
+        misfit = squares - total * radiance + shortfall * shortfall * gain
         misfits[i] = misfit if precision > _ZERO else _ZERO
-        mean[i], variance[i] = radiance if radiance > _ZERO else _ZERO, doubt
+
+        # Noise spreads clipped values below white, so the clip level also cuts off good codes.
+        # The first of them counts as far as the other frames put it under white.
+        trust = _ONE + (white * share - radiance) * np.sqrt(precision) * np.float32(0.5)
+        gain *= doubt * (trust if trust < _ONE else _ONE)
+        is_useful = (trust > _ZERO) & (share > _ZERO) & (precision > _ZERO)
+        top = clip + (tops[i] - clip_code) * frames.clip_slope
+        radiance += gain * (top * share - radiance) if is_useful else _ZERO
+        mean[i] = radiance if radiance > _ZERO else _ZERO
+        variance[i] = doubt * (_ONE - gain) if is_useful else doubt
         unknown = np.int32(unknown | (precision == _ZERO))
-    for i in range(disputed.size):
-        disputed[i] = misfits[3 * i] + misfits[3 * i + 1] + misfits[3 * i + 2] > _MOST_MISFIT
     for i in range(mean.size if unknown else 0):
         if variance[i] == _INFINITY:
-            row, at = frames.order[0], 3 * first + i
-            code = frames.narrow[row, at] if frames.narrow.size else frames.wide[row, at]
-            mean[i] = frames.signals[0, 0, code] / frames.exposures[0]
+            mean[i] = frames.signals[0, 0, np.uint32(tops[i])] / frames.exposures[0]
 
 
 @kernel
@@ -142,16 +162,18 @@ def _merge_pixels(
     start: int,
     stop: int,
 ) -> None:
-    indices = np.zeros((frames.order.size, 3 * _RUN), np.uint32)
-    sums, misfits = np.empty(12 * _RUN, np.float32), np.empty(3 * _RUN, np.float32)
+    # The last row is scratch space.
+    indices = np.zeros((frames.order.size + 1, 3 * _RUN), np.uint32)
+    work = np.empty((6, 3 * _RUN), np.float32)
+    tops, misfits, sums = work[0], work[1], work.reshape(-1)[6 * _RUN :]
     for first in range(start, stop, _RUN):
-        last = min(first + _RUN, stop)
-        values = slice(3 * first, 3 * last)
+        marks = disputed[first : min(first + _RUN, stop)]
+        at, size = 3 * first, 3 * marks.size
         if frames.narrow.size:
-            count = _index_run(frames, frames.narrow, 3 * first, 3 * (last - first), indices)
+            count = _index_run(frames, frames.narrow, at, size, indices, tops)
         else:
-            count = _index_run(frames, frames.wide, 3 * first, 3 * (last - first), indices)
+            count = _index_run(frames, frames.wide, at, size, indices, tops)
         _sum_run(frames.terms, factors, count, indices, sums)
-        _finish_run(
-            frames, first, sums, misfits, mean[values], variance[values], disputed[first:last]
-        )
+        _finish_run(frames, sums, tops, misfits, mean[at : at + size], variance[at : at + size])
+        for i in range(marks.size):
+            marks[i] = misfits[3 * i] + misfits[3 * i + 1] + misfits[3 * i + 2] > _MOST_MISFIT

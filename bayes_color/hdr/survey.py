@@ -11,7 +11,7 @@ import numpy as np
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.exposures import CONTRADICTION, anchor
-from bayes_color.hdr.levels import below_plateau
+from bayes_color.hdr.levels import find_plateau
 from bayes_color.hdr.noise import robust_variances, telling_pairs
 from bayes_color.hdr.samples import spread_pixels
 from bayes_color.hdr.tables import AS_MODELLED, NOISE_LEVELS, Frames, kernel_frames
@@ -27,7 +27,7 @@ class Survey(NamedTuple):
     Attributes:
         log_errors: (N,) the log of each frame's true exposure over its stated one.
         noise_scales: the measured variance over the modelled one, at `NOISE_LEVELS`.
-        clip_level: the model's, or lower if clipped values reach under that.
+        camera: the model, with lower clip and white levels if clipped values show them.
         reference: the frame with the most well-exposed pixels.
         is_shaken: whether edges seem to have moved between frames.
         contradicts_camera: whether the bracket clearly comes from another camera.
@@ -35,7 +35,7 @@ class Survey(NamedTuple):
 
     log_errors: np.ndarray
     noise_scales: tuple[float, ...]
-    clip_level: float
+    camera: CameraModel
     reference: int
     is_shaken: bool
     contradicts_camera: bool
@@ -65,7 +65,7 @@ def explains(camera: CameraModel, bracket: Bracket) -> bool:
 def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = None) -> Survey:
     """Look at a sample of the pixels, leaving out those that are marked in (H, W) `missing`."""
     if len(bracket) == 1:
-        return Survey(np.zeros(1), AS_MODELLED, camera.clip_level, 0, False, False)
+        return Survey(np.zeros(1), AS_MODELLED, camera, 0, False, False)
     height, width = bracket.frames[0].shape[:2]
     pixels = spread_pixels(height, width, max(_VALUES // 3 // len(bracket), 256))
     if missing is not None and not missing.ravel()[pixels].all():
@@ -92,8 +92,10 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
     is_trusted = (
         camera != CameraModel.srgb() and np.abs(bracket.gains / camera.gain - 1).max() < 0.01
     )
-    clip_level = _clip_level(codes, mean, ratios, camera, is_trusted)
-    signals = signals._replace(usable=codes < clip_level * camera.top_code(codes.dtype) / 255)
+    adapted = _with_seen_clipping(codes, mean, ratios, camera, is_trusted)
+    signals = signals._replace(
+        usable=codes < adapted.clip_level * camera.top_code(codes.dtype) / 255
+    )
     neighbours = _compare(signals, ratios)
 
     right, below = (
@@ -107,12 +109,12 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
     return Survey(
         log_errors[np.argsort(frames.order)],
         _noise_scales(signals, neighbours, ratios, camera, is_trusted),
-        clip_level,
+        adapted,
         reference=int(frames.order[clear_counts.argmax()]),
         is_shaken=_edges_moved(neighbours, steepness, ratios)
         or _edges_moved(_compare(signals, far_ratios), steepness, far_ratios),
         contradicts_camera=_has_other_curve(step_errors[measured], stated_steps[measured])
-        or clip_level < 0.93 * camera.clip_level,
+        or adapted.clip_level < 0.93 * camera.clip_level,
     )
 
 
@@ -125,25 +127,26 @@ def _sample(frames: Frames, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return codes, (codes.reshape(count, 3, -1) + tables[..., None]).reshape(count, -1)
 
 
-def _clip_level(
+def _with_seen_clipping(
     codes: np.ndarray,
     signals: np.ndarray,
     ratios: np.ndarray,
     camera: CameraModel,
     is_trusted: bool,
-) -> float:
-    """The model's clip level, or a lower one if values that must be clipped stay under that."""
+) -> CameraModel:
+    """The model, with its levels lowered if values that must be clipped stay under them."""
     highest, top_code = int(codes.max()), camera.top_code(codes.dtype)
     clipped = codes[1:][signals[:-1] * ratios[:, None] > 1.25 * max(signals.max(), 0)]
-    under = (clipped > 0.88 * highest) & (clipped < camera.clip_level * top_code / 255)
-    # If most are lower still, the brightest value is a lamp that went out, and no plateau.
-    if np.count_nonzero(clipped > 0.88 * highest) < len(clipped) / 2:
-        return camera.clip_level
-    if np.count_nonzero(under) <= (0.03 if is_trusted else 0.002) * len(clipped):
-        return camera.clip_level
-    level = (below_plateau(clipped, highest, top_code) or top_code) * 255 / top_code
-    is_sound = level > max(camera.black_level, camera.floor_level) + 2
-    return min(float(round(level)), camera.clip_level) if is_sound else camera.clip_level
+    high = clipped[clipped > 0.88 * highest]
+    under = np.count_nonzero(high < camera.clip_level * top_code / 255)
+    # If most are not high, the brightest value is a lamp that went out, and no plateau.
+    if len(high) < len(clipped) / 2 or under <= (0.03 if is_trusted else 0.002) * len(high):
+        return camera
+    plateau = find_plateau(high, highest, top_code) or (top_code, top_code)
+    clip, white = (float(round(code * 255 / top_code)) for code in plateau)
+    if not max(camera.black_level, camera.floor_level) + 2 < clip < camera.clip_level:
+        return camera
+    return camera.model_copy(update={"clip_level": clip, "white_level": white})
 
 
 def _compare(signals: _Signals, ratios: np.ndarray) -> _Pairs:
@@ -197,7 +200,7 @@ def _step_errors(
     discord = ((pulls - change[:, None] * precisions) ** 2 / (precisions + 1e-9)).sum(axis=1)
     doubt = (2 * np.sqrt(discord) + 3 + 0.25 * np.sqrt(counts)) / np.sqrt(precision)
     is_real = measured & (np.abs(errors) > doubt)
-    if np.count_nonzero(is_real) > max(steps / 2, 2):
+    if np.count_nonzero(is_real & (np.abs(errors) < CONTRADICTION)) > max(steps / 2, 3):
         # The light flickers, so the smaller errors are real too, and would add up along the chain.
         is_real = measured.copy()
     if (is_large := is_real & (np.abs(errors) > CONTRADICTION)).any():

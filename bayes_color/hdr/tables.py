@@ -43,11 +43,12 @@ def code_tables(camera: CameraModel, dtype: np.dtype, gain: float) -> CodeTables
     clip_code = int(np.searchsorted(levels, camera.clip_level))
     clip_signal = float(camera.signal(levels[clip_code]))
     variances = camera.variance(np.minimum(levels, camera.clip_level), gain, top_code)
-    signals = np.tile(camera.signal(levels), (3, 1))
+    signals = camera.channel_signals(levels)
+    signals[:, clip_code:] = camera.signal(levels[clip_code:])
 
     floor_code = int(np.searchsorted(levels, camera.floor_level + 1e-6)) - 1
-    edge = float(camera.signal(camera.floor_level + 0.5 * 255 / top_code))
-    for signal, variance in zip(signals, variances, strict=True):
+    edges = camera.channel_signals(np.array([camera.floor_level + 0.5 * 255 / top_code]))[:, 0]
+    for signal, variance, edge in zip(signals, variances, edges, strict=True):
         signal[: floor_code + 1], variance[: floor_code + 1] = _cut_off(edge, variance[floor_code])
     biases = _weighting_bias(camera, levels, gain, top_code)
     biases = np.minimum(biases, clip_signal * (1 - 1e-6) - signals)
@@ -88,9 +89,10 @@ class Frames(NamedTuple):
     Attributes:
         narrow: (N, 3 H W) uint8 codes, or empty.
         wide: the same for uint16. With both here, each kernel compiles once.
-        order: (N,) the rows of the codes, shortest exposure first. The next two follow this order.
+        order: (N,) the rows of the codes, shortest exposure first. The next three follow this order.
         exposures: (N,) relative exposures.
         table_numbers: (N,) the tables of each frame's gain.
+        term_starts: (N,) uint32, the flat index of those in `terms`.
         signals: (gains, 3, codes) x.
         weights: (gains, 3, codes) w, one over the variance of x.
         terms: (gains, 2, codes, 4, 4) for each channel w x, w, w x**2 less an allowance, and 0; or
@@ -99,6 +101,8 @@ class Frames(NamedTuple):
         clip_code: the first code that may have been clipped.
         clip: the signal that only those codes reach.
         clip_variance: the variance of that signal.
+        clip_slope: its rise for each code, up to white.
+        white: the signal of the white level.
         crosstalk: how much a clipped channel multiplies the variance of the other two.
     """
 
@@ -107,12 +111,15 @@ class Frames(NamedTuple):
     order: np.ndarray
     exposures: np.ndarray
     table_numbers: np.ndarray
+    term_starts: np.ndarray
     signals: np.ndarray
     weights: np.ndarray
     terms: np.ndarray
     clip_code: int
     clip: np.float32
     clip_variance: np.float32
+    clip_slope: np.float32
+    white: np.float32
     crosstalk: np.float32
 
 
@@ -127,6 +134,7 @@ def kernel_frames(
         order,
         bracket.exposures[order].astype(np.float32),
         table_numbers,
+        (table_numbers * 32 * 256**bracket.stack.itemsize).astype(np.uint32),
         *_kernel_tables(camera, bracket.stack.dtype, tuple(gains), noise_scales),
     )
 
@@ -134,7 +142,8 @@ def kernel_frames(
 @functools.lru_cache(4)
 def _kernel_tables(
     camera: CameraModel, dtype: np.dtype, gains: tuple[float, ...], noise_scales: tuple[float, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, np.float32, np.float32, np.float32]:
+) -> tuple:
+    """The fields of `Frames` from `signals` on."""
     by_gain = [code_tables(camera, dtype, gain) for gain in gains]
     levels, *_, clip_code, clip = by_gain[0]
     signals = np.array([tables.signals + tables.biases for tables in by_gain], np.float32)
@@ -145,13 +154,8 @@ def _kernel_tables(
         terms[:, 0, :, :3, term] = values.transpose(0, 2, 1)
     terms[:, 1] = terms[:, 0] / np.float32(camera.crosstalk)
     terms[:, :, clip_code:] = 0, 0, 0, 1
-    clip_variance = np.float32(1 / weights[..., clip_code].min())
-    return (
-        signals,
-        weights,
-        terms,
-        clip_code,
-        np.float32(clip),
-        clip_variance,
-        np.float32(camera.crosstalk),
-    )
+    # Calibration sees nothing above the clip level, so the slope is taken from below it.
+    slope = (clip - camera.signal(levels[clip_code] - 12)) / 12
+    white = clip + slope * max(camera.white_level - levels[clip_code], 0)
+    numbers = clip, 1 / weights[..., clip_code].min(), slope * levels[1], white, camera.crosstalk
+    return signals, weights, terms, clip_code, *map(np.float32, numbers)

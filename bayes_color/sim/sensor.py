@@ -78,6 +78,7 @@ class Sensor:
         return CameraModel(
             bits=16 if self.bits == 8 else self.bits,
             clip_level=self.white - 3.5 * self.code_noise - 0.5,
+            white_level=self.white,
             shot_noise=1 / self.full_well,
             read_noise=(self.read_noise / self.full_well) ** 2,
             code_noise=self.code_noise**2,

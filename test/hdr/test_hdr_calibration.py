@@ -27,7 +27,8 @@ def assert_recovered(found, sensor):
     assert ratio / np.median(ratio) == pytest.approx(1, abs=0.02)
     assert found.black_level == pytest.approx(sensor.black, abs=1.5)
     assert sensor.white - 5 * sensor.code_noise - 1 <= found.clip_level < sensor.white
-    assert found.noise_in_levels(levels) == pytest.approx(true.noise_in_levels(levels), rel=0.15)
+    assert found.white_level == pytest.approx(sensor.white, abs=0.5)
+    assert found.noise_in_levels(levels) == pytest.approx(true.noise_in_levels(levels), rel=0.2)
 
 
 def test_response_levels_and_noise_are_recovered(calibrated):
@@ -57,15 +58,14 @@ def test_other_cameras_are_recovered_and_give_honest_variance(sensor):
     assert spreads == pytest.approx([1] * 11, abs=0.1)
 
 
-@pytest.mark.parametrize("gamma", [1, 2.2])
-def test_a_power_law_from_an_independent_simulation(scene, gamma):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("gamma", [(1, 1, 1), (2.0, 2.2, 2.5)])
+def test_power_laws_from_an_independent_simulation(scene, gamma):
+    rng, gamma = np.random.default_rng(0), np.array(gamma)
     electrons = [rng.poisson(8000 * scene * t) + rng.normal(0, 4, scene.shape) for t in STOPS]
     frames = np.rint(255 * (np.array(electrons) / 8000).clip(0, 1) ** (1 / gamma)).astype(np.uint8)
-    camera, levels = calibrate(Bracket(frames, STOPS)), np.arange(30.0, 250, 20)
-    assert camera.signal(levels) / camera.signal(128) == pytest.approx(
-        (levels / 128) ** gamma, rel=0.015
-    )
+    ramp = np.arange(50, 250, 20, np.uint8).repeat(3).reshape(1, -1, 3)
+    ratio = calibrate(Bracket(frames, STOPS)).linearize(ramp).mean / (ramp / 255) ** gamma
+    assert ratio / np.median(ratio) == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ SENSORS = [
     Sensor(code_noise=3),
     Sensor(black=0, code_noise=2),
     Sensor(black=16, white=235),
-    Sensor(bits=12),
+    Sensor(bits=9),
 ]
 
 
@@ -46,6 +46,13 @@ def test_error_is_near_the_cramer_rao_bound_and_variance_is_honest(sensor):
     assert (fusion.shake, fusion.warnings) == (0, ())
     assert fusion.ghost_share < 0.005
     assert (fusion.exposures == TIMES).all()
+
+
+def test_codes_between_the_clip_level_and_white_are_not_wasted():
+    sensor, level = Sensor(code_noise=3), np.array([0.94 / TIMES[1]])
+    scene = flat(level.repeat(3))
+    errors = fuse(shoot(scene, sensor), sensor.camera_model()).mean - scene
+    assert np.sqrt(np.mean(errors**2)) < 1.1 * cramer_rao_deviation(sensor, level)
 
 
 def test_it_is_the_inverse_variance_mean():
@@ -115,6 +122,7 @@ def test_any_frames_give_finite_radiance_and_positive_variance(seed, true_camera
         np.full(shape, top),
         np.sort(rng.integers(0, top + 1, shape), axis=0),
     ][seed % 5].astype(dtype)
+    frames = frames[frames.mean(axis=(1, 2, 3)).argsort()]
     times = np.sort(10 ** rng.uniform(-5, 1, count))
     camera = (true_camera, CameraModel.srgb(), None)[seed % 3]
     radiance = fuse(Bracket(frames, times), camera)
@@ -144,9 +152,9 @@ def test_of_three_frames_one_shows_a_moving_object_whole(true_camera):
 
 
 def test_drifting_light_leaves_no_speckle_and_widens_the_variance(true_camera):
-    scene, times = np.full((128, 128, 3), 30, np.float32), 2e-4 * 2.0 ** np.arange(8)
-    drift = np.ones((8, 128, 128, 1), np.float32)
-    drift[-3:, :32] = np.array([0.9, 1, 1.15])[:, None, None, None]
+    scene, times = np.full((128, 128, 3), 30, np.float32), 1e-4 * 4.0 ** np.arange(5)
+    drift = np.ones((5, 128, 128, 1), np.float32)
+    drift[-1, :32] = 1.15
     radiance = fuse(shoot(list(scene * drift), Sensor(), times), true_camera)
     assert np.std(radiance.mean[:32]) / 30 < 0.03
     assert np.median(radiance.variance[:32]) > 4 * np.median(radiance.variance[32:])

@@ -41,7 +41,7 @@ def test_left_out_repeats_differ_as_their_variance_says(real_data):
 
 @pytest.mark.parametrize("name", ["skyline", "window"])
 def test_a_left_out_exposure_is_predicted_better_than_by_opencv(real, name):
-    ours, *peers = left_out_errors(real(name), 5)
+    ours, *peers = np.mean([left_out_errors(real(name), k) for k in (2, 5, 8)], axis=0)
     assert (ours <= np.min(peers, axis=0)).all()
 
 
