@@ -32,7 +32,7 @@ def teach(folder: Path) -> dict[str, Path]:
 
 
 def video(size: tuple[int, int], count: int, objects: bool = False) -> Iterator[np.ndarray]:
-    """Frames of (width, height) that pan over test photos, with a cut to the next at every tenth."""
+    """Frames of (width, height) that pan over test photos, with a cut at every tenth."""
     paths = sorted((STREET / "test" / "images").iterdir())
     table = Tabletop()
     for index in range(count):

@@ -14,6 +14,7 @@ from bayes_color.ros.stage import Stage
 from bayes_color.ros.stage_node import StageNode
 
 _SIGNAL_CHECK_SECONDS = 0.25
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class _RosLogHandler(logging.Handler):
@@ -37,7 +38,7 @@ def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
     """Run the stages as one node. `options` are those of `StageNode`."""
     # rclpy's own handlers would shut the context down under threads that still publish.
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = StageNode(name, stage_types, **options)
@@ -52,6 +53,9 @@ def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
         except Exception:
             # rclpy raises here when asked for a transition that the present state lacks.
             node.get_logger().error(traceback.format_exc())
+    # Launch repeats the terminal's Ctrl-C, and Python drops its handlers before it has exited.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     node.close()
     executor.shutdown()
     node.destroy_node()

@@ -74,6 +74,15 @@ def test_bad_frames_get_no_answer_and_odd_ones_their_own(outside, taught_site, a
     assert "Traceback" not in outside.log()
 
 
+def test_repeated_ctrl_c_is_still_a_clean_exit(outside, diagnosis):
+    outside.start("ground_node", camera_height=1.0)
+    assert diagnosis("no input yet")
+    while outside.processes["ground_node"].poll() is None:
+        outside.processes["ground_node"].send_signal(signal.SIGINT)
+        outside.pause(0.01)
+    assert outside.stop("ground_node") == 0
+
+
 def test_qos_can_be_overridden_while_simulated_time_stands_still(outside, taught_site, diagnosis):
     image, lights = f"{outside.namespace}/image", f"{outside.namespace}/labels/lights"
     overrides = {
