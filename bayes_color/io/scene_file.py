@@ -50,7 +50,7 @@ _ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {
     "evidence.reflectances": (float, ("cells", 4)),
     "evidence.lights": (float, ("windows", 4)),
     "layout": (float, ("labels", "bands")),
-    "calibration": (float, (2, 256)),
+    "calibration": (float, (2, "classes", 256)),
 }
 
 
@@ -93,7 +93,7 @@ def load_scene(path: str | Path) -> SceneModel:
     check_format(path, content, "scene", _VERSION)
     header = validate(path, content, _Header)
     absent = {"layout", "site_map"} - set(header.optional)
-    sizes = {"labels": len(header.classes) + 1}
+    sizes = {"classes": len(header.classes), "labels": len(header.classes) + 1}
     try:
         arrays = {
             key: _checked(key, stored, sizes) for key in _ARRAYS if key.split(".")[0] not in absent
@@ -103,6 +103,8 @@ def load_scene(path: str | Path) -> SceneModel:
             for part, kind in _PARTS.items()
         }
         _check_values(parts["reflectances"], parts["light_classes"], sizes)
+        if (site := parts["site_map"]) and site.variation[:, :2].min() < -1e-5:
+            raise ValueError("a variance of its site map is out of range")
         camera = CameraModel.from_dict(header.camera)
     except (ValueError, np.linalg.LinAlgError) as error:
         raise InputError(f"{path} is damaged: {error}") from None

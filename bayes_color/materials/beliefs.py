@@ -10,17 +10,19 @@ from bayes_color.materials import site_map
 from bayes_color.materials.alignment import shifted
 from bayes_color.materials.cells import COLOUR, grid_sample
 from bayes_color.materials.coherence import Neighbourhood
-from bayes_color.materials.illumination import Guess, LightProblem, posterior
-from bayes_color.materials.model import SceneModel, SiteMap
+from bayes_color.materials.illumination import Guess, LightProblem, Scored, posterior
+from bayes_color.materials.model import OVERCAST, SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
 
 _SAMPLE = 600
 _INDEPENDENT = 20
 _WINDOW_SPREAD = 0.2
 _HAZE_SPREAD = 0.2
+_SHADE_REACH_AND_EDGE = 4.0, 0.3
+_ALL_IN_SHADOW = 0.85
 _REACH, _EDGE = 6.0, 1.0
 _FRAME_DOUBT, _MAP_DOUBT = 0.05, 0.002
-_CUT = 0.15
+_CUT, _CUT_BLOCKS, _CUT_SAMPLE = 0.12, (8, 6), 4800
 _FRAMES_BETWEEN_FRESH_STARTS = 30
 
 
@@ -49,12 +51,14 @@ class Beliefs:
         materials: (classes, h, w), given that the material is known.
         unknown: That it is no known material.
         changed: That it differs from the site map; None if no map is in use.
+        light: The frame's light, as it is to be reported.
         shade: From 0, lit, to 1, in shadow.
     """
 
     materials: np.ndarray
     unknown: np.ndarray
     changed: np.ndarray | None
+    light: Guess
     shade: np.ndarray
     memory: Memory
 
@@ -68,12 +72,16 @@ def believe(
     """Infer a frame's contents."""
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
     sample = grid_sample(cells, _SAMPLE)
-    colour = np.array([cv2.resize(p, (3, 3), interpolation=cv2.INTER_AREA) for p in sample[COLOUR]])
+    colour = cv2.resize(
+        np.dstack(grid_sample(cells[COLOUR], _CUT_SAMPLE)),
+        _CUT_BLOCKS,
+        interpolation=cv2.INTER_AREA,
+    )
     if memory and not (
         memory.scene_lights is scene.light_classes
         and memory.age < _FRAMES_BETWEEN_FRESH_STARTS
         and np.array_equal(memory.light_weights, light_weights)
-        and np.abs(colour - memory.colour).mean() < _CUT
+        and np.square(colour - memory.colour).mean() < _CUT**2
     ):
         memory = None
 
@@ -102,16 +110,26 @@ def believe(
         probabilities += (_FRAME_DOUBT * material_weights[:, None, None]).astype(np.float32)
         probabilities *= _map_priors(site, comparison)
         probabilities /= probabilities.sum(axis=0)
-    materials, unknown = smooth(probabilities, cells)
-    changed = None
-    if comparison:
-        changed, shade = comparison.changed, cv2.blur(comparison.shade, (3, 3))
-    elif light.shadow > 0:
-        shade = Neighbourhood(cells[COLOUR], 4.0, 0.3).mean(shade)
-    age = memory.age + 1 if memory else 0
-    map_light = comparison.light if comparison else None
+    near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
+    materials, unknown = _coherent(probabilities, near)
+    age, map_light = memory.age + 1 if memory else 0, comparison.light if comparison else None
     memory = Memory(scene.light_classes, light_weights, colour, age, light, map_light)
-    return Beliefs(materials, unknown, changed, shade, memory)
+    if comparison:
+        changed, light, shade = comparison.changed, comparison.light, comparison.shade
+        return Beliefs(materials, unknown, changed, light, shade, memory)
+    if light_weights[OVERCAST] and _only_the_sky_is_lit(scene, scored):
+        lit, depth = light.parameters[:-1].reshape(2, -1)
+        light, shade = problem.start(OVERCAST, (lit + depth)[:3]), np.zeros_like(shade)
+    elif light.shadow > 0:
+        shade = Neighbourhood(cells[COLOUR], *_SHADE_REACH_AND_EDGE).mean(shade)
+    return Beliefs(materials, unknown, None, light, shade, memory)
+
+
+def _only_the_sky_is_lit(scene: SceneModel, scored: Scored) -> bool:
+    """A sky that is brighter than in training makes all the ground pass for one shadow."""
+    is_ground = scene.reflectances.can_be_shaded[1:]
+    _, found, in_shadow = scored.shares[:, 1:] @ is_ground
+    return not is_ground.all() and bool(in_shadow > _ALL_IN_SHADOW * found)
 
 
 def light_problem(
@@ -131,11 +149,22 @@ def light_problem(
     )
 
 
-def smooth(probabilities: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _coherent(probabilities: np.ndarray, near: Neighbourhood) -> tuple[np.ndarray, np.ndarray]:
     """Coherent probabilities of each material, given that it is known, and of the unknown."""
-    near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
-    known = probabilities[1:] / probabilities[1:].sum(axis=0)
-    return np.array([near.mean(plane) for plane in known]), near.mean(probabilities[0])
+    known = probabilities[1:].sum(axis=0)
+    own = probabilities[1:] / known
+    unknown = near.mean(probabilities[0])
+    materials = np.array([near.mean(plane) for plane in own]) * _tempered(own)
+    odds = np.abs(1 - unknown) * _tempered(known), unknown * _tempered(probabilities[0])
+    return materials / materials.sum(axis=0), odds[1] / (odds[0] + odds[1])
+
+
+def _tempered(probability: np.ndarray) -> np.ndarray:
+    """The neighbourhood is a cell's prior, and its own evidence counts for a quarter.
+
+    That keeps a thin road mark, which is plain to see, and drops a speck that is merely odd.
+    """
+    return np.sqrt(np.sqrt(probability + np.float32(1e-6)))
 
 
 def _map_priors(site: SiteMap, comparison: site_map.Comparison) -> np.ndarray:

@@ -24,7 +24,7 @@ _SMALL_FRAME = 40_000
 _MOST_CELLS = 250_000
 _SMOOTHEST = 0.004
 _FAINTEST_EDGE = 0.1
-_STRAIGHT_CELLS = 17
+_STRAIGHT_CELLS = 25
 
 
 def cell_size(shape: tuple[int, int], trained_shape: tuple[int, int]) -> int:

@@ -21,7 +21,7 @@ _GREY_THING, _COLOURED_THING = 0.1, 0.4
 # Flare and compression add about this share of the frame's typical level to every channel.
 _VEIL = 0.02
 _RELIEF = 2
-_TINT_DOUBT = 0.15
+_TINT_DOUBT = 0.18
 _WARMER, _WARMER_IF_BRIGHTER = 0.06, 0.3
 # The density of any brightness that a light can explain; under cloud, of wet ground and soft shade.
 _SUNNY_DENSITY, _CLOUDY_DENSITY = 0.4, 0.13
@@ -29,7 +29,7 @@ _SUNNY_DENSITY, _CLOUDY_DENSITY = 0.4, 0.13
 _BRIGHTNESS_ODDS, _HUE_ODDS, _EDGE_ODDS = (-2, 4), (-4, 8), (-1, 5)
 _EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
 _TEXTURE_SLOPE, _TEXTURE_BY_CHANCE = 3, 0.5
-_CORE_ODDS, _BODY_ODDS, _RIM_ODDS = 4.5, 1.5, -0.5
+_CORE_ODDS, _BODY_ODDS, _RIM_ODDS = 5, 1.5, -0.5
 _EXPLAINED = -2
 _RIM_CELLS, _GAP_CELLS = 12, 5
 
@@ -102,7 +102,8 @@ def _log_odds(
     # Whatever adds light, a patch of low sun or a lamp, also adds warmth.
     warmer = _F(_WARMER) + _F(_WARMER_IF_BRIGHTER) * np.maximum(level, 0)
     warmth -= np.clip(warmth, 0, warmer)
-    same_hue = _falloff(warmth**2 / warmth_spread + green**2 / hue_spread)
+    # Twice the degrees of freedom: no light strays far from these hues.
+    same_hue = np.square(_falloff((warmth**2 / warmth_spread + green**2 / hue_spread) / 2))
     same_hue /= np.sqrt(hue_spread) * (np.sqrt(warmth_spread) + _F(0.38) * warmer)
     saturation = sum(part**2 for part in _hue(seen))
     grey, coloured = hue_spread + _F(_GREY_THING**2), hue_spread + _F(_COLOURED_THING**2)

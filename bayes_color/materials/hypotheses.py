@@ -41,7 +41,7 @@ def hypotheses(modes: Reflectances, parameters: np.ndarray, shadow: float) -> Hy
     """
     count = len(modes.label) + 2 * np.count_nonzero(modes.shaded) * (shadow > 0)
     table, jacobian = np.zeros((count, COLUMNS), np.float32), np.zeros((count, 3, len(parameters)))
-    _fill(*vars(modes).values(), parameters, float(shadow), table, jacobian)
+    _fill(*modes.arrays(), parameters, float(shadow), table, jacobian)
     return Hypotheses(table, jacobian)
 
 

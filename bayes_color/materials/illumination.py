@@ -24,6 +24,7 @@ WINDOWS = (6, 8)
 LIGHT_DEGREES = 4
 _FAINTEST_SHADOW = -0.5
 _SHADOW_SHARES = (0.03, 0.9)
+SHADOW_COST = 1
 _CHART_MATERIALS = 4
 _STEPS_BEFORE_CLASS, _STEPS_IN_CLASS, _LAST_STEPS = 3, 2, 2
 
@@ -118,9 +119,10 @@ class LightProblem:
         weights[SHADOW] = 0
         self._classes = np.flatnonzero(weights).tolist()
         self._log_weights = np.log(weights / weights.sum() + 1e-300) + self.lights.log_peaks
+        # A shadow's fitted depth and share explain a little of any frame, and must pay for that.
+        self._log_weights[OVERCAST] += SHADOW_COST
         odds = self.lights.weight[SHADOW] / (1 - self.lights.weight[SHADOW])
         self._usual_shadow = 1 - 1 / (1 + odds * self.light_weights[SHADOW])
-        self._can_be_shaded = np.bincount(self.modes.label, self.modes.shaded) > 0
 
     def solve(self) -> Scored:
         """The best light, from a cold start."""
@@ -225,7 +227,7 @@ class LightProblem:
 
         expected, found, in_shadow = scored.shares
         proportions = guess.proportions * (found + 0.01) / (expected + 0.01)
-        shadow = sum(in_shadow) / (found @ self._can_be_shaded + 1e-9)
+        shadow = sum(in_shadow) / (found @ self.modes.can_be_shaded + 1e-9)
         shadow = guess.shadow and min(max(shadow, _SHADOW_SHARES[0]), _SHADOW_SHARES[1])
         return Guess(
             guess.light,

@@ -68,7 +68,7 @@ def classify(
     size = cell_size(radiance.shape, scene.shape)
     cells = observe(radiance, size)
     beliefs = believe(scene, cells, options, previous.memory if previous else None)
-    light = beliefs.memory.map_light or beliefs.memory.light
+    light = beliefs.light
     materials, confidence = decide(scene, beliefs, options.detect_unknown)
     in_shadow = beliefs.shade > 0.5
     lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light + 1))
@@ -109,12 +109,11 @@ def decide(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's material id and confidence."""
     materials, best = most_probable(beliefs.materials)
-    tables = np.round(255 * scene.calibration).astype(np.uint8)
-    confidence = cv2.LUT(cv2.convertScaleAbs(best, alpha=255), tables[0])
+    confidence = calibrated(scene.calibration[0], materials, best)
     if not detect_unknown:
         return materials, confidence
-    is_unknown = beliefs.unknown > scene.unknown_threshold
-    doubt = cv2.LUT(cv2.convertScaleAbs(beliefs.unknown, alpha=255), tables[1])
+    doubt = calibrated(scene.calibration[1], materials, beliefs.unknown)
+    is_unknown = doubt > int(255 * scene.unknown_threshold)
     if scene.site_map and beliefs.changed is not None:
         changed = beliefs.changed
         if scene.site_map.passing.any():
@@ -123,6 +122,16 @@ def decide(
         doubt = cv2.max(doubt, cv2.convertScaleAbs(changed, alpha=255))
     confidence = cv2.multiply(confidence, ~doubt, scale=1 / 255)
     return materials * ~is_unknown, np.where(is_unknown, doubt, confidence)
+
+
+def calibrated(curves: np.ndarray, materials: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """Probabilities in 255ths, each through the (classes, 256) curve of its cell's material."""
+    levels = (probability * 255 + 0.5).astype(np.uint8)
+    return (
+        np.round(255 * curves)
+        .astype(np.uint8)
+        .take(256 * (materials.astype(np.int32) - 1) + levels)
+    )
 
 
 def most_probable(materials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

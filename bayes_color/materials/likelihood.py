@@ -115,7 +115,7 @@ def score_cells(
         gains: (2, h, w) the windows' mean log g, lit and in shadow.
         table: (H, columns) hypotheses.
         priors: (labels, h) p(o) in each row.
-        out: (labels + 1, h, w): p(o|colour), then the expected shade if the material is known.
+        out: (labels + 1, h, w): p(o|colour), then the expected shade.
     """
     labels, width = len(priors), cells.shape[2]
     for y in prange(cells.shape[1]):
@@ -124,17 +124,15 @@ def score_cells(
         sums = np.zeros((labels + 2, width), np.float32)
         for h in range(len(table)):
             label, shade = int(table[h, LABEL]), table[h, SHADE]
-            prior, known = priors[label, y], _F(label > 0)
+            prior = priors[label, y]
             for x in range(width):
                 joint = (densities[h, x] + _TINY) * prior
                 sums[label, x] += joint
                 sums[labels, x] += joint * shade
-                sums[labels + 1, x] += joint * known
-        for label in range(labels):
+                sums[labels + 1, x] += joint
+        for label in range(labels + 1):
             for x in range(width):
-                out[label, y, x] = sums[label, x] / (sums[0, x] + sums[labels + 1, x])
-        for x in range(width):
-            out[labels, y, x] = sums[labels, x] / sums[labels + 1, x]
+                out[label, y, x] = sums[label, x] / sums[labels + 1, x]
 
 
 @kernel

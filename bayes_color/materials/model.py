@@ -54,9 +54,18 @@ class Reflectances:
         """The number of materials, and one for the background."""
         return int(self.label[-1]) + 1
 
+    @functools.cached_property
+    def can_be_shaded(self) -> np.ndarray:
+        """(labels,) whether a shadow can fall on each."""
+        return np.bincount(self.label, self.shaded) > 0
+
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """The attributes, in order."""
+        return self.label, self.weight, self.mean, self.covariance, self.texture, self.shaded
+
     def select(self, chosen: np.ndarray) -> "Reflectances":
         """Some of the modes."""
-        return Reflectances(*(values[chosen] for values in vars(self).values()))
+        return Reflectances(*(values[chosen] for values in self.arrays()))
 
     def log_colours(self) -> np.ndarray:
         """(labels, 3): each material's mean log colour under the reference light."""
@@ -155,9 +164,9 @@ class SceneModel:
         shape: The height and width of a training frame.
         layout: (labels, bands) p(row|o) / p(row), from top to bottom; None if the labels do not
             support one.
-        unknown_threshold: The probability of the background above which a cell is unknown.
-        calibration: (2, 256), by the raw posterior in 255ths: the probability that the best known
-            material is right, and that a cell is unknown.
+        unknown_threshold: The calibrated probability above which a cell is unknown.
+        calibration: (2, classes, 256), by the best known material and a raw posterior in 255ths:
+            the probability that this material is right, and that the cell is unknown.
         trained_on: Fingerprints of the frames that it learned from, if they came from a data set.
     """
 

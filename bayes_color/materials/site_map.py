@@ -29,6 +29,7 @@ _SAMPLE = 1200
 _INDEPENDENT = 150
 _WINDOW_SPREAD = 0.2
 _SURROUNDINGS = 41
+_SURELY_CHANGED = 0.99
 
 
 def _ratio_modes() -> Reflectances:
@@ -146,7 +147,7 @@ def _estimate_light(
 
 def _shade(darkness: np.ndarray, changed: np.ndarray) -> np.ndarray:
     """What hides the map says nothing of the light, and takes the shade of the ground around it."""
-    shade, hidden = np.clip(darkness, 0, 1), changed > 0.5
+    shade, hidden = np.clip(darkness, 0, 1), changed > _SURELY_CHANGED
     if hidden.any():
         ground, around = (~hidden).astype(np.float32), (_SURROUNDINGS, _SURROUNDINGS)
         shade[hidden] = (cv2.blur(shade * ground, around) / (cv2.blur(ground, around) + 1e-3))[

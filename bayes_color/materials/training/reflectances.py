@@ -21,9 +21,10 @@ _TEXTURE_AXES = np.array([1.0, 3.0])
 _ANYTHING = colour_covariance(0.8, 0.25)
 _ANYTHING_SHARE = 0.1
 _MOSTLY_CLIPPED = 0.5
+_BEYOND_CLIPPING = 0.3
 _BANDS = 24
-_LAYOUT_FLOOR = 0.01
-_LAYOUT_BLUR = 1.0
+_LAYOUT_FLOOR = 0.02
+_LAYOUT_BLUR = 2.0
 # Hue is stretched, so that EM starts from colours and not from brightness alone.
 _AXES = np.array([[1 / 3, 1 / 3, 1 / 3], [3, -3, 0], [1.5, 1.5, -3]]).T
 
@@ -96,7 +97,7 @@ def fit_reflectances(samples: Samples, label_count: int) -> Reflectances:
             continue
         features = np.column_stack([own.colour @ _AXES, own.texture * _TEXTURE_AXES])
         shares = fit_mixture(features, _MODES if label else _BACKGROUND_MODES, floor=0.01)
-        shaded = label != UNKNOWN and np.isinf(own.noise).any(axis=1).mean() < _MOSTLY_CLIPPED
+        shaded = np.isinf(own.noise).any(axis=1).mean() < _MOSTLY_CLIPPED
         modes += [(label, share.mean(), *_moments(own, share), shaded) for share in shares.T]
     label, weight, *rest = map(np.array, zip(*modes, strict=True))
     return Reflectances(label, weight / np.bincount(label, weight)[label], *rest)
@@ -164,4 +165,4 @@ def _impute_clipped(samples: Samples, rng: np.random.Generator) -> None:
             ]
             hue = samples.colour[rng.choice(brightest, len(white))]
             samples.colour[white] = hue + (samples.colour[white] - hue).max(axis=1, keepdims=True)
-        samples.colour[white] += rng.exponential(0.3, (len(white), 1))
+        samples.colour[white] += rng.exponential(_BEYOND_CLIPPING, (len(white), 1))

@@ -54,7 +54,7 @@ class TrainingReport:
 
 
 def summarise(
-    held: HeldOut, classes: tuple[str, ...], threshold: float
+    held: HeldOut, classes: tuple[str, ...], flagged: np.ndarray
 ) -> tuple[dict[str, float], tuple[tuple[str, str, float], ...], float | None]:
     """The class errors, the inseparable pairs and the unknown error."""
     known = held.truth != UNKNOWN
@@ -69,5 +69,4 @@ def summarise(
     )
     if not (held.has_unknown and known.any()):
         return errors, pairs, None
-    flagged = held.unknown > threshold
     return errors, pairs, float(flagged[known].mean() + 1 - flagged[~known].mean()) / 2

@@ -11,6 +11,7 @@ from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
 from bayes_color.materials.cells import COLOUR, PLANES, TEXTURE
 from bayes_color.materials.illumination import REFERENCE_LIGHT, posterior
+from bayes_color.materials.inference import calibrated
 from bayes_color.materials.model import Evidence, SceneModel, SiteMap
 from bayes_color.materials.training import validation
 from bayes_color.materials.training.basis import DIAGONAL, MOST_FUNCTIONS, learn_basis
@@ -89,7 +90,7 @@ def train(
             None if site else fit_layout(laid_out, label_count),
             None,
             0.5,
-            np.zeros((2, 256)),
+            np.zeros((2, len(classes), 256)),
             evidence,
         )
         if site is None or texture is None or not use_site_map:
@@ -98,13 +99,11 @@ def train(
 
     by_place = site is not None or len(labelled) < 3
     held = validation.hold_out(labelled, samples, by_place, fit, progress)
-    threshold = validation.unknown_threshold(held)
-    scene = replace(
-        fit(samples, labelled),
-        unknown_threshold=threshold,
-        calibration=validation.calibration(held, threshold),
-    )
-    errors = summarise(held, scene.classes, threshold)
+    curves = validation.calibration(held, len(classes))
+    doubt = calibrated(curves[1], held.given, held.unknown)
+    threshold = validation.unknown_threshold(held, doubt)
+    scene = replace(fit(samples, labelled), unknown_threshold=threshold, calibration=curves)
+    errors = summarise(held, scene.classes, doubt > 255 * threshold)
     return scene, TrainingReport(
         len(kept), basis.frames, "places" if by_place else "frames", *errors
     )

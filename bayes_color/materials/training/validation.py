@@ -79,26 +79,30 @@ def hold_out(
     return HeldOut(*map(np.concatenate, zip(*results, strict=True)))
 
 
-def unknown_threshold(held: HeldOut) -> float:
-    """The threshold with the least unknown error or, with no 0 labels, one that flags few."""
-    known = held.unknown[held.truth != UNKNOWN]
-    if not len(known):
-        return _THRESHOLD_RANGE[0]
-    if not held.has_unknown:
-        return float(np.clip(np.quantile(known, 1 - _FLAGGED_SHARE), *_THRESHOLD_RANGE))
-    thresholds = np.linspace(0.05, 0.95, 91)
-    missed = np.searchsorted(np.sort(held.unknown[held.truth == UNKNOWN]), thresholds)
-    kept = np.searchsorted(np.sort(known), thresholds)
-    return float(thresholds[np.argmin(missed / (held.truth == UNKNOWN).sum() - kept / len(known))])
-
-
-def calibration(held: HeldOut, threshold: float) -> np.ndarray:
-    """See `SceneModel.calibration`."""
+def calibration(held: HeldOut, class_count: int) -> np.ndarray:
+    """See `SceneModel.calibration`. With no 0 labels, it is set to flag few known cells."""
     known = held.truth != UNKNOWN
-    right = _platt(held.probability[known], (held.given == held.truth)[known])
+    groups = [held.given == label for label in range(1, class_count + 1)]
+    is_right = held.given == held.truth
+    right = [_platt(held.probability[own & known], is_right[own & known]) for own in groups]
     if held.has_unknown:
-        return np.array([right, _platt(held.unknown, ~known)])
-    return np.array([right, expit(2 * (_log_odds(_LEVELS) - logit(threshold)))])
+        return np.array([right, [_platt(held.unknown[own], ~known[own]) for own in groups]])
+    middle = np.quantile(held.unknown[known], 1 - _FLAGGED_SHARE) if known.any() else 0
+    doubt = expit(2 * (_log_odds(_LEVELS) - logit(np.clip(middle, *_THRESHOLD_RANGE))))
+    return np.array([right, [doubt] * class_count])
+
+
+def unknown_threshold(held: HeldOut, doubt: np.ndarray) -> float:
+    """The threshold on the cells' calibrated `doubt`, in 255ths, with the least unknown error."""
+    if not held.has_unknown or not held.truth.any():
+        return 0.5
+    missed, kept = (
+        np.bincount(doubt[own], minlength=256).cumsum() / own.sum()
+        for own in (held.truth == UNKNOWN, held.truth != UNKNOWN)
+    )
+    # Of equally good thresholds, the middle one is the safest.
+    best = np.flatnonzero(kept - missed >= (kept - missed).max() - 1e-3)
+    return float(np.clip((best[len(best) // 2] + 0.5) / 255, 0.05, 0.95))
 
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:
