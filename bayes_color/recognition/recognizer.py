@@ -8,7 +8,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify
+from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.result import ClassNames, Result
@@ -71,12 +71,10 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Compile the kernels, so that no frame has to wait for that."""
-        tiles = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8)
-        radiance = self.camera.linearize(tiles.repeat(20, axis=0).repeat(20, axis=1))
         if self.scene is not None:
-            classify(self.scene, radiance, previous=classify(self.scene, radiance))
+            warm_up(self.scene)
         if self._finder is not None:
-            self._finder.find(radiance, Search(force=True))
+            self._finder.warm_up()
 
     def recognize(
         self, radiance: Radiance, previous: SceneLabels | None = None, hour: float | None = None
