@@ -165,7 +165,10 @@ class Assessment:
             return list(map(draw_outcome, outcomes, self._recognizers, labels))
 
         row, place = rows[0], (self._position, outcomes[0].frame.name, rows)
-        if errors := [row[key] for key in ERRORS if key in row]:
+        # One blind frame shows the fault, and a night of them would crowd out all others.
+        shown = {exhibit.rows[0]["validity"] for exhibit in self._worst.exhibits} - {"ok"}
+        errors = [row[key] for key in ERRORS if key in row]
+        if errors and row["validity"] not in shown:
             self._worst.offer(Exhibit(max(errors), *place), lambda: draw(truths))
         if is_new and "confidence" in row:
             doubt = 1 - row["confidence"]

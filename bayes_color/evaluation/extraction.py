@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
-from bayes_color.hdr import Bracket, CameraModel
+from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations.folder import by_lower_name
 from bayes_color.io.atomic import atomic_path
 from bayes_color.io.brackets import write_bracket
@@ -78,18 +78,21 @@ class DatasetWriter:
         if self._unsaved_camera:
             save_camera(self._root / "camera.yaml", self._unsaved_camera)
             self._unsaved_camera = None
+        self._present[frame.name] = self._save(frame, content)
+        return True
+
+    def _save(self, frame: Frame, content: Content) -> Path:
         if isinstance(content, np.ndarray):
-            _write_new_image(self._images / f"{frame.name}.png", content)
-            return True
+            _write_new_image(path := self._images / f"{frame.name}.png", content)
+            return path
         preview = tone_map(frame.radiance(self.camera))
         _write_new_image(self.to_label / f"{frame.name}.png", preview)
-        if isinstance(content, Bracket):
-            with tempfile.TemporaryDirectory(dir=self._images, prefix=".") as unfinished:
-                write_bracket(Path(unfinished, "bracket"), content)
-                Path(unfinished, "bracket").rename(self._images / frame.name)
-        else:
-            save_radiance(self._images / f"{frame.name}{RADIANCE_SUFFIX}", content)
-        return True
+        if isinstance(content, Radiance):
+            save_radiance(path := self._images / f"{frame.name}{RADIANCE_SUFFIX}", content)
+            return path
+        with tempfile.TemporaryDirectory(dir=self._images, prefix=".") as unfinished:
+            write_bracket(Path(unfinished, "bracket"), content)
+            return Path(unfinished, "bracket").rename(self._images / frame.name)
 
     def _check_same(self, frame: Frame, path: Path) -> None:
         there = Fingerprints([fingerprint(read_radiance(path, self.camera))])
