@@ -26,7 +26,7 @@ _WARMER, _WARMER_IF_BRIGHTER = 0.06, 0.3
 # The density of any brightness that a light can explain; under cloud, of wet ground and soft shade.
 _SUNNY_DENSITY, _CLOUDY_DENSITY = 0.4, 0.13
 # No one cue may decide alone, so each one's log odds are bounded.
-_BRIGHTNESS_ODDS, _HUE_ODDS, _EDGE_ODDS = (-2, 4), (-4, 8), (-1, 5)
+_BRIGHTNESS_ODDS, _HUE_ODDS, _EDGE_ODDS = (-2, 4), (-4, 10), (-1, 5)
 _EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
 _TEXTURE_SLOPE, _TEXTURE_BY_CHANCE = 3, 0.5
 _CORE_ODDS, _BODY_ODDS, _RIM_ODDS = 5, 1.5, -0.5
@@ -102,8 +102,9 @@ def _log_odds(
     # Whatever adds light, a patch of low sun or a lamp, also adds warmth.
     warmer = _F(_WARMER) + _F(_WARMER_IF_BRIGHTER) * np.maximum(level, 0)
     warmth -= np.clip(warmth, 0, warmer)
-    # Twice the degrees of freedom: no light strays far from these hues.
-    same_hue = np.square(_falloff((warmth**2 / warmth_spread + green**2 / hue_spread) / 2))
+    distance = warmth**2 / warmth_spread + green**2 / hue_spread
+    # Light tails: no light strays far from these hues.
+    same_hue = np.square(_falloff(distance * (0.5 + distance * _F(0.005))))
     same_hue /= np.sqrt(hue_spread) * (np.sqrt(warmth_spread) + _F(0.38) * warmer)
     saturation = sum(part**2 for part in _hue(seen))
     grey, coloured = hue_spread + _F(_GREY_THING**2), hue_spread + _F(_COLOURED_THING**2)

@@ -14,7 +14,7 @@ from bayes_color.materials.training.frames import Frame
 from bayes_color.materials.training.mixture import fit_mixture
 
 _SAMPLES_PER_CLASS = 4000
-_MODES, _BACKGROUND_MODES = 3, 6
+MODES, _BACKGROUND_MODES = 3, 6
 _FLOOR = colour_covariance(0.1, 0.02)
 _TEXTURE_FLOOR, _ANY_TEXTURE = np.array([0.25, 0.08]), np.array([1.0, 0.2])
 _TEXTURE_AXES = np.array([1.0, 3.0])
@@ -85,7 +85,7 @@ def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
     return samples
 
 
-def fit_reflectances(samples: Samples, label_count: int) -> Reflectances:
+def fit_reflectances(samples: Samples, label_count: int, most_modes: int = MODES) -> Reflectances:
     """A few modes for each material, and for the background if it is labelled.
 
     The background also has one broad mode, for whatever was never seen.
@@ -96,7 +96,7 @@ def fit_reflectances(samples: Samples, label_count: int) -> Reflectances:
         if not len(own.label):
             continue
         features = np.column_stack([own.colour @ _AXES, own.texture * _TEXTURE_AXES])
-        shares = fit_mixture(features, _MODES if label else _BACKGROUND_MODES, floor=0.01)
+        shares = fit_mixture(features, most_modes if label else _BACKGROUND_MODES, floor=0.01)
         shaded = np.isinf(own.noise).any(axis=1).mean() < _MOSTLY_CLIPPED
         modes += [(label, share.mean(), *_moments(own, share), shaded) for share in shares.T]
     label, weight, *rest = map(np.array, zip(*modes, strict=True))

@@ -10,12 +10,18 @@ from bayes_color.materials.model import Reflectances
 from bayes_color.materials.training.basis import DIAGONAL
 from bayes_color.materials.training.frames import Frame
 from bayes_color.materials.training.lights import default_lights
-from bayes_color.materials.training.reflectances import Samples, draw_samples, fit_reflectances
+from bayes_color.materials.training.reflectances import (
+    MODES,
+    Samples,
+    draw_samples,
+    fit_reflectances,
+)
 from bayes_color.progress import Progress
 
-_ROUNDS = 2
+# Each material starts as one mode, or its shadows would be learned as another of its colours.
+_ROUNDS = (1, 1, MODES)
 _SAMPLE = 600
-_INDEPENDENT = 20
+_INDEPENDENT = 40
 
 
 def light_frames(frames: Sequence[Frame], label_count: int, progress: Progress) -> Reflectances:
@@ -23,12 +29,11 @@ def light_frames(frames: Sequence[Frame], label_count: int, progress: Progress) 
     samples = draw_samples(frames, DIAGONAL)
     for frame, gains in zip(frames, _first_gains(samples, len(frames)), strict=True):
         frame.light = gains
-    modes = fit_reflectances(draw_samples(frames, DIAGONAL), label_count)
-    for _ in progress(range(_ROUNDS), "Estimating the lights"):
+    for most_modes in progress(_ROUNDS, "Estimating the lights"):
+        modes = fit_reflectances(draw_samples(frames, DIAGONAL), label_count, most_modes)
         for frame in frames:
             _light_frame(frame, modes)
-        modes = fit_reflectances(draw_samples(frames, DIAGONAL), label_count)
-    return modes
+    return fit_reflectances(draw_samples(frames, DIAGONAL), label_count)
 
 
 def _first_gains(samples: Samples, frame_count: int) -> np.ndarray:
