@@ -38,6 +38,8 @@ install_beside_sourced_ros() {
   "$python" -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$build/system.txt"
   pip_install -c "$build/system.txt" -r <(grep -v '^opencv' requirements/library.txt) \
     colcon-common-extensions
+  # The system's own pytest or mypy would run outside this environment.
+  pip_install --ignore-installed --no-deps
 }
 
 install_ros_wheels() {
