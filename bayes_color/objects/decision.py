@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.objects.background import KINDS, OBJECT
+from bayes_color.objects.background import BACKDROP, KINDS, OBJECT
 from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.evidence import Evidence, Layout
 from bayes_color.objects.fragments import GLARE, TOUCH
@@ -17,7 +17,7 @@ from bayes_color.objects.light import (
     estimate_light,
     hold_out,
 )
-from bayes_color.objects.likelihood import assemble
+from bayes_color.objects.likelihood import assemble, pack
 from bayes_color.objects.palette import Palette
 from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
@@ -26,11 +26,18 @@ _WORTH_A_LOOK, _WORTH_ASSEMBLING = 0.02, 1e-6
 # How much less probable a further copy of an object is than the first.
 _FURTHER_COPY = 0.3
 _SIBLING_BRIGHTNESS = 0.25
+# How often a shadow falls across an object, so that its patches get different lights.
+_SHADOW_ACROSS, _SHADOW_BRIGHTNESS = 0.05, 0.8
 _RUNNERS_UP = 3
-# The objects that a frame is taken to hold, when the other regions show none for sure.
-_LONE_OBJECT = 0.25
+# Things of each kind that are assumed before any is counted. A thing alone in view is seldom
+# there by chance, while one among many strangers is likely to be another.
+_FIRST_THINGS = np.array([0.25, 0.01, 0.01, 0.005])
+# A region that covers this share of the frame is as likely to be furniture as a thing.
+_FURNITURE = 0.05
 # A patch that covers this much of its object can stand for it.
 _WHOLE = 0.8
+# How often a patch's very paint turns up on some other thing, against on its own object.
+_SAME_PAINT = 0.03
 # A neighbour is more of a patch within these squared deviations, and across this much border.
 _SAME_PATCH, _SAME_PATCH_BORDER = 20.0, 1.5
 
@@ -41,10 +48,12 @@ class Verdict:
 
     Attributes:
         ranking: Object ids with their probabilities, most probable first.
+        known: The probability that it is any of the objects.
         members: The regions of the most probable object, starting with the one asked about.
     """
 
     ranking: list[tuple[int, float]]
+    known: float
     members: list[int]
 
 
@@ -65,14 +74,19 @@ class Judge:
         force: bool,
     ) -> None:
         self._survey, self._palette = survey, palette
+        self._across = pack(0.25 * palette.light_range + _SHADOW_BRIGHTNESS**2)
+        self._same_paint = 0 if force else _SAME_PAINT
         chosen, weights = choose_witnesses(survey)
         witnesses = Scorer(evidence.select(chosen), palette)
         fit = estimate_light(witnesses, weights, prior)
         strengths = np.exp(fit.parameters[:-7:3])
         self.light_shares = strengths / strengths.sum()
 
-        chance, self._otherwise = _first_look(Scorer(evidence, palette), fit, prior)
-        self._suspects = np.flatnonzero(chance > (0 if force else _WORTH_A_LOOK))
+        kinds, self._otherwise = _first_look(Scorer(evidence, palette), fit, prior)
+        chance, self._is_ground = kinds[:, OBJECT], kinds[:, BACKDROP] > 0.5
+        # The fewer the regions, the more of them can have a second look.
+        floor = 0 if force else _WORTH_A_LOOK * min(len(chance) / 100, 1) ** 2
+        self._suspects = np.flatnonzero(chance > floor)
 
         # Each suspect is judged by what the rest say: of the light, and of how common objects are.
         scorer = self._scorer = Scorer(evidence.select(self._suspects), palette)
@@ -83,7 +97,12 @@ class Judge:
         hold_out(scorer, left_out, witnesses, fit, prior)
         things = (fit.posterior * witnesses.portions) @ np.eye(KINDS)[witnesses.kinds[0]]
         things[:, OBJECT] *= chance[chosen] ** 2
-        counts = (1 - left_out) * weights @ things + (_LONE_OBJECT, *PRIOR_COUNTS[1:])
+        others = (1 - left_out) * weights
+        doubt = _unanchored(others @ things[:, OBJECT])
+        scorer.light[1][:] += doubt[:, None, None] * prior.lone_doubt
+        shares = survey.sizes[chosen] / survey.regions.size
+        others *= layout.plausibility[chosen] / (1 + (shares / _FURNITURE) ** 2)
+        counts = others @ things + _FIRST_THINGS
 
         self._rows, supports = scorer.evidence.candidates, scorer.evidence.supports
         self._joint = scorer.score(scorer.evidence.fixed_priors * counts[:, witnesses.kinds[0]])
@@ -137,15 +156,21 @@ class Judge:
         covariance = 2 * self._mixing * mixing[suspect] + _SIBLING_BRIGHTNESS**2
         members, scratch = np.full((len(rows), MAX_PIECES), -1), np.empty(6)
         joint *= is_plausible
+        same_paint = self._same_paint * joint @ (palette.shares[rows] <= _WHOLE)
         for place in np.flatnonzero(is_plausible & (labels > 0)).tolist():
-            joint[place] *= assemble(
-                region, rows[place], self._frame, model, covariance, scratch, members[place]
-            )
-        chances = np.bincount(labels, joint / joint.sum())
+            question = region, rows[place], self._frame, model
+            support = assemble(*question, covariance, scratch, members[place])
+            if support < 1 and palette.shares[rows[place]] <= _WHOLE:
+                shaded = _SHADOW_ACROSS * assemble(*question, self._across, scratch, members[-1])
+                members[place] = members[-1 if shaded > support else place]
+                support += shaded
+            joint[place] *= support
+        chances = np.bincount(labels, joint / (joint.sum() + same_paint))
         order = np.argsort(-chances[1:], kind="stable")[: 1 + _RUNNERS_UP] + 1
         found = members[np.argmax(joint * (labels == order[0]))].tolist()
         return Verdict(
             [(label, min(float(chances[label]), 1)) for label in order.tolist() if chances[label]],
+            float(chances[1:].sum()),
             [region, *(member for member in found if member not in (-1, region))],
         )
 
@@ -160,6 +185,7 @@ class Judge:
                 border = survey.crossings[link, TOUCH] + survey.crossings[link, GLARE]
                 if (
                     self._otherwise[other] < np.inf
+                    and not self._is_ground[other]
                     and self._likeliest[other] in (0, verdict.ranking[0][0])
                     and survey.sizes[other] < 2 * survey.sizes[region]
                     and survey.fullness[other] > 0.6
@@ -171,12 +197,18 @@ class Judge:
 
 
 def _first_look(scorer: Scorer, fit: LightFit, prior: LightPrior) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's probability of being an object, and its density as something else."""
-    scorer.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt + 0.02 * prior.search_doubt)
-    rates, is_object = fit.counts + PRIOR_COUNTS, scorer.kinds[0] == OBJECT
-    joint = scorer.score(scorer.supported_priors * rates[scorer.kinds[0]])
-    known, other = joint @ is_object, joint @ ~is_object
-    return known / (known + other), other / (rates.sum() - rates[OBJECT])
+    """Each region's probability of being of each kind, and its density as no object."""
+    doubt = 0.02 * prior.search_doubt + _unanchored(fit.counts[OBJECT] - 1) * prior.lone_doubt
+    scorer.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt + doubt)
+    rates, kinds = fit.counts + PRIOR_COUNTS, scorer.kinds[0]
+    joint = scorer.score(scorer.supported_priors * rates[kinds]) @ np.eye(KINDS)[kinds]
+    is_other = np.arange(KINDS) != OBJECT
+    return _normalised(joint), joint @ is_other / (rates @ is_other)
+
+
+def _unanchored(objects: np.ndarray) -> np.ndarray:
+    """From 1, when no known object bears the light out, to 0."""
+    return np.exp(-2 * np.maximum(objects, 0))
 
 
 def _normalised(joint: np.ndarray) -> np.ndarray:

@@ -21,9 +21,13 @@ _CHANCE_NEIGHBOURS = 3.0
 _SIBLING_BRIGHTNESS = 0.4
 # A region is half as likely to be an object with this few blocks, or with this many neighbours.
 _SMALL_REGION, _CROWDED = 10.0, 12.0
-_COMPACT = 0.75
-# What it costs an object to lie against the frame's edge, and to be fused to an unexplained patch.
-_CROPPED, _FUSED = 0.1, 0.01
+# A piece of a lawn or a carpet: over this share of its surroundings look like it.
+_CAMOUFLAGED = 0.5
+_COMPACT, _RAGGED = 0.75, 0.15
+# Floors and walls run along the frame's edge for more than this many of their own widths.
+_CROPPED = 1.4
+# What it costs an object to be fused to an unexplained patch.
+_FUSED = 0.01
 # Lines across a border, for each root of a block: that make it a sibling's, and a fused one.
 _SIBLING_BORDER, _FUSED_BORDER = 2.0, 2.5
 # Squared deviations beyond which a neighbour is another paint.
@@ -67,9 +71,10 @@ class Layout:
         self._survey, sizes = survey, survey.sizes
         touching = np.bincount(survey.owners, survey.crossings[:, TOUCH] > 5, len(sizes))
         self.plausibility = (
-            np.clip((survey.fullness / _COMPACT) ** 4, 0.03, 1)
-            * _CROPPED ** np.minimum(survey.cropped, 3)
+            np.clip((survey.fullness / _COMPACT) ** 4, _RAGGED, 1)
+            * np.exp(-np.square(survey.cropped / _CROPPED))
             / (1 + (_SMALL_REGION / sizes) ** 2)
+            / (1 + (survey.camouflage / _CAMOUFLAGED) ** 6)
             / (1 + (touching / _CROWDED) ** 6)
         )
         own, other = sizes[survey.owners], sizes[survey.neighbours]

@@ -48,6 +48,13 @@ class ObjectFinder:
             if search.objects and search.where not in search.objects:
                 raise InputError(f"'{search.where}' is not among the objects that may occur")
 
+    def warm_up(self) -> None:
+        """Load every kernel, so that no frame has to wait for one."""
+        palette = self._environment((), ()).palette
+        mean = np.full((48, 64, 3), palette.colours[-1, 0])
+        mean[12:36, 16:48] = palette.colours[0, 0]
+        self.find(Radiance(mean, (0.01 * mean) ** 2), Search(force=True))
+
     def find(
         self,
         radiance: Radiance,
@@ -83,11 +90,12 @@ class ObjectFinder:
         detections: list[Detection] = []
         examined = 0
         for suspect in judge.attention(_rows_of(palette, sought)):
-            if 0 < search.n_best <= len(detections) or time.perf_counter() > deadline:
+            is_late = bool(detections) and time.perf_counter() > deadline
+            if is_late or 0 < search.n_best <= len(detections):
                 break
             verdict = judge.decide(suspect)
             label, probability = verdict.ranking[0]
-            if probability < search.min_probability and not search.force:
+            if not search.accepts(probability, verdict.known):
                 continue
             regions = judge.claim(verdict)
             if sought and label != sought:

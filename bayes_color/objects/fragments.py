@@ -17,8 +17,8 @@ _STEP, _DRIFT = 0.012, 0.06
 _NOISE_VARIANCES = 5.0
 _BRIGHTNESS_STEP = 1.25
 _UNUSABLE_NOISE = 0.04**2
-# In blocks: of an edge, and of a highlight or a crease.
-_WIDEST_GAP, _WIDEST_RIDGE = 3, 9
+# In blocks: of a seam that another fragment took, of an edge, and of a highlight or a crease.
+_WIDEST_SEAM, _WIDEST_GAP, _WIDEST_RIDGE = 2, 3, 9
 _VALLEY, _RIDGE = 0.7, 1.12
 
 
@@ -158,6 +158,8 @@ def _cross(
                         low = min(features[start, 4], features[here, 4])
                         high = max(features[start, 4], features[here, 4])
                         kind = TOUCH if last < 0 and gap <= _WIDEST_GAP else -1
+                        # Two paints may blur into the floor's own colour.
+                        kind = NEAR if last >= 0 and gap <= _WIDEST_SEAM else kind
                         if largest < 2 * max(sizes[first], sizes[second]):
                             if brightest > _RIDGE * high and darkest > low / _RIDGE:
                                 kind = GLARE

@@ -1,6 +1,5 @@
 """Growing an object's surveyed regions to its exact pixels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -30,7 +29,7 @@ class Growth:
 
 
 def grow_object(
-    radiance: Radiance, blocks: Blocks, survey: Survey, members: Sequence[int], labels: np.ndarray
+    radiance: Radiance, blocks: Blocks, survey: Survey, members: list[int], labels: np.ndarray
 ) -> Growth:
     """Grow outwards from an object's regions, over pixels whose `labels` are still 0."""
     regions, is_member = survey.regions, np.zeros(len(survey.sizes) + 1, np.uint8)
@@ -47,17 +46,19 @@ def grow_object(
 
     # Pixels between two patches mix their colours.
     mask = _close(mask, step)
-    envelope = _close(mask, _WIDEST_CREASE * step // 2)
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    area = cv2.countNonZero(mask)
+    holes, area = np.zeros_like(mask), cv2.countNonZero(mask)
     for outline, (_, _, _, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
         if parent >= 0:
             is_small = cv2.contourArea(outline) < _SMALL_HOLE * area
-            cv2.fillPoly(mask if is_small else envelope, [outline], 1)
+            cv2.fillPoly(mask if is_small else holes, [outline], 1)
     # A pixel too dark or too bright to have a colour belongs to whatever surrounds it.
-    gaps = np.nonzero(envelope > mask)
-    noise = radiance.variance[window][gaps].sum(axis=1)
-    mask[gaps] = ~(noise < np.square(_UNTRUSTED * radiance.mean[window][gaps].sum(axis=1)))
+    narrow = _close(mask, _WIDEST_CREASE * step // 2)
+    gaps = np.divmod(np.flatnonzero((narrow | holes) > mask), mask.shape[1])
+    totals, noise = (values[window][gaps].sum(axis=1) for values in pixels)
+    darkest = np.exp(survey.colours[members]).sum(axis=1).min()
+    is_crease = narrow[gaps] & (totals < darkest / 2)
+    mask[gaps] = is_crease | ~(noise < np.square(_UNTRUSTED * totals))
     mask &= free
     return Growth(window, mask, examined + len(noise))
 

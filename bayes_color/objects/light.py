@@ -21,7 +21,7 @@ PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 
 _MOST_VOTERS, _MOST_WITNESSES = 300, 64
 _SAME_COLOUR = 0.12
-_STARTS, _TRIAL_STEPS, _FINAL_STEPS = 3, 4, 6
+_STARTS, _TRIAL_STEPS, _FINAL_STEPS = 2, 4, 5
 _COOLING = 0.45
 _ABSENT = 0.02
 _LEVELS = np.linspace(-2, 2, 11)
@@ -30,6 +30,8 @@ _STRENGTH, _SLOPE = 2.5, 0.6
 _SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
 # A scene model's light is trusted to this deviation, and its shadow this many times the prior.
 _SCENE_CAST, _SCENE_SHADOW = 0.1, 10.0
+# A table may be tinted, white or black, so a light that rests on it alone is this far out.
+_LONE_CAST, _LONE_LEVEL = 0.15, 0.8
 # Prior spreads (see `illuminate`), and how many regions they are worth.
 _BRIGHTNESS, _MIXING, _SPREAD_WEIGHT = 0.15, 0.3, 4.0
 
@@ -45,8 +47,8 @@ class LightPrior:
         shadow: The log gains expected of a shadow.
         precision: Of the parameters.
         spreads: See `illuminate`.
-        search_doubt, shadow_doubt: (states, 6) covariance that is added while the light is far
-            from known, and that a shadow always adds.
+        search_doubt, shadow_doubt, lone_doubt: (states, 6) covariances to add: while the light is
+            far from known, always, and when no known object bears the light out.
     """
 
     starts: np.ndarray
@@ -58,6 +60,7 @@ class LightPrior:
     spreads: np.ndarray
     search_doubt: np.ndarray
     shadow_doubt: np.ndarray
+    lone_doubt: np.ndarray
 
 
 @dataclass(eq=False)
@@ -90,6 +93,9 @@ def light_prior(palette: Palette) -> LightPrior:
     shadow = 0.5 * spread + 0.05**2 * np.eye(3) + _SHADOW_LEVEL_SPREAD**2
     planes = np.diag(np.tile([_STRENGTH, _SLOPE, _SLOPE], len(alone)) ** 2)
     search = 0.15 * spread + 0.5 * stray + 0.3**2
+    lone = (
+        np.outer(*[_LONE_CAST * palette.light_axes[0]] * 2) + 0.02**2 * np.eye(3) + _LONE_LEVEL**2
+    )
     starts, shifts = [*alone, *mixtures], [np.zeros(3)] * (len(alone) + len(mixtures))
     for direction in (palette.light_axes[0], -palette.light_axes[0]):
         for distance in (0.3, 0.6, 1.0):
@@ -106,6 +112,7 @@ def light_prior(palette: Palette) -> LightPrior:
         spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
         search_doubt=pack(np.array([search, search + shadow])),
         shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
+        lone_doubt=pack(np.array([lone, lone])),
     )
 
 

@@ -10,7 +10,7 @@ from bayes_color.objects.fragments import COUNT, CREASE, GLARE, TOUCH, XX, XY, Y
 # brightness between them: a face turned away gets another mixture of the lights.
 _ALONG_LIGHTS, _ALONG_LIGHTS_GROWTH = 0.05, 0.2
 _ANY_WAY, _ANY_WAY_GROWTH = 0.03, 0.03
-_DEEPEST_SHADING = 1.0
+_FULL_TURN, _DEEPEST_SHADING = 0.6, 1.0
 # The two sides of a crease face the same way. The black line between two tiles parts other looks.
 _CREASE_LINES, _CREASE_BRIGHTNESS = 0.3, 0.15
 # Lines across a full border, for each root of a block; and what a shorter border costs.
@@ -88,7 +88,7 @@ def _misfit(first: int, second: int, looks: tuple) -> tuple[float, float]:
         along += (colours[bright, c] - colours[dim, c]) * glare[dim, c]
         length += glare[dim, c] ** 2
     amount = min(max(along / length, 0), 1 - np.exp(-level))
-    turn = min(level, 1)
+    turn = min(level, _FULL_TURN)
     squares = (max(level - _DEEPEST_SHADING, 0) / 0.2) ** 2
     for axis in range(2):
         change, variance = 0.0, (_ALONG_LIGHTS + _ALONG_LIGHTS_GROWTH * turn) ** 2 * (axis == 0)

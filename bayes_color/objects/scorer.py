@@ -51,7 +51,7 @@ class Scorer:
             covariances,
             strengths,
             self.evidence.candidates,
-            priors,
+            np.ascontiguousarray(priors),
             self._states,
             self.colours,
             self.palette.variances,

@@ -17,8 +17,8 @@ class Search:
         mask: (H, W) bool, True where to look.
         where: Look for this object alone. The others still compete for its regions.
         n_best: Stop after this many objects; 0 for all.
-        min_probability: Report nothing less probable than this.
-        time_budget: Take no new point of attention after this many seconds; 0 for no limit.
+        min_probability: Report nothing less probable than this. See `accepts`.
+        time_budget: Look for no further object after this many seconds; 0 for no limit.
         force: Give every region its best known object, however improbable. For scoring.
     """
 
@@ -27,7 +27,7 @@ class Search:
     mask: np.ndarray | None = None
     where: str | None = None
     n_best: int = 0
-    min_probability: float = 0.5
+    min_probability: float = 0.25
     time_budget: float = 0.0
     force: bool = False
 
@@ -44,6 +44,15 @@ class Search:
         for field in ("n_best", "time_budget"):
             if not getattr(self, field) >= 0:
                 raise InputError(f"{field} is {getattr(self, field)}; it must be 0 or more")
+
+    def accepts(self, probability: float, known: float) -> bool:
+        """Whether to report an object, given the probability that the region is any known one.
+
+        Look-alikes share their probability, so the default floor is low. The region must then be
+        more likely known than not, unless the floor is lower still.
+        """
+        floor = self.min_probability
+        return self.force or (probability >= floor and known >= min(2 * floor, 0.5))
 
     def mask_for(self, shape: tuple[int, int]) -> np.ndarray | None:
         """The mask, which must have the frame's height and width."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bayes_color.kernels import kernel
@@ -15,6 +16,8 @@ _CLIPPED_DEVIATION = 0.15
 _INDEPENDENT_BLOCKS = 25
 # How far in root chromaticity a block twice as bright as its region may lie, and still count.
 _GLARE_DISTANCE = 0.01
+_AROUND = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_ALIKE_COLOUR, _ALIKE_BRIGHTNESS = 0.06, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Survey:
         noise: (regions, 3) the variance of those, from the sensor and from clipping.
         fullness: See `merging.fullness`.
         cropped: The length of the frame's edge that it touches, in its own widths.
+        camouflage: The share of its surroundings that look like it.
         owners, neighbours: The two regions of each link, sorted. A contact is a link each way.
         starts: Where each region's links begin, and where the last one's end.
         crossings: (links, 4) see `find_contacts`.
@@ -42,6 +46,7 @@ class Survey:
     noise: np.ndarray
     fullness: np.ndarray
     cropped: np.ndarray
+    camouflage: np.ndarray
     owners: np.ndarray
     neighbours: np.ndarray
     starts: np.ndarray
@@ -83,12 +88,28 @@ def survey_blocks(blocks: Blocks, light_axes: np.ndarray) -> Survey | None:
         noise=noise,
         fullness=fullness(sums.T),
         cropped=sums[:, frag.BORDER] / np.sqrt(sizes),
+        camouflage=_camouflage(blocks, sums, centres),
         owners=owners,
         neighbours=neighbours,
         starts=np.searchsorted(owners, np.arange(count + 1)),
         crossings=crossings,
         differences=looks.differences(np.stack([owners, neighbours], axis=1), crossings),
     )
+
+
+def _camouflage(blocks: Blocks, sums: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Compare each region's mean features with the blocks on an ellipse around it."""
+    height, width, _ = blocks.features.shape
+    means = sums[:, frag.X : frag.YY + 1] / sums[:, frag.COUNT, None]
+    radii = 2.8 * np.sqrt(np.abs(means[:, 2:] - means[:, :2] ** 2)) + 2
+    x = (means[:, :1] + radii[:, :1] * np.cos(_AROUND) + 0.5).clip(0, width - 1).astype(int)
+    y = (means[:, 1:2] + radii[:, 1:] * np.sin(_AROUND) + 0.5).clip(0, height - 1).astype(int)
+    around = cv2.blur(blocks.mean, (3, 3)).reshape(-1, 3).take(y * width + x, axis=0).clip(1e-30)
+    totals = around @ np.ones(3)
+    distances = np.square(np.sqrt(around / totals[..., None]) - centres[:, None, :3]) @ np.ones(3)
+    ratios = totals / centres[:, 3:]
+    is_alike = distances < _ALIKE_COLOUR**2
+    return (is_alike & (ratios < _ALIKE_BRIGHTNESS) & (ratios > 1 / _ALIKE_BRIGHTNESS)).mean(axis=1)
 
 
 def _add_rows(groups: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -68,12 +68,18 @@ class Tabletop:
 
     def teaching_shots(self, label: int, light: str) -> tuple[Shot, Shot]:
         """A grey backdrop with one object on it, and without it, under one canonical light."""
-        shape, backdrop = (120, 160), paints()["neutral 6.5"]
+        shape = (120, 160)
         rng = np.random.default_rng([self.seed, 1, label, LIGHTS.index(light)])
         source = _source(self._lights[light], shape, rng.uniform(0, 2 * np.pi), 0.2, rng)
-        table = backdrop[None], np.zeros(shape, int), _mottle(shape, 0.02, rng)
+        table = _backdrop(shape, rng)
         placed = [(label, self.things[label - 1], 80, 60, 40)]
         return self._render(table, placed, [source], rng), self._render(table, [], [source], rng)
+
+    def alone(self, label: int, index: int = 0, shape: tuple[int, int] = (240, 320)) -> Shot:
+        """One object on the backdrop that it was taught on, between two lights."""
+        rng = np.random.default_rng([self.seed, 3, label, index])
+        placed = [(label, self.things[label - 1], *_scatter(1, shape, rng)[0])]
+        return self._render(_backdrop(shape, rng), placed, self._two_sources(shape, rng), rng)
 
     def teach(self, lights: Sequence[str] = LIGHTS, progress: Progress = silent) -> ObjectDatabase:
         """Acquire every object under each of the lights, from its two shots."""
@@ -100,13 +106,7 @@ class Tabletop:
         if labels is None:
             drawn = rng.permutation(len(self.things))[: rng.integers(5, 11)] + 1
             labels = np.where(rng.random(len(drawn)) < _COPY, drawn[0], drawn).tolist()
-        azimuth = rng.uniform(0, 2 * np.pi)
-        sides = azimuth, azimuth + rng.uniform(0.6, 1.4) * np.pi
-        spectra = [self._spectrum(name, rng) for name in rng.choice(LIGHTS, 2, replace=False)]
-        sources = [
-            _source(spectrum * rng.uniform(0.6, 1.6), shape, side, rng.uniform(0.4, 1.2), rng)
-            for spectrum, side in zip(spectra, sides, strict=True)
-        ]
+        sources = self._two_sources(shape, rng)
         mat = np.zeros(shape, int)
         top, left = rng.integers(np.array(shape) // 2)
         mat[top : top + shape[0] // 2, left : left + shape[1] // 2] = 1
@@ -116,6 +116,15 @@ class Tabletop:
         places = _scatter(len(items), shape, rng)
         placed = [(*items[i], *p) for i, p in zip(rng.permutation(len(items)), places, strict=True)]
         return self._render((cover, mat, _mottle(shape, 0.08, rng)), placed, sources, rng)
+
+    def _two_sources(self, shape: tuple[int, int], rng: np.random.Generator) -> list[_Source]:
+        azimuth = rng.uniform(0, 2 * np.pi)
+        sides = azimuth, azimuth + rng.uniform(0.6, 1.4) * np.pi
+        spectra = [self._spectrum(name, rng) for name in rng.choice(LIGHTS, 2, replace=False)]
+        return [
+            _source(spectrum * rng.uniform(0.6, 1.6), shape, side, rng.uniform(0.4, 1.2), rng)
+            for spectrum, side in zip(spectra, sides, strict=True)
+        ]
 
     def _spectrum(self, name: str, rng: np.random.Generator) -> np.ndarray:
         if name in _LAMPS:
@@ -195,6 +204,12 @@ def _source(
     y, x = (np.indices(shape) - np.array(shape)[:, None, None] / 2) * (nearness / shape[1])
     squares = (direction[0] - x) ** 2 + (direction[1] - y) ** 2 + direction[2] ** 2
     return _Source(spectrum, direction, (1 / squares).astype(np.float32))
+
+
+def _backdrop(
+    shape: tuple[int, int], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return paints()["neutral 6.5"][None], np.zeros(shape, int), _mottle(shape, 0.02, rng)
 
 
 def _mottle(shape: tuple[int, ...], spread: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,104 @@
+import cv2
+import numpy as np
+import pytest
+from scipy.stats import multivariate_t
+
+from bayes_color.objects import KnownObject, ObjectDatabase, Patch, likelihood
+from bayes_color.objects.chroma import centred, chromaticity
+from bayes_color.objects.look_alikes import look_alikes
+from bayes_color.objects.modes import seek_modes
+from bayes_color.objects.palette import build_palette
+from bayes_color.objects.prediction import light_gains, predict_colours
+from bayes_color.objects.table import CELLS, build_table, cell_of, look_up, patch_density
+
+CENTRES = (np.moveaxis(np.mgrid[:CELLS, :CELLS][::-1], 0, -1).reshape(-1, 2) + 0.5) / CELLS
+
+
+def test_mode_seeking_finds_each_peak_and_its_basin():
+    y, x = np.mgrid[:60, :60]
+    peaks = [(15, 15, 1.0), (15, 40, 0.6), (45, 30, 0.3)]
+    bumps = [height * np.exp(-((y - v) ** 2 + (x - u) ** 2) / 50) for v, u, height in peaks]
+    basins, parents, saddles = seek_modes(sum(bumps))
+    assert len(parents) == 4
+    for mode, bump in enumerate(bumps, start=1):
+        assert (basins[bump > 0.3 * bump.max()] == mode).all()
+    assert parents[2] == 1
+    assert saddles[2] == pytest.approx(sum(bumps)[15, 15:40].min() / 0.6, rel=0.1)
+
+
+def test_a_single_vertex_becomes_its_noise():
+    noise = np.array([[9e-4, -4e-4], [-4e-4, 4e-4]])
+    density = patch_density(np.array([[0.4, 0.3]]), noise).ravel()
+    assert density @ CENTRES == pytest.approx((0.4, 0.3), abs=1 / CELLS)
+    assert np.cov(CENTRES.T, aweights=density) == pytest.approx(noise, rel=0.05)
+
+
+def test_a_polygon_is_uniform_over_the_convex_hull():
+    vertices = np.array([[0.2, 0.2], [0.6, 0.2], [0.3, 0.3], [0.2, 0.6]])
+    density = patch_density(vertices, 1e-5 * np.eye(2)).ravel()
+    hull = cv2.convexHull(vertices.astype(np.float32))
+    depth = np.array([cv2.pointPolygonTest(hull, point, True) for point in CENTRES.tolist()])
+    assert density[depth > 0.03] == pytest.approx(1 / (0.08 * CELLS**2), rel=0.15)
+    assert density[depth < -0.03].sum() < 1e-4
+
+
+def test_every_mixture_of_the_lights_is_in_the_table_and_lists_are_sorted(database):
+    palette = build_palette(database)
+    table = build_table(palette)
+    mixtures = np.random.default_rng(0).dirichlet([0.3] * len(palette.lights), 40)
+    for row in np.flatnonzero(palette.priors[: palette.object_rows]):
+        for cell in cell_of(chromaticity(mixtures @ palette.colours[row])):
+            entries = slice(*table.starts[cell : cell + 2])
+            assert row in table.rows[entries]
+            assert (np.diff(table.probabilities[entries]) <= 1e-6).all()
+            assert table.probabilities[entries].sum() <= 1 + 1e-5
+
+
+def test_the_look_up_kernel_against_numpy():
+    rng = np.random.default_rng(0)
+    salience = rng.random(CELLS**2, np.float32)
+    mean = rng.random((50, 70, 3), np.float32)
+    variance = rng.random((50, 70, 3), np.float32) * 0.01
+    trust = 1 / (1 + variance.sum(axis=2) / (0.05 * mean.sum(axis=2)) ** 2)
+    expected = salience[cell_of(chromaticity(mean))] * trust
+    assert np.isclose(look_up(salience, mean, variance), expected, rtol=1e-4).mean() > 0.998
+    mean[0, :3], variance[0, 3] = np.array([0, np.nan, np.inf])[:, None], np.inf
+    assert not look_up(salience, mean, variance)[0, [0, 1, 3]].any()
+
+
+def test_the_likelihood_is_students_t():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        root, misfit = rng.normal(0, 0.2, (3, 3)), rng.normal(0, 0.3, 3)
+        shape = root @ root.T + 0.01 * np.eye(3) + 0.04
+        density = likelihood._fit(*misfit, likelihood.pack(root @ root.T), 0.01, 0.04)[0]
+        expected = multivariate_t(shape=shape, df=likelihood.FREEDOM).pdf(misfit)
+        assert density == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_lights_colours_are_recovered(studio, database):
+    gains = light_gains(database)
+    for light, colour in studio.lights.items():
+        change = centred(gains[light] - gains["noon"])
+        assert change == pytest.approx(centred(np.log(colour)), abs=0.03)
+
+
+def test_prediction_follows_similar_patches_where_gains_would_not():
+    gains = np.array([[0, 0, 0], [0.3, 0, -0.5]])
+    red, blue = np.log([0.6, 0.06, 0.05]), np.log([0.05, 0.12, 0.55])
+    departure = np.array([0.2, -0.1, -0.1])
+    reference = np.array([[red + shift, red + shift + gains[1] + departure] for shift in (0, 0.1)])
+    untaught = np.array([[colour, [np.nan] * 3] for colour in (red, blue)])
+    predicted = predict_colours(untaught, gains, reference)[:, 1] - gains[1]
+    assert predicted == pytest.approx(np.array([red + departure, blue]), abs=0.02)
+
+
+def test_look_alikes_are_named_with_their_lights(database):
+    def known(name, under_sodium):
+        vertices = {"day": (0.6, 0.2, 1), "sodium": under_sodium}
+        return KnownObject(name=name, patches=[Patch(vertices=vertices)])
+
+    objects = [known("a", (0.6, 0.3, 1)), known("b", (0.3, 0.6, 1)), known("c", (0.6, 0.3, 1))]
+    alike = look_alikes(ObjectDatabase(illuminants=("day", "sodium"), objects=objects))
+    assert alike == [("a", "b", ("day",)), ("a", "c", ("day", "sodium")), ("b", "c", ("day",))]
+    assert look_alikes(database) == []
