@@ -48,7 +48,10 @@ def observe(radiance: Radiance, size: int) -> np.ndarray:
 
 def brightness(cells: np.ndarray) -> np.ndarray:
     """The mean of the three log colours."""
-    return (cells[0] + cells[1] + cells[2]) * np.float32(1 / 3)
+    total = cells[0] + cells[1]
+    total += cells[2]
+    total *= np.float32(1 / 3)
+    return total
 
 
 def roughness(log_brightness: np.ndarray) -> np.ndarray:
@@ -111,8 +114,9 @@ def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: i
     height, width = radiance.shape
     pixels = np.empty((len(images), height, width), np.uint8)
     for image, enlarged in zip(images, pixels, strict=True):
-        whole = cv2.resize(image, None, fx=size, fy=size, interpolation=cv2.INTER_NEAREST)
-        enlarged[:] = whole[:height, :width]
+        wide = cv2.resize(image, None, fx=size, fy=1, interpolation=cv2.INTER_NEAREST)
+        for row in range(size):
+            enlarged[row::size] = wide[: len(enlarged[row::size]), :width]
     if size > 1:
         square = np.ones((3, 3), np.uint8)
         edges = cv2.max(*(cv2.morphologyEx(i, cv2.MORPH_GRADIENT, square) for i in images[:2]))

@@ -5,7 +5,7 @@ The objective is the log posterior
     (independent / N) Σ log p(colour|β, g, w) + log p(β|w) + log p(w) + Σ log p(g|w),
 
 with S, o and each cell's light summed out. Neighbours are far from independent evidence, so the N
-cells count as fewer. Guesses start from the mean colour chart, and the worse half is dropped at
+cells count as fewer. Guesses start from the mean colour chart, and the worst are dropped at
 each iteration. A step that would lower a guess's objective is refused and halved.
 """
 
@@ -26,7 +26,8 @@ _FAINTEST_SHADOW = -0.5
 _SHADOW_SHARES = (0.03, 0.9)
 SHADOW_COST = 1
 _CHART_MATERIALS = 4
-_STEPS_BEFORE_CLASS, _STEPS_IN_CLASS, _LAST_STEPS = 3, 2, 2
+# How many guesses each iteration improves: from the chart, then the best one in every class.
+_GUESSES_KEPT, _CLASSES_KEPT = (4, 2), (3, 2, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def _overlap(length: int, windows: int) -> np.ndarray:
 
 
 def _best(scored: list[Scored], count: int) -> list[Scored]:
-    return sorted(scored, key=lambda one: -one.objective)[: max(count, 1)]
+    return sorted(scored, key=lambda one: -one.objective)[:count]
 
 
 @dataclass(eq=False)
@@ -127,15 +128,14 @@ class LightProblem:
     def solve(self) -> Scored:
         """The best light, from a cold start."""
         scored = [self.score(guess) for guess in self.chart_starts()]
-        for _ in range(_STEPS_BEFORE_CLASS):
-            scored = _best([self.improve(one) for one in scored], len(scored) // 2)
-        scored = [self.score(self._in_class(scored[0].guess, light)) for light in self._classes]
-        for _ in range(_STEPS_IN_CLASS):
-            scored = [self.improve(one) for one in scored]
+        for count in _GUESSES_KEPT:
+            scored = [self.improve(one) for one in _best(scored, count)]
         (best,) = _best(scored, 1)
-        for _ in range(_LAST_STEPS):
-            best = self.improve(best)
-        return self.improve(best, windows=True)
+        others = (light for light in self._classes if light != best.guess.light)
+        scored = [best, *(self.score(self._in_class(best.guess, light)) for light in others)]
+        for count in _CLASSES_KEPT:
+            scored = [self.improve(one) for one in _best(scored, count)]
+        return self.improve(scored[0], windows=True)
 
     def resume(self, start: Guess) -> Scored:
         """Follow the light from an earlier frame's."""

@@ -127,10 +127,14 @@ class SiteMap:
         return ~self.materials.any(axis=(1, 2))
 
     @functools.cached_property
-    def relief(self) -> np.ndarray:
-        """(h, w) how much more restless than most a cell is even under cloud: foliage, mostly."""
+    def tolerances(self) -> np.ndarray:
+        """(2, 4, h, w) the `variation`, then the variance of the extra sun that a cell may catch.
+
+        What is restless even under cloud is mostly foliage, whose slopes may face a low sun.
+        """
         restless = cv2.medianBlur(self.variation[0, 2], 5)
-        return np.maximum(restless - typical(restless), 0)
+        relief = np.maximum(restless - typical(restless), 0) ** 2
+        return np.array([[*planes, relief] for planes in self.variation])
 
     @functools.cached_property
     def pattern(self) -> np.ndarray:

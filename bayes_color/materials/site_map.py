@@ -21,13 +21,15 @@ from bayes_color.materials.cells import (
     sampled,
     typical,
 )
-from bayes_color.materials.changes import Lighting, find_changes
+from bayes_color.materials.change_odds import Lighting, colour_odds, structure_odds
+from bayes_color.materials.changes import changed_regions
 from bayes_color.materials.illumination import Guess, LightProblem
 from bayes_color.materials.model import LightClasses, Reflectances, SiteMap, colour_covariance
 
 _SAMPLE = 1200
 _INDEPENDENT = 150
 _WINDOW_SPREAD = 0.2
+_FAINTEST = np.float32(-0.3)
 _SURROUNDINGS = 41
 _SURELY_CHANGED = 0.99
 
@@ -62,13 +64,12 @@ class Comparison:
     """A frame explained by the map.
 
     Attributes:
-        ratio: Its cells, with the map's reflectance and usual roughness divided out.
+        shift: Its `drift`.
         changed: (h, w) the probability that a cell is no longer what the map holds.
         shade: (h, w) from 0, lit, to 1, in shadow.
     """
 
     shift: np.ndarray
-    ratio: np.ndarray
     light: Guess
     changed: np.ndarray
     shade: np.ndarray
@@ -92,32 +93,30 @@ def compare(
 ) -> Comparison:
     """Estimate the light, the shadows and the changes of a frame that has drifted by `shift`."""
     shape = cells.shape[1:]
-    ratio = cells.copy()
-    ratio[COLOUR] -= shifted(site.colour, shift, shape)
-    level = brightness(ratio)
-    ratio[ROUGHNESS] = roughness(level)
-    light = _estimate_light(site, grid_sample(ratio, _SAMPLE), lights, light_weights, previous)
+    mapped = shifted(site.colour, shift, shape)
+    level = brightness(cells) - brightness(mapped)
+    edges = roughness(level)
+    sample = grid_sample(cells, _SAMPLE)
+    sample[COLOUR] -= grid_sample(mapped, _SAMPLE)
+    sample[ROUGHNESS] = grid_sample(edges, _SAMPLE)
+    light = _estimate_light(site, sample, lights, light_weights, previous)
 
     is_sunny = light.shadow > 0
-    variation = shifted(site.variation[int(is_sunny)], shift, shape, blend=False)
-    ratio[ROUGHNESS] -= variation[2]
-    ratio[ROUGHNESS] -= typical(ratio[ROUGHNESS])
+    tolerances = shifted(site.tolerances[int(is_sunny)], shift, shape, blend=False)
+    edges -= tolerances[2]
+    edges -= typical(edges)
     gains, tint = light.parameters[:6].reshape(2, 3).astype(np.float32)
-    lit, shaded = (cv2.resize(windows, shape[::-1]) for windows in light.windows)
-    level -= lit + gains.mean()
+    lit, shaded = light.windows
+    level -= cv2.resize(lit + gains.mean(), shape[::-1])
     # A clipped cell may be as bright as the map expects.
     level[np.isinf(brightness(cells[NOISE])) & (level < 0)] = 0
-    depth = np.minimum(shaded - lit + tint.mean(), np.float32(-0.3)) if is_sunny else None
-    changed = find_changes(
-        cells,
-        ratio,
-        variation,
-        Lighting(
-            gains, level, depth, tint, shifted(site.relief[None], shift, shape, blend=False)[0]
-        ),
+    depth = cv2.resize(np.minimum(shaded - lit + tint.mean(), _FAINTEST) * is_sunny, shape[::-1])
+    changed = changed_regions(
+        colour_odds(cells, mapped, tolerances, Lighting(gains, level, depth, tint * is_sunny)),
+        structure_odds(cells, mapped, edges, is_sunny),
     )
-    shade = np.zeros_like(level) if depth is None else _shade(level / depth, changed)
-    return Comparison(shift, ratio, light, changed, shade)
+    shade = _shade(level / depth, changed) if is_sunny else np.zeros_like(level)
+    return Comparison(shift, light, changed, shade)
 
 
 def _estimate_light(

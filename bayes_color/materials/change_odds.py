@@ -1,0 +1,159 @@
+"""Each cell's log odds of "something else is here" against "the map's surface, lit somehow"."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.materials.cells import COLOUR, brightness, detail, typical
+
+_F = np.float32
+# Variances in log colour. Those of the map's own cells are added to them.
+_EVEN_LIGHT, _SUNLIT_SLOPE, _UNEVEN_LIGHT = _F(0.08**2), _F(0.1**2), _F(0.3**2)
+_HUE, _WARMTH = _F(0.015**2), _F(0.02**2)
+_GREY_THING, _COLOURED_THING = _F(0.1**2), _F(0.4**2)
+# Flare and compression add about this share of the frame's typical level to every channel.
+_VEIL = 0.02
+_TINT_DOUBT = _F(0.18**2)
+# Whatever adds light, a patch of low sun or a lamp, may add this much warmth.
+_WARMER, _WARMER_IF_BRIGHTER = _F(0.06), _F(0.3)
+# The density of any brightness that a light can explain; under cloud, of wet ground and soft shade.
+_SUNNY_DENSITY, _CLOUDY_DENSITY = _F(0.4), _F(0.13)
+_PEAK = _F(0.38)
+# Neighbouring cells and these cues are not independent, so each cue's odds are bounded.
+_BRIGHTNESS_ODDS, _HUE_ODDS = tuple(np.exp(_F([-2, 4]))), tuple(np.exp(_F([-4, 10])))
+_EDGE_LOG_ODDS = (-1, 5)
+_EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
+_TEXTURE_SLOPE, _TEXTURE_KEPT = 3, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Lighting:
+    """A frame's light, on (h, w) cells.
+
+    Attributes:
+        gains: (3,) log gains of the lit cells.
+        level: (h, w) each cell's log brightness over what the map would have if lit.
+        depth: (h, w) the `level` of a full shadow; 0 under an overcast sky.
+        tint: (3,) the shadow's log colour over the lit one; 0 under an overcast sky.
+    """
+
+    gains: np.ndarray
+    level: np.ndarray
+    depth: np.ndarray
+    tint: np.ndarray
+
+
+def colour_odds(
+    cells: np.ndarray, mapped: np.ndarray, variation: np.ndarray, lighting: Lighting
+) -> np.ndarray:
+    """(h, w) log odds by brightness and by hue.
+
+    Args:
+        mapped: (3, h, w) the map's log reflectance.
+        variation: (4, h, w) see `SiteMap.tolerances`.
+    """
+    seen = cells[COLOUR] - lighting.gains[:, None, None]
+    middles = [typical(brightness(colours[:, ::4, ::4])) for colours in (seen, mapped)]
+    # Exponentials would keep the kernel's loop from vectorising.
+    powers = np.empty((4, *mapped.shape[1:]), np.float32)
+    for colours, middle, out in zip((seen, mapped), middles, powers, strict=False):
+        np.subtract(middle + _F(np.log(_VEIL)), colours.min(axis=0), out=out)
+    powers[2], powers[3] = lighting.depth - lighting.level, lighting.depth
+    np.exp(np.minimum(powers, 10, out=powers), out=powers)
+    planes = (cells, seen, mapped, variation, powers, lighting.level, lighting.depth)
+    odds = _odds(*(p.reshape(*p.shape[:-2], -1) for p in planes), lighting.tint, middles[1])
+    return np.log(odds, out=odds).reshape(mapped.shape[1:])
+
+
+def structure_odds(
+    cells: np.ndarray, mapped: np.ndarray, edges: np.ndarray, is_sunny: bool
+) -> np.ndarray:
+    """(h, w) log odds by edges that the map lacks, and by the map's texture being lost.
+
+    Args:
+        edges: (h, w) the log roughness of the frame's ratio to the map, over the usual.
+    """
+    usual = _SUNNY_EDGES if is_sunny else _CLOUDY_EDGES
+    edges = np.clip(_EDGE_SLOPE * (edges - _F(usual)), *_EDGE_LOG_ODDS)
+    kept = pooled(detail(brightness(cells), 5) * detail(brightness(mapped), 5), 7)
+    return edges + _TEXTURE_SLOPE * (_F(_TEXTURE_KEPT) - kept)
+
+
+def pooled(plane: np.ndarray, side: int) -> np.ndarray:
+    """A triangular mean that reaches `side` cells."""
+    return cv2.blur(cv2.blur(plane, (side, side)), (side, side))
+
+
+@inline_kernel
+def _hue(red: float, green: float, blue: float) -> tuple[float, float]:
+    """Red against blue, and green against both, on orthonormal axes."""
+    return (red - blue) * _F(0.5**0.5), (green + green - red - blue) * _F(6**-0.5)
+
+
+@inline_kernel
+def _falloff(distance: float) -> float:
+    """The shape of a Student-t, by the squared Mahalanobis distance."""
+    tail = _F(1) + distance * _F(0.2)
+    return _F(1) / (tail * tail * tail)
+
+
+@inline_kernel
+def _clamp(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@kernel
+def _odds(
+    cells: np.ndarray,
+    seen: np.ndarray,
+    mapped: np.ndarray,
+    variation: np.ndarray,
+    powers: np.ndarray,
+    levels: np.ndarray,
+    depths: np.ndarray,
+    tint: np.ndarray,
+    middle: float,
+) -> np.ndarray:
+    odds = np.empty(len(levels), np.float32)
+    tint_warmth, tint_green = _hue(tint[0], tint[1], tint[2])
+    zero, one, third = _F(0), _F(1), _F(1 / 3)
+    for i in range(len(levels)):
+        level, depth, spread = levels[i], depths[i], variation[0, i]
+        red, green, blue = seen[0, i], seen[1, i], seen[2, i]
+        # The sky's share of the light: 1 in full shadow, and below 0 on a slope that faces the sun.
+        shade = _clamp((powers[2, i] - powers[3, i]) / (_F(1.0001) - powers[3, i]), _F(-0.5), one)
+
+        above, below = _clamp(level, zero, _F(99)), _clamp(level - depth, _F(-99), zero)
+        slopes = above * above / (spread + spread + _SUNLIT_SLOPE + variation[3, i])
+        sunny = _SUNNY_DENSITY * _falloff(
+            slopes + below * below / (spread + spread + _UNEVEN_LIGHT)
+        )
+        cloudy = _CLOUDY_DENSITY * _falloff(level * level / (spread + _UNEVEN_LIGHT))
+        spread += _EVEN_LIGHT
+        even = _PEAK * _falloff(level * level / spread) / np.sqrt(spread)
+        thing = (red + green + blue) * third - middle - _F(0.5) * shade * depth
+        by_level = _PEAK * _falloff(thing * thing) / (even + (sunny if depth < zero else cloudy))
+
+        noise = _clamp((cells[3, i] + cells[4, i] + cells[5, i]) * third, zero, one)
+        veils = powers[0, i] * powers[0, i] + powers[1, i] * powers[1, i]
+        hue_spread = variation[1, i] + noise + veils + _HUE
+        warmth_spread = hue_spread + _WARMTH + _TINT_DOUBT * tint_warmth * tint_warmth
+        warmth, greenness = _hue(red - mapped[0, i], green - mapped[1, i], blue - mapped[2, i])
+        warmth, greenness = warmth - shade * tint_warmth, greenness - shade * tint_green
+        warmer = _WARMER + _WARMER_IF_BRIGHTER * above
+        warmth -= _clamp(warmth, zero, warmer)
+        distance = warmth * warmth / warmth_spread + greenness * greenness / hue_spread
+        # Light tails: no light strays far from these hues.
+        root = _falloff(_clamp(distance * (_F(0.5) + distance * _F(0.005)), zero, _F(1e4)))
+        width = np.sqrt(hue_spread) * (np.sqrt(warmth_spread) + _PEAK * warmer)
+        warmth, greenness = _hue(red, green, blue)
+        vivid = warmth * warmth + greenness * greenness
+        grey, coloured = hue_spread + _GREY_THING, hue_spread + _COLOURED_THING
+        any_hue = _F(0.7) * _falloff(vivid / grey) / grey
+        any_hue += _F(0.3) * _falloff(vivid / coloured) / coloured
+        by_hue = _clamp(any_hue * width / (root * root), _HUE_ODDS[0], _HUE_ODDS[1])
+        odds[i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
+    return odds
