@@ -76,6 +76,12 @@ def acquire(
         if out.exists() and model_kind(out) != "objects":
             raise InputError(f"{out} exists and is not an object database; choose another name")
         dataset = Dataset(source, model)
+        taught = load_objects(out).names if out.exists() else ()
+        if lost := [known for known in taught if known not in dataset.classes]:
+            raise InputError(
+                f"{out} holds '{lost[0]}', which {source} does not teach; "
+                "choose another name, or delete the file first"
+            )
         database = acquire_dataset(
             dataset, dataset.classes, dataset.camera, progress_bar, figure.add
         )

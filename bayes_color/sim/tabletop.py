@@ -13,7 +13,6 @@ import numpy as np
 
 from bayes_color.objects import ObjectDatabase
 from bayes_color.objects.acquisition import acquire_object
-from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
 from bayes_color.sim import tabletop_things as things
 from bayes_color.sim.sensor import Sensor
@@ -30,6 +29,8 @@ _LENS_BLUR_PIXELS = 0.7
 _CLOSEST = 0.72
 _COPY = 0.12
 
+Box = tuple[int, int, int, int]
+
 
 @dataclass(frozen=True, eq=False)
 class Shot:
@@ -44,7 +45,17 @@ class Shot:
     photo: np.ndarray
     radiance: Radiance
     labels: np.ndarray
-    boxes: tuple[tuple[int, tuple[int, int, int, int]], ...]
+    boxes: tuple[tuple[int, Box], ...]
+
+    def score(self, found: Sequence[tuple[int, Box]]) -> tuple[int, int, int]:
+        """Right, false and missed: a box is right at an IoU of a half with one of the same id."""
+        left = list(self.boxes)
+        for label, box in found:
+            overlaps = [_iou(box, truth) * (label == other) for other, truth in left]
+            if max(overlaps, default=0) >= 0.5:
+                del left[int(np.argmax(overlaps))]
+        right = len(self.boxes) - len(left)
+        return right, len(found) - right, len(left)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +92,12 @@ class Tabletop:
         placed = [(label, self.things[label - 1], *_scatter(1, shape, rng)[0])]
         return self._render(_backdrop(shape, rng), placed, self._two_sources(shape, rng), rng)
 
-    def teach(self, lights: Sequence[str] = LIGHTS, progress: Progress = silent) -> ObjectDatabase:
-        """Acquire every object under each of the lights, from its two shots."""
-        database = ObjectDatabase(camera=self.camera)
-        for label, name in progress(list(enumerate(self.names, start=1)), "Teaching"):
+    def teach(
+        self, lights: Sequence[str] = LIGHTS, database: ObjectDatabase | None = None
+    ) -> ObjectDatabase:
+        """Acquire each object that the database lacks under each of the lights."""
+        database = database or ObjectDatabase(camera=self.camera)
+        for label, name in list(enumerate(self.names, start=1))[len(database.objects) :]:
             for light in lights:
                 shot, empty = self.teaching_shots(label, light)
                 database = acquire_object(database, shot.radiance, empty.radiance, name, light)[0]
@@ -189,6 +202,13 @@ class Tabletop:
             for number in np.flatnonzero(labels)
         )
         return Shot(photo, self.camera.linearize(photo), labels[owners], boxes)
+
+
+def _iou(first: Box, second: Box) -> float:
+    corners = np.array([first[:2], second[:2]])
+    sides = np.array([first[2:], second[2:]])
+    shared = ((corners + sides).min(axis=0) - corners.max(axis=0)).clip(0).prod()
+    return float(shared / (sides.prod(axis=1).sum() - shared))
 
 
 def _source(

@@ -1,0 +1,221 @@
+"""Objects on real photos of a colour chart and in simulation, beside pixel classifiers."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import peers
+from harness import REAL_DATA, has_real_data, print_table
+
+from bayes_color.evaluation.measures import Confusion
+from bayes_color.io.dataset import Dataset
+from bayes_color.io.images import read_labels
+from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
+from bayes_color.materials import classify
+from bayes_color.materials.training import train
+from bayes_color.objects import ObjectFinder
+from bayes_color.objects.acquisition import acquire_dataset
+from bayes_color.recognition import Recognizer
+from bayes_color.sim import recording
+from bayes_color.sim.sensor import Sensor
+from bayes_color.sim.site import Site
+from bayes_color.sim.tabletop import LIGHTS, Shot, Tabletop
+
+# No default was chosen on these sets of objects.
+SEEDS = (10, 11, 12, 13)
+SCENES, PEER_SCENES = 40, 12
+# The peers see every fourth pixel each way, and get the best of these smallest areas.
+STRIDE, AREAS = 4, (30, 60, 120, 240)
+
+
+def f1(scores) -> str:
+    right, false, missed = np.sum(scores, axis=0)
+    return f"{2 * right / (2 * right + false + missed):.3f}"
+
+
+def boxes(found) -> list:
+    ranked = sorted(found.detections, key=lambda detection: -detection.probability)
+    return [(detection.label, detection.box) for detection in ranked]
+
+
+def peer_labels(peer: peers.TrainedPeer, image: np.ndarray, smoothing: int) -> np.ndarray:
+    features = peer.peer.features(np.ascontiguousarray(image))
+    scores = peer.peer.scores(features.reshape(-1, features.shape[2])).astype(float) + 1e-300
+    posterior = (scores / scores.sum(axis=1, keepdims=True)).reshape(*image.shape[:2], -1)
+    return peer.labels[cv2.blur(posterior, (smoothing, smoothing)).argmax(axis=2)]
+
+
+def kept_apart(confusion: Confusion) -> tuple[float, float]:
+    return 1 - confusion.error(), 1 - confusion.unknown_missed()
+
+
+def chart_rows():
+    root, confusions, strays = REAL_DATA / "chart", (Confusion(), Confusion()), []
+    with tempfile.TemporaryDirectory() as name:
+        folder, model = Path(name), f"{name}/objects.yaml"
+        recognize = ["recognize", root / "test" / "images", "--objects", model, "-o"]
+        for words in (
+            ["acquire", root / "train", "-o", model],
+            [*recognize, folder / "0", "--no-unknown"],
+            [*recognize, folder / "1"],
+        ):
+            command = [sys.executable, "-m", "bayes_color.cli", *words]
+            subprocess.run(command, capture_output=True, check=True)
+        lines = (folder / "1" / "detections.jsonl").read_text().splitlines()
+        for frame, line in zip(Dataset(root / "test"), lines, strict=True):
+            for run, confusion in enumerate(confusions):
+                given = read_labels(folder / str(run) / "objects" / f"{frame.name}.png")
+                confusion.add(frame.labels, given)
+            found = (detection["box"] for detection in json.loads(line)["detections"])
+            under = (frame.labels[y : y + h, x : x + w] for x, y, w, h in found)
+            strays.append(sum((labels == UNLABELLED).all() for labels in under))
+    figures = confusions[0].error(), *kept_apart(confusions[1])
+    yield "bayes_color", *(f"{figure:.1%}" for figure in figures), float(np.mean(strays))
+
+    taught, test = (peers.labelled_photos(root / part) for part in ("train", "test"))
+    for name, kind in peers.COLOUR_PEERS.items():
+        variants = []
+        for normalise in (peers.as_taken, peers.grey_world, peers.white_patch):
+            peer, confusion = peers.TrainedPeer(kind, taught, normalise), Confusion()
+            for photo, labels in test:
+                x, y, w, h = cv2.boundingRect((labels != UNLABELLED).view(np.uint8))
+                crop = np.s_[y - 3 : y + h + 3, x - 3 : x + w + 3]
+                confusion.add(labels[crop], peer_labels(peer, normalise(photo)[crop], 7))
+            variants.append((peer.errors(test).error, *kept_apart(confusion)))
+        error = min(variant[0] for variant in variants)
+        figures = error, *max(variants, key=lambda variant: variant[1] + variant[2])[1:]
+        yield name, *(f"{figure:.1%}" for figure in figures), ""
+
+
+def tabletop_tables() -> None:
+    full, empty, alone, predicted = [], [], {True: [], False: []}, []
+    by_patches = np.zeros((5, 3), int)
+    for seed in SEEDS:
+        table = Tabletop(51, seed)
+        recognizer = Recognizer(objects=table.teach())
+        patches = [0, *(len(thing.paints) for thing in table.things)]
+        if seed == SEEDS[0]:
+            few = Tabletop(25, seed).teach()
+            guesser = Recognizer(objects=table.teach(["daylight"], few))
+        for index in range(SCENES):
+            shot, bare = table.scene(index), table.scene(SCENES + index, [])
+            found = boxes(recognizer.recognize(shot.radiance))
+            full.append(shot.score(found))
+            empty.append(len(recognizer.recognize(bare.radiance).detections))
+            for count in range(1, 5):
+                by_patches[count] += score_some(shot, found, lambda k: patches[k] == count)  # noqa: B023
+            if seed == SEEDS[0]:
+                runs = found, boxes(guesser.recognize(shot.radiance))
+                predicted.append([score_some(shot, run, lambda k: k > 25) for run in runs])
+        for label in range(1, 52):
+            shot = table.alone(label)
+            right = shot.score(boxes(recognizer.recognize(shot.radiance)))[0]
+            alone[patches[label] == 1].append(right)
+
+    title = f"Simulated table, 51 objects: {len(full)} frames with objects and {len(empty)} without"
+    ours = "bayes_color", f1(full), f"{np.mean(empty):.3f}"
+    header = ["Method", "F1 at IoU 0.5", "False objects in an empty frame"]
+    print_table(title, header, [ours, *tabletop_peer_rows(Tabletop(51, SEEDS[0]))])
+    taught_fully, taught_once = np.swapaxes(predicted, 0, 1)
+    rows = [
+        *((f"F1, objects of {count} patches", f1([by_patches[count]])) for count in range(1, 5)),
+        ("F1 of 26 objects taught under five lights", f1(taught_fully)),
+        ("F1 of the same, taught under daylight alone", f1(taught_once)),
+        ("Found alone in the frame, one patch", f"{np.mean(alone[True]):.0%}"),
+        ("Found alone in the frame, more patches", f"{np.mean(alone[False]):.0%}"),
+    ]
+    print_table("The same in detail", ["Measure", "bayes_color"], rows)
+
+
+def score_some(shot: Shot, found: list, is_counted) -> tuple[int, int, int]:
+    truth = tuple(entry for entry in shot.boxes if is_counted(entry[0]))
+    return replace(shot, boxes=truth).score([entry for entry in found if is_counted(entry[0])])
+
+
+def tabletop_peer_rows(table: Tabletop):
+    small = np.s_[::STRIDE, ::STRIDE]
+    lessons = (table.teaching_shots(k, light)[0] for k in range(1, 52) for light in LIGHTS)
+    taught = [(shot.photo[small].copy(), shot.labels[small].copy()) for shot in lessons]
+    shots = [table.scene(index) for index in range(PEER_SCENES)]
+    shots += [table.scene(SCENES + index, []) for index in range(PEER_SCENES // 3)]
+    for name, kind in peers.COLOUR_PEERS.items():
+        variants = []
+        for normalise in (peers.as_taken, peers.grey_world):
+            peer = peers.TrainedPeer(kind, taught, normalise)
+            given = [peer_labels(peer, normalise(shot.photo[small]), 5) for shot in shots]
+            for area in AREAS:
+                scores = [s.score(components(g, area)) for s, g in zip(shots, given, strict=True)]
+                false = np.mean([score[1] for score in scores[PEER_SCENES:]])
+                variants.append((f1(scores[:PEER_SCENES]), f"{false:.1f}"))
+        yield name, *max(variants)
+
+
+def components(labels: np.ndarray, smallest: int) -> list:
+    return [
+        (label, tuple(STRIDE * stats[:4]))
+        for label in np.unique(labels[labels != UNKNOWN])
+        for stats in cv2.connectedComponentsWithStats((labels == label).view(np.uint8))[2][1:]
+        if stats[cv2.CC_STAT_AREA] >= smallest
+    ]
+
+
+def site_rows():
+    """The outdoor site, with and without the scene model's light."""
+    site, sensor, rng = Site((240, 320)), Sensor(), np.random.default_rng(0)
+    camera = sensor.camera_model()
+
+    def shoot(moment: recording.Moment, objects: bool = True) -> Shot:
+        view = site.render(moment.hour, moment.day, overcast=moment.overcast, objects=objects)
+        photo = sensor.expose(view.irradiance, 0.15 / np.median(view.irradiance), rng=rng)
+        masks = {k: (view.objects == k).view(np.uint8) for k in np.unique(view.objects)[1:]}
+        truth = tuple((label, cv2.boundingRect(mask)) for label, mask in masks.items())
+        return Shot(photo, camera.linearize(photo), view.objects, truth)
+
+    patches = site.training_patches()
+    frames = [
+        LabelledFrame(m.name, shoot(m, False).radiance, patches) for m in recording.TRAINING_MOMENTS
+    ]
+    scene, _ = train(frames, site.materials, camera)
+    hours = np.linspace(6.3, 17.7, 48)
+    shots = [shoot(recording.Moment(10 + n, hour, n % 4 == 3)) for n, hour in enumerate(hours)]
+    hints = [classify(scene, shot.radiance) for shot in shots]
+    lessons = {moment.name: shoot(moment) for moment in recording.OBJECT_MOMENTS}
+    around = [LabelledFrame(name, shot.radiance, shot.labels) for name, shot in lessons.items()]
+    noon = around[1]
+    bare = replace(noon, labels=np.where(noon.labels, noon.labels, UNLABELLED).astype(np.uint8))
+    for name, taught in (
+        ("Four lights, with the ground", around),
+        ("Noon, with the ground", [noon]),
+        ("Noon, objects only", [bare]),
+    ):
+        finder, cells = ObjectFinder(acquire_dataset(taught, site.objects, camera)), []
+        for labels in ([None] * len(shots), hints):
+            pairs = zip(shots, labels, strict=True)
+            scores = [s.score(boxes(finder.find(s.radiance, None, hint))) for s, hint in pairs]
+            _, false, missed = np.sum(scores, axis=0)
+            cells.append(f"{f1(scores)} ({false} false, {missed} missed)")
+        yield name, *cells
+
+
+def main() -> None:
+    if has_real_data("objects on real photos"):
+        print_table(
+            "Colour chart: 18 objects, taught under 5 lights, in 11 photos",
+            ["Method", "Error, forced", "Coloured right", "Grey left 0", "Off the chart, a photo"],
+            chart_rows(),
+        )
+    tabletop_tables()
+    print_table(
+        "Simulated site, 4 objects in 48 frames from dawn to dusk: F1",
+        ["Taught under", "Alone", "With the scene model"],
+        site_rows(),
+    )
+
+
+if __name__ == "__main__":
+    main()

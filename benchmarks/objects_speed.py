@@ -1,0 +1,139 @@
+"""Finding objects, beside OpenCV's back-projection and connected components for each one."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+from harness import median_ms, print_table
+
+from bayes_color.io import save_objects
+from bayes_color.io.images import write_image
+from bayes_color.objects import ObjectFinder, Search
+from bayes_color.objects.palette import build_palette
+from bayes_color.objects.table import build_table, look_up
+from bayes_color.recognition import Recognizer
+from bayes_color.sim.tabletop import Tabletop
+
+HUE_SATURATION = ([0, 1], [0, 180, 0, 256])
+FRAMES = 8
+
+
+def histograms_of(table: Tabletop) -> list[np.ndarray]:
+    histograms = []
+    for label in range(1, len(table.names) + 1):
+        shot = table.teaching_shots(label, "daylight")[0]
+        image, (channels, ranges) = cv2.cvtColor(shot.photo, cv2.COLOR_RGB2HSV), HUE_SATURATION
+        counts = cv2.calcHist([image], channels, shot.labels, [30, 32], ranges)
+        histograms.append(255 * counts / counts.max())
+    return histograms
+
+
+def back_project(photo: np.ndarray, histograms: list[np.ndarray], components: bool = True) -> None:
+    image, (channels, ranges) = cv2.cvtColor(photo, cv2.COLOR_RGB2HSV), HUE_SATURATION
+    for histogram in histograms:
+        likeness = cv2.calcBackProject([image], channels, histogram, ranges, 1)
+        if components:
+            cv2.connectedComponentsWithStats(cv2.threshold(likeness, 50, 1, cv2.THRESH_BINARY)[1])
+
+
+def each_ms(job, items, seconds: float = 1.0) -> float:
+    return median_ms(lambda: [job(item) for item in items], seconds) / len(items)
+
+
+def frame_rows(databases, histograms, photos):
+    for count, size in (
+        (51, (640, 480)),
+        (250, (640, 480)),
+        (51, (320, 240)),
+        (51, (1920, 1080)),
+    ):
+        recognizer = Recognizer(objects=databases[count])
+        frames = [cv2.resize(photo, size, interpolation=cv2.INTER_AREA) for photo in photos]
+        ours = each_ms(lambda p, r=recognizer: r.recognize(r.camera.linearize(p)), frames)
+        known = [*itertools.islice(itertools.cycle(histograms), count)]
+        peer = each_ms(lambda p, h=known: back_project(p, h), frames[:2], 0)
+        yield count, "x".join(map(str, size)), ours, peer, f"{peer / ours:.1f}x"
+
+
+def look_up_row(database, histograms, shot):
+    palette = build_palette(database)
+    salience = build_table(palette).salience(palette.labels > 0)
+    ours = median_ms(lambda: look_up(salience, shot.radiance.mean, shot.radiance.variance))
+    peer = median_ms(lambda: back_project(shot.photo, histograms, components=False))
+    return ours, peer, f"{peer / ours:.0f}x"
+
+
+def search_rows(database, shots):
+    finder = ObjectFinder(database)
+    searches = {
+        "What: every object": lambda shot: Search(),
+        "The 3 best": lambda shot: Search(n_best=3),
+        "The best": lambda shot: Search(n_best=1),
+        "Where: an object in view": lambda shot: Search(where=database.names[shot.boxes[0][0] - 1]),
+        "Where: an absent object": lambda shot: Search(
+            where=database.names[min({*range(51)} - {label - 1 for label, _ in shot.boxes})]
+        ),
+    }
+    for name, search in searches.items():
+        questions = [(shot.radiance, search(shot)) for shot in shots]
+        pixels = np.mean([finder.find(*question).pixels_examined for question in questions])
+        milliseconds = each_ms(lambda question: finder.find(*question), questions)
+        yield name, f"{pixels:.0f}", f"{pixels / shots[0].labels.size:.1%}", milliseconds
+
+
+def command_rows(table, database, photos):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def seconds(line: str) -> float:
+            words = [sys.executable, "-m", "bayes_color.cli", *line.split()]
+            job = lambda: subprocess.run(words, cwd=folder, capture_output=True, check=True)  # noqa: E731
+            return median_ms(job, 0) / 1000
+
+        save_objects(folder / "objects.yaml", database)
+        for stem, shot in zip(("shot", "empty"), table.teaching_shots(1, "daylight"), strict=True):
+            write_image(folder / f"{stem}.png", cv2.resize(shot.photo, (640, 480)))
+        for index, photo in enumerate(photos):
+            write_image(folder / "frames" / f"{index}.png", photo)
+        yield (
+            f"`recognize`, {len(photos)} frames",
+            seconds("recognize frames --objects objects.yaml -o out"),
+        )
+        lesson = "shot.png --background empty.png --name new --illuminant daylight"
+        yield "`acquire`, one object", seconds(f"acquire {lesson} -o objects.yaml")
+
+
+def main() -> None:
+    table = Tabletop(51)
+    databases = {51: table.teach()}
+    databases[250] = Tabletop(250).teach(["daylight"], databases[51])
+    histograms, shots = histograms_of(table), [table.scene(index) for index in range(FRAMES)]
+    photos = [shot.photo for shot in shots]
+    print_table(
+        "Objects in a simulated photo, `linearize` included",
+        ["Objects", "Size", "Ours, ms", "Back-projection and components, ms", "Ratio"],
+        frame_rows(databases, histograms, photos),
+    )
+    print_table(
+        "The table look-up of every pixel at 640x480, for 51 objects",
+        ["Ours, ms", "51 back-projections, ms", "Ratio"],
+        [look_up_row(databases[51], histograms, shots[0])],
+    )
+    print_table(
+        "What attention saves at 640x480",
+        ["Search", "Pixels grown over", "Of a full scan", "ms"],
+        search_rows(databases[51], shots),
+    )
+    print_table(
+        "Commands, with 51 objects at 640x480",
+        ["Command", "Seconds"],
+        command_rows(table, databases[51], photos),
+    )
+
+
+if __name__ == "__main__":
+    main()
