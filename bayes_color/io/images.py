@@ -12,6 +12,7 @@ from bayes_color.labels import UNLABELLED
 from bayes_color.limits import MAX_PIXELS, check_image_size
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".webp")
+_END_OF_JPEG = b"\xff\xd9"
 
 
 def is_image(path: Path) -> bool:
@@ -53,7 +54,10 @@ def decode_photo(data: bytes, source: str, colour: bool = True) -> np.ndarray:
     with open_image(io.BytesIO(data), source) as header:
         if colour and Image.getmodebase(header.mode) == "L":
             raise InputError(f"{source} has no colour; colour images are needed")
-    # Pillow would cut 16-bit colour to 8 bits. imdecode, unlike imread, refuses a truncated file.
+        if header.format == "JPEG" and not data.rstrip(b"\0").endswith(_END_OF_JPEG):
+            # OpenCV 4.5 would fill the missing part with grey.
+            load_image(io.BytesIO(data), source)
+    # Pillow would cut 16-bit colour to 8 bits.
     photo = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if photo is None:
         raise InputError(f"{source} is damaged or cut short")
