@@ -9,6 +9,7 @@ import numpy as np
 from harness import REAL_DATA, has_real_data, print_table
 from hdr_measures import (
     PEERS,
+    TIMES,
     bound_ratios,
     cramer_rao_deviation,
     doubled_edges,

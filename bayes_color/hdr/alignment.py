@@ -111,7 +111,16 @@ def _motion(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     extent = np.ptp(start[agree], axis=0) / first.shape[::-1]
     stayed = np.linalg.norm(end - start, axis=1) < _SMALLEST_SHIFT
     is_object = extent.max() < 0.5 or extent.min() < 0.2 or np.mean(stayed & ~agree) > 0.2
-    return still if is_object else warp
+    return warp if not is_object and _improves_match(first, second, warp) else still
+
+
+def _improves_match(first: np.ndarray, second: np.ndarray, warp: np.ndarray) -> bool:
+    """Along stripes and slopes, corners are only noise, and their motion explains nothing."""
+    first, second = (cv2.blur(image.astype(np.float32), (5, 5)) for image in (first, second))
+    # Where the warp leaves the frame, the unwarped image stays.
+    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_TRANSPARENT
+    moved = cv2.warpPerspective(second, warp, first.shape[::-1], second.copy(), flags, border)
+    return cv2.norm(first, moved, cv2.NORM_L1) < 0.9 * cv2.norm(first, second, cv2.NORM_L1)
 
 
 def _largest_shift(warp: np.ndarray, height: int, width: int) -> float:

@@ -109,7 +109,7 @@ def check_response(response: np.ndarray, misfit: float, clip_level: float) -> No
     black = float(np.interp(0, response, LEVELS))
     middle, top = np.interp([(black + clip_level) / 2, clip_level], LEVELS, response)
     # Half-way up, cameras lie between a linear and a logarithmic curve.
-    if not (0.01 * top < middle < 0.65 * top and (np.diff(response) > 1e-9 * top).all()):
+    if not (0.02 * top < middle < 0.65 * top and (np.diff(response) > 1e-9 * top).all()):
         raise TooLittleEvidence(
             "the stated exposures imply a response that no camera has. Check the exposure times"
         )

@@ -35,8 +35,8 @@ def highest_code(samples: Sequence[Samples]) -> int:
 def clip_and_white(samples: Sequence[Samples], top_code: int) -> tuple[float, float]:
     """The lowest code that a clipped value reaches, and the usual one.
 
-    The first is below the plateau, which noise and compression blur, and which many cameras put below
-    the top code. A value must be clipped if a clearly shorter exposure was already at the top.
+    Noise and compression blur the plateau, and many cameras put it below the top code.
+    A value must be clipped if a clearly shorter exposure was already at the top.
     """
     highest = highest_code(samples)
     clipped = np.concatenate([_surely_clipped(bracket, highest) for bracket in samples])
@@ -45,7 +45,7 @@ def clip_and_white(samples: Sequence[Samples], top_code: int) -> tuple[float, fl
 
 
 def find_plateau(clipped: np.ndarray, highest: float, top_code: int) -> tuple[float, float] | None:
-    """`clip_and_white` from codes that must be clipped; None if there are too few of them."""
+    """`clip_and_white` from codes that must be clipped; None if they are too few."""
     # The rest are moving objects.
     clipped = np.sort(clipped[clipped > 0.88 * highest], kind="stable")
     if len(clipped) < _FEWEST:

@@ -73,9 +73,16 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
     frames = kernel_frames(bracket, camera)
     codes, entries = _sample(frames, pixels)
     mean, weight = frames.signals.take(entries), frames.weights.take(entries)
-    # The clip level is yet to be checked, so the ratios keep well below the brightest value.
-    signals = _Signals(mean, 1 / weight, mean < 0.85 * min(frames.clip, mean.max()))
-    is_clear = signals.usable & (mean * np.abs(mean) * weight > 64)
+    beside, under = (
+        _sample(frames, np.minimum(pixels + step, height * width - 1))[1] for step in (1, width)
+    )
+    right, below = frames.signals.take(beside), frames.signals.take(under)
+    # The clip level is yet to be checked, so the ratios keep below the brightest value. Choosing
+    # values by their own noise would bias the ratios, so the strict tests are of a neighbour.
+    top = min(frames.clip, mean.max())
+    signals = _Signals(mean, 1 / weight, mean < 0.95 * top)
+    is_clear = signals.usable & (mean * np.abs(mean) * weight > 16)
+    is_clear &= (right < 0.85 * top) & (right * np.abs(right) * frames.weights.take(beside) > 64)
     clear_counts = np.count_nonzero(is_clear, axis=1)
 
     stated_steps = np.diff(np.log(bracket.exposures[frames.order]))
@@ -98,10 +105,6 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
     )
     neighbours = _compare(signals, ratios)
 
-    right, below = (
-        frames.signals.take(_sample(frames, np.minimum(pixels + step, height * width - 1))[1])
-        for step in (1, width)
-    )
     steepness = (right - mean) ** 2 + (below - mean) ** 2
     # Frames further apart show a slow drift.
     reach = min(4, len(bracket) - 1)
@@ -228,7 +231,10 @@ def _noise_scales(
         return AS_MODELLED
     residuals = (difference / np.sqrt(joint_variance))[used]
     errors = np.log(robust_variances(residuals, groups, rounds=3)[known])
-    errors[np.abs(errors) < np.maximum(0.1 + 6 / np.sqrt(counts[known]), 0.7 * is_trusted)] = 0
+    # One band may hold little but a moving object, which must not overrule a calibration.
+    if is_trusted and counts[known] @ (np.abs(errors) > 0.7) < len(groups) / 3:
+        return AS_MODELLED
+    errors[np.abs(errors) < 0.1 + 6 / np.sqrt(counts[known])] = 0
     return tuple(np.exp(np.interp(np.arange(len(NOISE_LEVELS)), known, errors)))
 
 

@@ -89,7 +89,7 @@ class Frames(NamedTuple):
     Attributes:
         narrow: (N, 3 H W) uint8 codes, or empty.
         wide: the same for uint16. With both here, each kernel compiles once.
-        order: (N,) the rows of the codes, shortest exposure first. The next three follow this order.
+        order: (N,) the rows of the codes, shortest exposure first. The next three follow it.
         exposures: (N,) relative exposures.
         table_numbers: (N,) the tables of each frame's gain.
         term_starts: (N,) uint32, the flat index of those in `terms`.

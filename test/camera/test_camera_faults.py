@@ -8,6 +8,8 @@ import pytest
 from bayes_color.sim.emulator import Fault, firmware
 from bayes_color.sim.emulator.truth import mislabelled_frames
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("fault", "words"),

@@ -61,6 +61,7 @@ def test_only_a_textured_frame_counts_as_repeated(scene):
 
 
 @pytest.mark.parametrize("name", ["skyline", "window"])
+@pytest.mark.slow
 def test_real_cameras_steps_are_recognised(real_data, name):
     bracket = read_bracket(real_data / "brackets" / name)
     order = np.argsort(bracket.exposures)

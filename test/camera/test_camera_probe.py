@@ -20,6 +20,8 @@ SMALL = KNOWN["evi-330"].model_copy(
     }
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def scene():

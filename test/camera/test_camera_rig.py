@@ -27,6 +27,7 @@ def test_fourteen_exposures_fuse_to_the_scene_and_the_camera_is_put_back(start_r
 
 
 @pytest.mark.parametrize("brightest", [60_000, 8], ids=["day", "night"])
+@pytest.mark.slow
 def test_a_delay_far_over_the_profiles_mislabels_nothing(start_rig, brightest):
     sensor = Sensor(black=16, white=235)
     emulate = {"delay_fields": 11, "sensor": sensor}
@@ -35,6 +36,7 @@ def test_a_delay_far_over_the_profiles_mislabels_nothing(start_rig, brightest):
     assert session.mislabelled(sensor) == []
 
 
+@pytest.mark.slow
 def test_a_late_thread_with_stale_buffers_mislabels_nothing(start_rig):
     def make_late(camera):
         draw, grab = random.Random(0), camera.video.grab
@@ -45,6 +47,7 @@ def test_a_late_thread_with_stale_buffers_mislabels_nothing(start_rig):
     assert session.mislabelled() == []
 
 
+@pytest.mark.slow
 def test_iris_and_then_gain_follow_the_daylight(start_rig):
     session = start_rig(brightest=600_000, schedule="trigger", exposures=4)
     settings = []
@@ -60,6 +63,7 @@ def test_iris_and_then_gain_follow_the_daylight(start_rig):
     assert dusk[0] == 1.8 and dusk[1] > 2
 
 
+@pytest.mark.slow
 def test_a_trigger_takes_one_bracket_among_well_exposed_ordinary_frames(start_rig):
     session = start_rig(schedule="trigger")
     session.wait_until(lambda: len(session.frames) > 20)
@@ -74,6 +78,7 @@ def test_a_trigger_takes_one_bracket_among_well_exposed_ordinary_frames(start_ri
     assert all(a < b for (_, a), (_, b) in itertools.pairwise(session.frames))
 
 
+@pytest.mark.slow
 def test_the_interval_and_the_frame_rate_are_not_exceeded(start_rig):
     started = time.monotonic()
     session = start_rig(schedule="interval", interval=3, frame_rate=2, exposures=2)
@@ -85,6 +90,7 @@ def test_the_interval_and_the_frame_rate_are_not_exceeded(start_rig):
 
 
 @pytest.mark.parametrize("brightest", [60_000, 300])
+@pytest.mark.slow
 def test_the_fewest_exposures_still_cover_the_scene(start_rig, brightest):
     session = start_rig(brightest=brightest, exposures=14, fewest_exposures=True)
     bracket = session.next_bracket()
@@ -95,24 +101,28 @@ def test_the_fewest_exposures_still_cover_the_scene(start_rig, brightest):
 
 
 @pytest.mark.parametrize(("name", "longest"), [("evi-d31", 1 / 50), ("evi-d70", 1 / 15)])
+@pytest.mark.slow
 def test_other_models_bracket_with_their_own_tables(start_rig, name, longest):
     session = start_rig(true=load_profile(name), longest_exposure=longest, brightest=3000)
     assert session.next_bracket().exposure_times[-1] == pytest.approx(longest)
     assert session.mislabelled() == []
 
 
+@pytest.mark.slow
 def test_a_camera_that_answers_no_inquiry_still_brackets(start_rig):
     session = start_rig(prepare=lambda camera: camera.firmware.deaf_to.update(range(256)))
     session.next_bracket()
     assert session.mislabelled() == []
 
 
+@pytest.mark.slow
 def test_another_models_profile_gives_an_error_and_no_bracket(start_rig):
     session = start_rig(true=load_profile("evi-d70"), believed=load_profile("evi-330"))
     session.wait_for_status("error", "bayes-color probe")
     assert not session.brackets
 
 
+@pytest.mark.slow
 def test_two_codes_for_one_real_speed_give_no_bracket(start_rig):
     believed = load_profile("evi-330")
     true = believed.model_copy(update={"shutter": believed.shutter | {0x1A: 10000}})
@@ -121,11 +131,13 @@ def test_two_codes_for_one_real_speed_give_no_bracket(start_rig):
     assert not session.brackets
 
 
+@pytest.mark.slow
 def test_a_camera_that_names_another_model_is_warned_of(start_rig):
     session = start_rig(believed=load_profile("evi-d30"), schedule="trigger")
     session.wait_for_status("warn", "is no Sony EVI-D30")
 
 
+@pytest.mark.slow
 def test_a_knob_turned_behind_its_back_is_turned_back(start_rig):
     session = start_rig(schedule="trigger")
     session.wait_for_status("ok")

@@ -12,6 +12,7 @@ from bayes_color.io.profile_file import load_profile
 from bayes_color.sim.emulator import EmulatedWebcam, Fault
 
 
+@pytest.mark.slow
 def test_a_webcam_brackets_survives_unplugging_and_is_put_back(start_rig):
     found = {}
     session = start_rig(

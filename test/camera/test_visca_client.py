@@ -107,6 +107,7 @@ def test_a_network_change_is_reported(scripted):
         read_shutter(client)
 
 
+@pytest.mark.slow
 def test_garbage_gives_valid_answers_or_camera_errors(scripted):
     draw = random.Random(1)
     pieces = ["90", "50", "41", "51", "60", "61", "02", "03", "00", "88", "ff", "ff", "00 00 01 0b"]

@@ -33,6 +33,7 @@ def connect(control):
     return control.connect()
 
 
+@pytest.mark.slow
 def test_it_locks_the_camera_and_puts_it_back(evi330, make_control):
     registers = evi330.firmware.registers
     registers |= {f.POWER: 3, f.BACKLIGHT: 2}

@@ -77,7 +77,7 @@ def test_self_calibration_halves_opencvs_error(scene, steady, calibrated):
 
 
 def test_moving_objects_do_not_bend_the_response(scene):
-    assert_recovered(calibrate(shoot(with_moving_objects(scene, 8), Sensor(), STOPS)), Sensor())
+    assert_recovered(calibrate(shoot(with_moving_objects(scene, 14), Sensor())), Sensor())
 
 
 def test_a_shutter_that_sticks_is_corrected_and_named(scene, caplog):
@@ -159,3 +159,10 @@ def test_linearize_gives_honest_variance(scene, true_camera):
 def test_frames_deeper_than_the_model_are_refused():
     with pytest.raises(InputError, match="10 bits"):
         Sensor(bits=10).camera_model().linearize(np.full((2, 2, 3), 2000, np.uint16))
+
+
+@pytest.mark.parametrize("tones", [8, 160])
+def test_stripes_and_ramps_are_not_taken_for_shaken(tones):
+    row = np.geomspace(5, 6000, tones).repeat(160 // tones).astype(np.float32)
+    scene = np.tile(row[None, :, None], (120, 1, 3))
+    assert_recovered(calibrate(shoot(scene, Sensor())), Sensor())
