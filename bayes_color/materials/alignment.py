@@ -7,8 +7,9 @@ from bayes_color.materials.cells import detail
 
 _SIZE = (256, 160)
 _MOST_DRIFT = 0.04
-_SAME_VIEW = 0.25
-_REFINEMENTS = 2
+_SAME_VIEW = 0.18
+_MOST_REFINEMENTS = 8
+_SETTLED = 0.1 / _SIZE[0]
 # Each sample's x and y from the centre, as shares of the frame, and 1.
 _PLACES = np.array(
     [*np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in _SIZE)), np.ones(_SIZE[::-1])],
@@ -36,10 +37,13 @@ def drift(reference: np.ndarray, moved: np.ndarray) -> np.ndarray | None:
     near = correlation[offsets[:, None], offsets]
     y, x = np.add(np.unravel_index(near[1:-1, 1:-1].argmax(), (2 * reach + 1,) * 2), 1)
     # Stripes and horizons match at every shift, so the peak must stand above its surroundings.
-    if near[y, x] - np.percentile(near, 90) < _SAME_VIEW:
+    chance = np.percentile(near, 90)
+    if near[y, x] - chance < _SAME_VIEW / 2:
         return None
     shift = offsets[x] + _peak(*near[y, x - 1 : x + 2]), offsets[y] + _peak(*near[y - 1 : y + 2, x])
-    return _refined(reference, moved, np.column_stack([np.zeros((2, 2)), np.divide(shift, _SIZE)]))
+    start = np.column_stack([np.zeros((2, 2)), np.divide(shift, _SIZE)])
+    movement, match = _refined(reference, moved, start)
+    return movement if match - chance > _SAME_VIEW else None
 
 
 def shifted(
@@ -59,18 +63,23 @@ def shifted(
     return moved
 
 
-def _refined(reference: np.ndarray, moved: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """Lucas-Kanade steps, since a mount that sags also turns the picture a little."""
+def _refined(
+    reference: np.ndarray, moved: np.ndarray, shift: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The drift and its correlation, by Lucas-Kanade: a mount that sags also turns the picture."""
     slopes = np.array(np.gradient(reference, 1 / _SIZE[1], 1 / _SIZE[0])[::-1], np.float32)
     design = (slopes[:, None] * _PLACES).reshape(6, -1)
     normal = design @ design.T
-    for _ in range(_REFINEMENTS):
+    for _ in range(_MOST_REFINEMENTS):
         back = shifted(moved[None], -shift, moved.shape)[0]
-        residual = back / max(np.vdot(back, reference), _SAME_VIEW) - reference
+        match = float(np.vdot(back, reference) / (np.linalg.norm(back) + 1e-9))
+        residual = back / max(match, _SAME_VIEW) - reference
         # Central differences understate fine detail's slopes, and so overstate the step.
         step = 0.7 * np.linalg.lstsq(normal, design @ residual.ravel(), rcond=1e-3)[0]
         shift = shift - step.reshape(2, 3)
-    return shift
+        if np.abs(step).max() < _SETTLED:
+            break
+    return shift, match
 
 
 def _peak(before: float, top: float, after: float) -> float:

@@ -19,9 +19,9 @@ _INDEPENDENT = 20
 _WINDOW_SPREAD = 0.2
 _HAZE_SPREAD = 0.2
 _SHADE_REACH_AND_EDGE = 4.0, 0.3
-_ALL_IN_SHADOW = 0.85
+_ALL_IN_SHADOW, _SHADOW_ODDS = 0.8, 2.0
 _REACH, _EDGE = 6.0, 1.0
-_FRAME_DOUBT, _MAP_DOUBT = 0.05, 0.002
+_FRAME_DOUBT, _MAP_DOUBT = 0.1, 0.002
 _CUT, _CUT_BLOCKS, _CUT_SAMPLE = 0.12, (8, 6), 4800
 _FRAMES_BETWEEN_FRESH_STARTS = 30
 
@@ -117,19 +117,22 @@ def believe(
     if comparison:
         changed, light, shade = comparison.changed, comparison.light, comparison.shade
         return Beliefs(materials, unknown, changed, light, shade, memory)
-    if light_weights[OVERCAST] and _only_the_sky_is_lit(scene, scored):
-        lit, depth = light.parameters[:-1].reshape(2, -1)
-        light, shade = problem.start(OVERCAST, (lit + depth)[:3]), np.zeros_like(shade)
-    elif light.shadow > 0:
+    if light.shadow > 0 and light_weights[OVERCAST]:
+        light = _reported_light(problem, scored)
+    if light.shadow > 0:
         shade = Neighbourhood(cells[COLOUR], *_SHADE_REACH_AND_EDGE).mean(shade)
-    return Beliefs(materials, unknown, None, light, shade, memory)
+    return Beliefs(materials, unknown, None, light, shade * (light.shadow > 0), memory)
 
 
-def _only_the_sky_is_lit(scene: SceneModel, scored: Scored) -> bool:
-    """A sky that is brighter than in training makes all the ground pass for one shadow."""
-    is_ground = scene.reflectances.can_be_shaded[1:]
-    _, found, in_shadow = scored.shares[:, 1:] @ is_ground
-    return not is_ground.all() and bool(in_shadow > _ALL_IN_SHADOW * found)
+def _reported_light(problem: LightProblem, sunny: Scored) -> Guess:
+    """Shadows are allowed for on slight evidence, but reported only on good evidence."""
+    is_ground = problem.modes.can_be_shaded[1:]
+    _, ground, in_shadow = sunny.shares[:, 1:] @ is_ground
+    # A sky that is brighter than in training makes all the ground pass for one shadow.
+    if not is_ground.all() and in_shadow > _ALL_IN_SHADOW * ground:
+        return problem.start(OVERCAST, sunny.guess.parameters[:-1].reshape(2, -1).sum(axis=0)[:3])
+    overcast = problem.without_shadow(sunny.guess)
+    return sunny.guess if sunny.objective > overcast.objective + _SHADOW_ODDS else overcast.guess
 
 
 def light_problem(

@@ -24,7 +24,6 @@ WINDOWS = (6, 8)
 LIGHT_DEGREES = 4
 _FAINTEST_SHADOW = -0.5
 _SHADOW_SHARES = (0.03, 0.9)
-SHADOW_COST = 1
 _CHART_MATERIALS = 4
 # How many guesses each iteration improves: from the chart, then the best one in every class.
 _GUESSES_KEPT, _CLASSES_KEPT = (4, 2), (3, 2, 1)
@@ -120,8 +119,6 @@ class LightProblem:
         weights[SHADOW] = 0
         self._classes = np.flatnonzero(weights).tolist()
         self._log_weights = np.log(weights / weights.sum() + 1e-300) + self.lights.log_peaks
-        # A shadow's fitted depth and share explain a little of any frame, and must pay for that.
-        self._log_weights[OVERCAST] += SHADOW_COST
         odds = self.lights.weight[SHADOW] / (1 - self.lights.weight[SHADOW])
         self._usual_shadow = 1 - 1 / (1 + odds * self.light_weights[SHADOW])
 
@@ -141,6 +138,12 @@ class LightProblem:
         """Follow the light from an earlier frame's."""
         start = replace(start, stride=min(2 * start.stride, 1))
         return self.improve(self.improve(self.score(start)), windows=True)
+
+    def without_shadow(self, guess: Guess) -> Scored:
+        """The overcast light that is nearest to a sunny one."""
+        lit, depth = guess.parameters[:-1].reshape(2, -1)[:, :3]
+        start = self.start(OVERCAST, lit + guess.shadow * depth)
+        return self.resume(replace(start, proportions=guess.proportions, windows=guess.windows))
 
     def start(self, light: int, gains: np.ndarray) -> Guess:
         """A guess with the given class and three log gains, and the rest at its prior."""

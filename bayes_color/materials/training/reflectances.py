@@ -15,8 +15,8 @@ from bayes_color.materials.training.mixture import fit_mixture
 
 _SAMPLES_PER_CLASS = 4000
 MODES, _BACKGROUND_MODES = 3, 6
-_FLOOR = colour_covariance(0.1, 0.02)
-_TEXTURE_FLOOR, _ANY_TEXTURE = np.array([0.25, 0.08]), np.array([1.0, 0.2])
+_FLOOR = colour_covariance(0.1, 0.01)
+_TEXTURE_FLOOR, _ANY_TEXTURE = np.array([0.15, 0.08]), np.array([1.0, 0.2])
 _TEXTURE_AXES = np.array([1.0, 3.0])
 _ANYTHING = colour_covariance(0.8, 0.25)
 _ANYTHING_SHARE = 0.1

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import grey_opening
 
 from bayes_color.kernels import kernel
+from bayes_color.labels import UNLABELLED
 from bayes_color.materials.alignment import drift, pattern, shifted
 from bayes_color.materials.cells import COLOUR, brightness, grid_sample, roughness
 from bayes_color.materials.model import SiteMap
@@ -17,7 +18,7 @@ from bayes_color.materials.training.lights import default_lights
 from bayes_color.progress import Progress
 
 _FEWEST_FRAMES = 3
-_SHARE_OF_ONE_VIEW = 0.8
+_SHARE_OF_ONE_VIEW, _SHARE_OF_A_FIXED_VIEW = 0.8, 0.5
 _AGREEMENT = 0.15
 _SUNNY_WEIGHT = 0.4
 _HIDDEN_WEIGHT = 0.1
@@ -57,7 +58,14 @@ def register(frames: Sequence[Frame]) -> list[Frame]:
         for frame, one in zip(frames, patterns, strict=True)
         if frame.cells.shape == shape and (shift := drift(reference, one)) is not None
     ]
-    if len(matched) < max(_FEWEST_FRAMES, _SHARE_OF_ONE_VIEW * len(frames)):
+    # One label image for all frames says that the rest are lost to fog or night, not other views.
+    is_fixed = all(np.array_equal(frame.labels, frames[0].labels) for frame in frames)
+    share = (
+        _SHARE_OF_A_FIXED_VIEW
+        if is_fixed and frames[0].labels.min() < UNLABELLED
+        else _SHARE_OF_ONE_VIEW
+    )
+    if len(matched) < max(_FEWEST_FRAMES, share * len(frames)):
         return []
     for frame, shift in matched:
         colour = shifted(frame.cells[COLOUR], -shift, shape[1:])
