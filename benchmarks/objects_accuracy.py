@@ -15,15 +15,17 @@ from harness import REAL_DATA, has_real_data, print_table
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
 from bayes_color.io.images import read_labels
-from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
+from bayes_color.labels import CAST_SHADOW, LIT, UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.materials import classify
 from bayes_color.materials.training import train
 from bayes_color.objects import ObjectFinder
 from bayes_color.objects.acquisition import acquire_dataset
 from bayes_color.recognition import Recognizer
 from bayes_color.sim import recording
+from bayes_color.sim.layout import PAVEMENT
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site
+from bayes_color.sim.spectra import paints
 from bayes_color.sim.tabletop import LIGHTS, Shot, Tabletop
 
 # No default was chosen on these sets of objects.
@@ -31,6 +33,7 @@ SEEDS = (10, 11, 12, 13)
 SCENES, PEER_SCENES = 40, 12
 # The peers see every fourth pixel each way, and get the best of these smallest areas.
 STRIDE, AREAS = 4, (30, 60, 120, 240)
+MAT = 12
 
 
 def f1(scores) -> str:
@@ -164,42 +167,63 @@ def components(labels: np.ndarray, smallest: int) -> list:
     ]
 
 
-def site_rows():
-    """The outdoor site, with and without the scene model's light."""
+def site_cases():
+    """The site's scene, lessons and test shots, with plain mats of 16 paints on its pavement."""
     site, sensor, rng = Site((240, 320)), Sensor(), np.random.default_rng(0)
-    camera = sensor.camera_model()
+    camera, mats = sensor.camera_model(), dict(list(paints().items())[:18])
+    # The building and some of the cars have these very paints.
+    del mats["dark skin"], mats["blue sky"]
+    tints = np.array([*mats.values()]) @ site.spectra.responses.T
+    tints /= site.spectra.pavement.mean(axis=0) @ site.spectra.responses.T
 
-    def shoot(moment: recording.Moment, objects: bool = True) -> Shot:
-        view = site.render(moment.hour, moment.day, overcast=moment.overcast, objects=objects)
-        photo = sensor.expose(view.irradiance, 0.15 / np.median(view.irradiance), rng=rng)
-        masks = {k: (view.objects == k).view(np.uint8) for k in np.unique(view.objects)[1:]}
-        truth = tuple((label, cv2.boundingRect(mask)) for label, mask in masks.items())
-        return Shot(photo, camera.linearize(photo), view.objects, truth)
+    def render(moment: recording.Moment):
+        return site.render(moment.hour, moment.day, overcast=moment.overcast, objects=False)
 
-    patches = site.training_patches()
+    def shoot(view, corners: dict) -> Shot:
+        irradiance, labels = view.irradiance.copy(), np.zeros(site.shape, np.uint8)
+        for label, (y, x) in corners.items():
+            irradiance[y : y + MAT, x : x + MAT] *= tints[label - 1]
+            labels[y : y + MAT, x : x + MAT] = label
+        photo = sensor.expose(irradiance, 0.1 / np.median(irradiance), rng=rng)
+        truth = tuple((label, (x, y, MAT, MAT)) for label, (y, x) in corners.items())
+        return Shot(photo, camera.linearize(photo), labels, truth)
+
     frames = [
-        LabelledFrame(m.name, shoot(m, False).radiance, patches) for m in recording.TRAINING_MOMENTS
+        LabelledFrame(moment.name, shoot(render(moment), {}).radiance, site.training_patches())
+        for moment in recording.TRAINING_MOMENTS
     ]
     scene, _ = train(frames, site.materials, camera)
-    hours = np.linspace(6.3, 17.7, 48)
-    shots = [shoot(recording.Moment(10 + n, hour, n % 4 == 3)) for n, hour in enumerate(hours)]
-    hints = [classify(scene, shot.radiance) for shot in shots]
-    lessons = {moment.name: shoot(moment) for moment in recording.OBJECT_MOMENTS}
-    around = [LabelledFrame(name, shot.radiance, shot.labels) for name, shot in lessons.items()]
-    noon = around[1]
-    bare = replace(noon, labels=np.where(noon.labels, noon.labels, UNLABELLED).astype(np.uint8))
-    for name, taught in (
-        ("Four lights, with the ground", around),
-        ("Noon, with the ground", [noon]),
-        ("Noon, objects only", [bare]),
-    ):
-        finder, cells = ObjectFinder(acquire_dataset(taught, site.objects, camera)), []
-        for labels in ([None] * len(shots), hints):
-            pairs = zip(shots, labels, strict=True)
-            scores = [s.score(boxes(finder.find(s.radiance, None, hint))) for s, hint in pairs]
-            _, false, missed = np.sum(scores, axis=0)
-            cells.append(f"{f1(scores)} ({false} false, {missed} missed)")
-        yield name, *cells
+    row = {label: (122, 16 * label) for label in range(1, len(mats) + 1)}
+    shots = {moment.name: shoot(render(moment), row) for moment in recording.OBJECT_MOMENTS}
+    lessons = [LabelledFrame(name, shot.radiance, shot.labels) for name, shot in shots.items()]
+    tests = {"lit": [], "in shadow": []}
+    for number, hour in enumerate(np.linspace(6.6, 17.4, 24)):
+        view = render(recording.Moment(10 + number, hour, number % 4 == 3))
+        for shots, light in zip(tests.values(), (LIT, CAST_SHADOW), strict=True):
+            is_free = (view.materials == PAVEMENT) & (view.lights == light)
+            room = cv2.erode(is_free.view(np.uint8), np.ones((MAT + 4,) * 2), borderValue=0)
+            corners = np.argwhere(room) - MAT // 2
+            for corner in rng.permutation(corners)[:6]:
+                shots.append(shoot(view, {len(shots) % len(mats) + 1: corner}))
+    return scene, tuple(mats), lessons, tests
+
+
+def site_rows(scene, names, lessons, tests):
+    hints = {place: [classify(scene, s.radiance) for s in shots] for place, shots in tests.items()}
+    bare = [
+        replace(f, labels=np.where(f.labels, f.labels, UNLABELLED).astype(np.uint8))
+        for f in lessons
+    ]
+    for name, taught in (("with the ground", lessons), ("objects only", bare)):
+        finder = ObjectFinder(acquire_dataset(taught, names, scene.camera))
+        for place, shots in tests.items():
+            cells = []
+            for labels in ([None] * len(shots), hints[place]):
+                pairs = zip(shots, labels, strict=True)
+                cells.append(
+                    f1([s.score(boxes(finder.find(s.radiance, None, h))) for s, h in pairs])
+                )
+            yield name, f"{place} ({len(shots)} frames)", *cells
 
 
 def main() -> None:
@@ -211,9 +235,9 @@ def main() -> None:
         )
     tabletop_tables()
     print_table(
-        "Simulated site, 4 objects in 48 frames from dawn to dusk: F1",
-        ["Taught under", "Alone", "With the scene model"],
-        site_rows(),
+        "Simulated site from dawn to dusk, with one of 16 plain mats in view: F1",
+        ["Taught", "Mat", "Without the scene model", "With it"],
+        site_rows(*site_cases()),
     )
 
 

@@ -104,18 +104,20 @@ class Judge:
         others *= layout.plausibility[chosen] / (1 + (shares / _FURNITURE) ** 2)
         counts = others @ things + _FIRST_THINGS
 
+        self._is_object = witnesses.kinds[0] == OBJECT
         self._rows, supports = scorer.evidence.candidates, scorer.evidence.supports
         self._joint = scorer.score(scorer.evidence.fixed_priors * counts[:, witnesses.kinds[0]])
         self._joint *= self._rivalry(_normalised(self._joint * supports))
         self._salience = _normalised(self._joint * supports)
-        is_whole = (scorer.portions > _WHOLE) & (scorer.kinds == OBJECT)
+        is_whole = (scorer.portions > _WHOLE) & self._is_object
         alone = _normalised(self._joint * np.where(is_whole, 1, supports))
         explained = np.bincount(self._suspects, (alone * is_whole).sum(axis=1), len(chance))
+        explained = np.maximum(explained, kinds[:, BACKDROP])
         noise = survey.noise + fit.spreads[0] * evidence.regions[3]
         self._frame, self._mixing = layout.frame(noise, self._otherwise, explained), fit.spreads[2]
 
         if force:
-            self._joint *= scorer.kinds == OBJECT
+            self._joint *= self._is_object
         self._posterior = _normalised(self._joint * supports)
         self._likeliest = np.zeros(len(survey.sizes), int)
         best = np.take_along_axis(self._rows, self._posterior.argmax(axis=1)[:, None], 1)
@@ -149,28 +151,27 @@ class Judge:
     def decide(self, suspect: int) -> Verdict:
         """Assemble each object that a suspect may belong to from the regions still free."""
         palette, region = self._palette, int(self._suspects[suspect])
-        rows, joint = self._rows[suspect], self._joint[suspect].copy()
-        labels, is_plausible = palette.labels[rows], self._posterior[suspect] > _WORTH_ASSEMBLING
+        is_plausible = self._posterior[suspect] > _WORTH_ASSEMBLING
+        places = np.flatnonzero(is_plausible & self._is_object)
+        rows, joint = self._rows[suspect, places], self._joint[suspect, places]
         _, _, strengths, mixing = self._scorer.light
         model = (np.log(strengths[suspect] @ self._scorer.colours), *palette.family)
-        covariance = 2 * self._mixing * mixing[suspect] + _SIBLING_BRIGHTNESS**2
-        members, scratch = np.full((len(rows), MAX_PIECES), -1), np.empty(6)
-        joint *= is_plausible
-        same_paint = self._same_paint * joint @ (palette.shares[rows] <= _WHOLE)
-        for place in np.flatnonzero(is_plausible & (labels > 0)).tolist():
-            question = region, rows[place], self._frame, model
-            support = assemble(*question, covariance, scratch, members[place])
-            if support < 1 and palette.shares[rows[place]] <= _WHOLE:
-                shaded = _SHADOW_ACROSS * assemble(*question, self._across, scratch, members[-1])
-                members[place] = members[-1 if shaded > support else place]
-                support += shaded
-            joint[place] *= support
-        chances = np.bincount(labels, joint / (joint.sum() + same_paint))
-        order = np.argsort(-chances[1:], kind="stable")[: 1 + _RUNNERS_UP] + 1
-        found = members[np.argmax(joint * (labels == order[0]))].tolist()
+        same_light = 2 * self._mixing * mixing[suspect] + _SIBLING_BRIGHTNESS**2
+        supports, members = np.empty((2, len(rows))), np.empty((2, len(rows), MAX_PIECES), np.int64)
+        for case, covariance in enumerate((same_light, self._across)):
+            assemble(region, rows, self._frame, model, covariance, supports[case], members[case])
+
+        is_part, labels = palette.shares[rows] <= _WHOLE, palette.labels[rows]
+        unknown = self._joint[suspect] @ ~self._is_object + self._same_paint * joint @ is_part
+        supports[1] *= _SHADOW_ACROSS * is_part
+        supports *= joint
+        chances = np.bincount(labels, supports.sum(axis=0))
+        chances /= chances.sum() + unknown
+        order = np.argsort(-chances, kind="stable")[: 1 + _RUNNERS_UP].tolist()
+        found = members.reshape(-1, MAX_PIECES)[(supports * (labels == order[0])).argmax()].tolist()
         return Verdict(
-            [(label, min(float(chances[label]), 1)) for label in order.tolist() if chances[label]],
-            float(chances[1:].sum()),
+            [(label, float(chances[label])) for label in order if chances[label]],
+            float(chances.sum()),
             [region, *(member for member in found if member not in (-1, region))],
         )
 

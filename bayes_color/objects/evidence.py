@@ -81,7 +81,7 @@ class Layout:
         borders = survey.crossings / np.sqrt(np.maximum(own, other))[:, None]
         thing = self.plausibility[survey.neighbours]
         sibling = thing * np.minimum(borders.sum(axis=1) / _SIBLING_BORDER, 1) ** 2
-        fused = thing**2 * np.minimum(3 * other / own, 1)
+        fused = thing**2 * np.minimum(3 * other / own, 1) * np.minimum(5 * own / other, 1)
         fused /= 1 + (_FUSED_BORDER / (borders[:, TOUCH] + borders[:, GLARE] + 0.01)) ** 4
         fused /= 1 + (_OTHER_PAINT / (survey.differences + 0.01)) ** 2
         self._sibling, self._fused = sibling / _CHANCE_NEIGHBOURS, fused
@@ -90,7 +90,7 @@ class Layout:
         """The `frame` of `assemble`.
 
         Args:
-            explained: For each region, the probability that it is a whole object by itself.
+            explained: For each region, the probability that it is the ground, or a whole object.
         """
         survey = self._survey
         cost = _FUSED ** (self._fused * (1 - explained[survey.neighbours]))
@@ -112,7 +112,7 @@ def gather_evidence(
         layout.frame(noise, np.full(count, _CHANCE_RATIO), np.full(count, _EXPLAINED)),
         (palette.albedo, *palette.family),
         pack(0.02 * palette.light_range + _SIBLING_BRIGHTNESS**2),
-        np.empty(MAX_PIECES, np.int64),
+        np.empty((len(palette.labels), MAX_PIECES), np.int64),
         rows,
         supports,
     )

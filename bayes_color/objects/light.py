@@ -171,8 +171,8 @@ def _best_starts(
     """Every candidate votes for the mixtures and levels that would give it its region's colour."""
     _, colours, _, roughness = evidence.regions
     implied = colours[:, None] - palette.albedo[evidence.candidates]
-    precision = 1 / roughness[:, None]
-    levels = (implied * precision).sum(axis=-1) / precision.sum(axis=-1)
+    precision = 1 / roughness
+    levels = (implied @ precision[..., None])[..., 0] / precision.sum(axis=1, keepdims=True)
     lights = prior.colours
     variances = palette.variances[evidence.candidates] + (0.1**2 + prior.spreads[0], 0.35**2)
 
@@ -181,10 +181,13 @@ def _best_starts(
     plane = axes / np.sqrt(1 + 0.15 * np.diag(axes.T @ palette.light_range @ axes) / 0.1**2)
     votes, starts = (implied @ plane).astype(np.float32), (lights @ plane).astype(np.float32)
     spread = (variances[..., 0] * roughness.mean(axis=1, keepdims=True)).astype(np.float32)
-    squares = sum(np.square(votes[:, None, :, k] - starts[:, k, None]) for k in range(2))
-    chroma_fit = np.square(np.square(1 / (1 + squares / (6 * spread[:, None]))))
+    squares = np.square(starts).sum(axis=1)[:, None] - 2 * starts @ votes.swapaxes(1, 2)
+    squares += (votes * votes @ np.ones(2, np.float32) + 6 * spread)[:, None]
+    chroma_fit = np.divide(6 * spread[:, None], squares, out=squares)
+    chroma_fit *= chroma_fit
+    chroma_fit *= chroma_fit
     grid = np.average(colours.mean(axis=1), weights=weights) - palette.albedo[-1].mean() + _LEVELS
-    level_fit = (1 + (levels[..., None] - grid) ** 2 / (4 * variances[..., 1:])) ** -2
+    level_fit = 1 / np.square(1 + (levels[..., None] - grid) ** 2 / (4 * variances[..., 1:]))
     priors = evidence.fixed_priors * evidence.supports / (spread * np.sqrt(variances[..., 1]))
     level_fit = (level_fit * priors[..., None]).astype(np.float32)
     scores = np.tensordot(weights, np.log(chroma_fit @ level_fit + 1e-30), 1) + prior.odds[:, None]

@@ -13,6 +13,7 @@ FREEDOM = 7
 _NORMALISER = 0.070027  # Gamma(5) / (Gamma(3.5) * (7 pi) ** 1.5)
 # Misfits past this, in log(R / G) and log(B / G) and in deviations, are not worth working out.
 _HOPELESS = 36.0
+_NO_SIBLING = 1e-3
 # Deviations of the log ratio of areas: of siblings about their taught ratio, and of strangers.
 _SIBLING_AREAS, _STRANGER_AREAS = 0.6, 1.6
 
@@ -129,14 +130,14 @@ def score_regions(
 @kernel
 def assemble(
     anchor: int,
-    row: int,
+    rows: np.ndarray,
     frame: tuple,
     model: tuple,
     covariance: np.ndarray,
-    scratch: np.ndarray,
+    supports: np.ndarray,
     members: np.ndarray,
-) -> float:
-    """The likelihood ratio that the neighbours lend to a region being a patch of an object.
+) -> None:
+    """The likelihood ratios that its neighbours lend to a region being each of some patches.
 
     From the anchor outwards, each other patch of the object takes the neighbour that best matches
     its ratio of colours to the anchor's. That ratio hardly depends on the light.
@@ -147,64 +148,63 @@ def assemble(
             each region's density as something else, infinite if it is taken.
         model: The palette's log colours, then `Palette.family`.
         covariance: Of the ratio, beyond the two regions' noise.
-        scratch: Room for one covariance.
-        members: Filled with the region of each of the object's patches; -1 for none.
+        members: Filled, for each row, with the region of each of the object's patches; -1 for none.
     """
     colours, noise, sizes, neighbours, starts, links, otherwise = frame
     expected, siblings, shares, hidden, variances = model
-    first, count = siblings[row, 0], siblings[row, 1] - siblings[row, 0]
-    for patch in range(count):
-        members[patch] = anchor if first + patch == row else -1
-    support = 1.0
-    for _ in range(count - 1):
-        best, best_patch, best_region = 1.0, -1, -1
-        for member in members[:count]:
-            if member < 0:
-                continue
-            for link in range(starts[member], starts[member + 1]):
-                region = neighbours[link]
-                for patch in range(count):
-                    if members[patch] >= 0:
+    pair = covariance.copy()
+    for place in range(len(rows)):
+        row = rows[place]
+        first, count = siblings[row, 0], siblings[row, 1] - siblings[row, 0]
+        support = 1.0
+        for patch in range(members.shape[1]):
+            members[place, patch] = anchor if first + patch == row else -1
+            support *= hidden[first + patch] if patch < count and first + patch != row else 1
+        while True:
+            best, best_patch, best_region, unexplained = 1.0, -1, -1, 1.0
+            for member in range(count):
+                if members[place, member] < 0:
+                    continue
+                for link in range(
+                    starts[members[place, member]], starts[members[place, member] + 1]
+                ):
+                    region = neighbours[link]
+                    is_free = otherwise[region] < np.inf
+                    for patch in range(count):
+                        is_free &= members[place, patch] != region
+                    if not is_free:
                         continue
-                    other = first + patch
-                    red = colours[region, 0] - colours[anchor, 0] - expected[other, 0]
-                    green = colours[region, 1] - colours[anchor, 1] - expected[other, 1]
-                    blue = colours[region, 2] - colours[anchor, 2] - expected[other, 2]
-                    red, green = red + expected[row, 0], green + expected[row, 1]
-                    blue += expected[row, 2]
-                    for entry in range(6):
-                        scratch[entry] = covariance[entry]
+                    unexplained *= links[link, 1]
+                    if links[link, 0] < _NO_SIBLING:
+                        continue
                     for c in range(3):
-                        scratch[c] += noise[region, c] + noise[anchor, c]
-                    if (red - green) ** 2 > _HOPELESS * (scratch[0] + scratch[1] - 2 * scratch[3]):
-                        continue
-                    if (blue - green) ** 2 > _HOPELESS * (scratch[2] + scratch[1] - 2 * scratch[5]):
-                        continue
-                    channel = variances[row, 0] + variances[other, 0]
-                    gain = _fit(red, green, blue, scratch, channel, 0.0)[0] / otherwise[region]
-                    area = sizes[region] - sizes[anchor]
-                    misfit = (area - shares[other] + shares[row]) / _SIBLING_AREAS
-                    gain *= (1 + (area / _STRANGER_AREAS) ** 2 / 4) / (1 + misfit**2 / 4) ** 2.5
-                    gain *= _STRANGER_AREAS / _SIBLING_AREAS * links[link, 0]
-                    gain *= (1 - hidden[other]) / hidden[other]
-                    for taken in members[:count]:
-                        gain *= taken != region
-                    if gain > best:
-                        best, best_patch, best_region = gain, patch, region
-        if best_patch < 0:
-            break
-        members[best_patch] = best_region
-        support *= best
-    for other in range(first, first + count):
-        support *= 1 if other == row else hidden[other]
-    for member in members[:count]:
-        if member >= 0:
-            for link in range(starts[member], starts[member + 1]):
-                is_cut = otherwise[neighbours[link]] < np.inf
-                for taken in members[:count]:
-                    is_cut &= taken != neighbours[link]
-                support *= links[link, 1] if is_cut else 1
-    return support
+                        pair[c] = covariance[c] + noise[region, c] + noise[anchor, c]
+                    for other in range(first, first + count):
+                        if members[place, other - first] >= 0:
+                            continue
+                        red = colours[region, 0] - colours[anchor, 0] - expected[other, 0]
+                        green = colours[region, 1] - colours[anchor, 1] - expected[other, 1]
+                        blue = colours[region, 2] - colours[anchor, 2] - expected[other, 2]
+                        red, green = red + expected[row, 0], green + expected[row, 1]
+                        blue += expected[row, 2]
+                        if (red - green) ** 2 > _HOPELESS * (pair[0] + pair[1] - 2 * pair[3]):
+                            continue
+                        if (blue - green) ** 2 > _HOPELESS * (pair[2] + pair[1] - 2 * pair[5]):
+                            continue
+                        channel = variances[row, 0] + variances[other, 0]
+                        gain = _fit(red, green, blue, pair, channel, 0.0)[0] / otherwise[region]
+                        area = sizes[region] - sizes[anchor]
+                        tail = 1 + ((area - shares[other] + shares[row]) / _SIBLING_AREAS) ** 2 / 4
+                        gain *= (1 + (area / _STRANGER_AREAS) ** 2 / 4) / (tail**2 * np.sqrt(tail))
+                        gain *= _STRANGER_AREAS / _SIBLING_AREAS * links[link, 0]
+                        gain *= (1 - hidden[other]) / hidden[other]
+                        if gain > best:
+                            best, best_patch, best_region = gain, other - first, region
+            if best_patch < 0:
+                supports[place] = support * unexplained
+                break
+            members[place, best_patch] = best_region
+            support *= best
 
 
 @kernel
@@ -220,12 +220,13 @@ def shortlist(
 ) -> None:
     """Keep each region's best patches from the table, by P(patch | chroma) times their support."""
     starts, rows, probabilities = table
-    scratch, scores = np.empty(6), np.empty(candidates.shape[1])
+    lent, scores = np.empty(len(members)), np.empty(candidates.shape[1])
     for region in range(len(cells)):
+        start, end = starts[cells[region]], starts[cells[region] + 1]
+        assemble(region, rows[start:end], frame, model, covariance, lent, members)
         kept = 0
-        for entry in range(starts[cells[region]], starts[cells[region] + 1]):
-            support = assemble(region, rows[entry], frame, model, covariance, scratch, members)
-            score = support * probabilities[entry]
+        for entry in range(start, end):
+            score = lent[entry - start] * probabilities[entry]
             if kept == scores.size and score <= scores[-1]:
                 continue
             kept = min(kept + 1, scores.size)
@@ -235,5 +236,5 @@ def shortlist(
                 candidates[region, place] = candidates[region, place - 1]
                 supports[region, place] = supports[region, place - 1]
                 place -= 1
-            scores[place], supports[region, place] = score, support
+            scores[place], supports[region, place] = score, lent[entry - start]
             candidates[region, place] = rows[entry]

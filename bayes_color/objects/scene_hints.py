@@ -16,7 +16,7 @@ _SHADED, _SHADE_DOUBT = 0.07, 0.03
 # The shade around a region is measured over this share of the frame's side.
 _SURROUNDINGS = 0.1
 # How much less often an object is a region that passes for a known material.
-_PASSES_FOR_MATERIAL = 0.2
+_PASSES_FOR_MATERIAL = 0.4
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,7 @@ def survey_blocks(blocks: Blocks, light_axes: np.ndarray) -> Survey | None:
     sizes = sums[:, frag.COUNT].copy()
     pairs, crossings = frag.find_contacts(blocks, fragments, sizes)
     groups = Looks(*_colours(sums), sizes, light_axes).group(pairs, crossings, sums, fragments.size)
-    regions = np.append(groups, -1).astype(np.int32).take(fragments)
+    regions = np.append(groups, -1).take(fragments)
     sums = _add_rows(groups, sums)
     count, sizes = len(sums), sums[:, frag.COUNT].copy()
 
