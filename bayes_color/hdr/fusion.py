@@ -12,8 +12,8 @@ from bayes_color.hdr.camera_model import CameraModel
 from bayes_color.hdr.evidence import FOR_THESE_FRAMES, TooLittleEvidence
 from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.ghosts import merge_without_ghosts
-from bayes_color.hdr.merging import merge
-from bayes_color.hdr.survey import Survey, survey
+from bayes_color.hdr.merging import Merge
+from bayes_color.hdr.survey import survey
 from bayes_color.hdr.tables import kernel_frames
 from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
@@ -75,7 +75,12 @@ def fuse_with_report(
     camera.check_bits(bracket.stack)
     stated, bracket = bracket, in_order_of_brightness(bracket)
     was_reordered = bracket is not stated
-    found = survey(bracket, camera)
+    # Most brackets need no correction, so spare cores start to merge during the survey.
+    with Merge(kernel_frames(bracket, camera)) as merge:
+        found = survey(bracket, camera)
+        is_as_stated = not was_reordered and found.confirms(camera)
+        if is_as_stated:
+            merge.finish()
     missing, shake = None, 0.0
     if found.is_shaken:
         bracket, missing, shake = align(bracket, found.reference)
@@ -91,7 +96,12 @@ def fuse_with_report(
     else:
         warnings += describe_contradictions(bracket.names, log_errors)
 
-    radiance, ghost_share = _merge(bracket, camera, found, missing)
+    if not is_as_stated:
+        merge = Merge(kernel_frames(bracket, found.camera, found.noise_scales))
+        merge.finish()
+    ghost_share = _remove_ghosts(merge, found.reference, missing)
+    shape = bracket.frames[0].shape
+    radiance = Radiance(merge.mean.reshape(shape), merge.variance.reshape(shape), camera.id)
     return Fusion(radiance, bracket.exposures, shake, ghost_share, tuple(warnings))
 
 
@@ -102,20 +112,13 @@ def warm_up() -> None:
     fuse(Bracket([frame], 1), CameraModel.srgb())
 
 
-def _merge(
-    bracket: Bracket, camera: CameraModel, found: Survey, missing: np.ndarray | None
-) -> tuple[Radiance, float]:
-    """Merge every pixel, and then with more care those at which the frames disagree."""
-    frames = kernel_frames(bracket, found.camera, found.noise_scales)
-    # One block is large enough to get huge pages, which saves thousands of page faults.
-    mean, variance = np.empty((2, *bracket.frames[0].shape), np.float32)
-    results = mean.reshape(-1), variance.reshape(-1)
-    disputed = merge(frames, *results)
+def _remove_ghosts(merge: Merge, reference: int, missing: np.ndarray | None) -> float:
+    """Merge again where frames disagree or are missing. Returns the share that disagreed."""
     if missing is None:
-        pixels = np.flatnonzero(disputed)
+        pixels = np.flatnonzero(merge.disputed)
         left_out = np.zeros(len(pixels), np.uint64)
     else:
-        pixels = np.flatnonzero(disputed | (missing.ravel() != 0))
+        pixels = np.flatnonzero(merge.disputed | (missing.ravel() != 0))
         left_out = missing.take(pixels)
-    merge_without_ghosts(frames, found.reference, pixels, left_out, *results)
-    return Radiance(mean, variance, camera.id), np.count_nonzero(left_out == 0) / disputed.size
+    merge_without_ghosts(merge.frames, reference, pixels, left_out, merge.mean, merge.variance)
+    return np.count_nonzero(left_out == 0) / merge.disputed.size

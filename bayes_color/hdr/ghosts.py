@@ -8,7 +8,7 @@ pixels at a time and loop along it, which vectorises. Arrays are (frames, 3, run
 import numpy as np
 
 from bayes_color.hdr.tables import Frames
-from bayes_color.hdr.threads import in_slices
+from bayes_color.hdr.threads import SharedJob
 from bayes_color.kernels import inline_kernel, kernel
 
 # With fewer frames a majority means little, and would cut moving things to pieces.
@@ -45,7 +45,7 @@ def merge_without_ghosts(
     def job(start: int, stop: int) -> None:
         _resolve(frames, votes, pixels[start:stop], missing[start:stop], mean, variance)
 
-    in_slices(job, len(pixels), least=2000)
+    SharedJob(job, len(pixels), least=2000).finish()
 
 
 @inline_kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayes_color.hdr.quads import add_product, load_quad, store_quad
 from bayes_color.hdr.tables import Frames
-from bayes_color.hdr.threads import in_slices
+from bayes_color.hdr.threads import SharedJob
 from bayes_color.kernels import inline_kernel, kernel
 
 # Beyond the allowance for each value that is in the table. Noise passes it at 1 pixel in 10,000.
@@ -21,18 +21,27 @@ _RUN = 128
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
 
 
-def merge(frames: Frames, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Fill the flat `mean` and `variance`. Returns, for each pixel, whether the frames disagree."""
-    exposures = frames.exposures
-    shares = _shares_of_bound(exposures)
-    # For each frame: its factors, then the sums of it and all longer frames if they are clipped.
-    factors = np.zeros((len(exposures) + 1, 2, 4), np.float32)
-    factors[:-1, 0] = np.column_stack([exposures, exposures**2, np.ones_like(shares), shares])
-    factors[:-1, 1, 3] = np.cumsum(shares[::-1])[::-1]
-    disputed = np.empty(mean.size // 3, bool)
-    job = functools.partial(_merge_pixels, frames, factors, mean, variance, disputed)
-    in_slices(job, len(disputed), least=20_000)
-    return disputed
+class Merge(SharedJob):
+    """The first pass over a bracket. Its results are ready after `finish`.
+
+    Attributes:
+        mean: flat radiance.
+        variance: its flat variance.
+        disputed: for each pixel, whether the frames disagree.
+    """
+
+    def __init__(self, frames: Frames) -> None:
+        exposures, shares = frames.exposures, _shares_of_bound(frames.exposures)
+        # For each frame: its factors, then the sums of it and all longer frames if they clip.
+        factors = np.zeros((len(exposures) + 1, 2, 4), np.float32)
+        factors[:-1, 0] = np.column_stack([exposures, exposures**2, np.ones_like(shares), shares])
+        factors[:-1, 1, 3] = np.cumsum(shares[::-1])[::-1]
+        size = max(frames.narrow.shape[1], frames.wide.shape[1])
+        # One block is large enough to get huge pages, which saves thousands of page faults.
+        self.mean, self.variance = np.empty((2, size), np.float32)
+        self.frames, self.disputed = frames, np.empty(size // 3, bool)
+        arguments = frames, factors, self.mean, self.variance, self.disputed
+        super().__init__(functools.partial(_merge_pixels, *arguments), size // 3, least=20_000)
 
 
 def _shares_of_bound(exposures: np.ndarray) -> np.ndarray:
@@ -140,12 +149,15 @@ def _finish_run(
         # Noise spreads clipped values below white, so the clip level also cuts off good codes.
         # The first of them counts as far as the other frames put it under white.
         trust = _ONE + (white * share - radiance) * np.sqrt(precision) * np.float32(0.5)
-        gain *= doubt * (trust if trust < _ONE else _ONE)
         is_useful = (trust > _ZERO) & (share > _ZERO) & (precision > _ZERO)
+        # At white itself the code moves the mean but hardly improves it.
+        saving = trust - np.float32(0.4)
+        saving = (saving if saving < _ONE else _ONE) * gain * doubt
+        gain *= doubt * (trust if trust < _ONE else _ONE)
         top = clip + (tops[i] - clip_code) * frames.clip_slope
         radiance += gain * (top * share - radiance) if is_useful else _ZERO
         mean[i] = radiance if radiance > _ZERO else _ZERO
-        variance[i] = doubt * (_ONE - gain) if is_useful else doubt
+        variance[i] = doubt * (_ONE - saving) if is_useful & (saving > _ZERO) else doubt
         unknown = np.int32(unknown | (precision == _ZERO))
     for i in range(mean.size if unknown else 0):
         if variance[i] == _INFINITY:

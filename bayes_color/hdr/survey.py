@@ -40,6 +40,11 @@ class Survey(NamedTuple):
     is_shaken: bool
     contradicts_camera: bool
 
+    def confirms(self, camera: CameraModel) -> bool:
+        """Whether the bracket can be merged as it is, through the model as it is."""
+        is_modelled = self.camera is camera and self.noise_scales == AS_MODELLED
+        return is_modelled and not self.is_shaken and not self.log_errors.any()
+
 
 class _Signals(NamedTuple):
     """(N, 3 pixels) signals in order of exposure, their variances, and which are unclipped."""

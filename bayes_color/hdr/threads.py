@@ -4,6 +4,7 @@ Numba's own `prange` optimises everything that the loop calls twice more, which 
 time that the fusion kernels take to compile.
 """
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,25 +12,38 @@ import cv2
 import numba
 
 
-def in_slices(job: Callable[[int, int], object], size: int, least: int) -> None:
-    """Call job(start, stop), which frees the GIL, on slices of `least` or more of a range."""
-    threads = min(_thread_count(), size // least)
-    if threads < 2:
-        job(0, size)
-        return
-    # More slices than threads, since some parts of a picture take longer.
-    count = min(4 * threads, size // least)
-    slices = iter([(size * i // count, size * (i + 1) // count) for i in range(count)])
+class SharedJob:
+    """job(start, stop), which must free the GIL, over slices of `least` or more of a range.
 
-    def work() -> None:
-        for start, stop in slices:
-            job(start, stop)
+    Any spare threads start at once, and `finish` joins in. Leaving a ``with`` block before that
+    drops the slices that have not begun.
+    """
 
-    with ThreadPoolExecutor(threads - 1) as pool:
-        helpers = [pool.submit(work) for _ in range(threads - 1)]
-        work()
-    for helper in helpers:
-        helper.result()
+    def __init__(self, job: Callable[[int, int], object], size: int, least: int) -> None:
+        threads = max(min(_thread_count(), size // least), 1)
+        # More slices than threads, since some parts of a picture take longer.
+        count = min(6 * threads, size // least) if threads > 1 else 1
+        self._slices = iter([(size * i // count, size * (i + 1) // count) for i in range(count)])
+        self._job, self._pool = job, ThreadPoolExecutor(threads)
+        self._helpers = [self._pool.submit(self._work) for _ in range(threads - 1)]
+
+    def __enter__(self) -> "SharedJob":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        deque(self._slices, maxlen=0)
+        self._pool.shutdown()
+
+    def finish(self) -> None:
+        """Work until every slice is done."""
+        with self:
+            self._work()
+        for helper in self._helpers:
+            helper.result()
+
+    def _work(self) -> None:
+        for start, stop in self._slices:
+            self._job(start, stop)
 
 
 def _thread_count() -> int:
