@@ -1,12 +1,13 @@
 """Each cell's log odds of "something else is here" against "the map's surface, lit somehow"."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from bayes_color.kernels import inline_kernel, kernel
-from bayes_color.materials.cells import COLOUR, brightness, detail, typical
+from bayes_color.materials.cells import COLOUR, brightness, detail, grid_sample, typical
 
 _F = np.float32
 # Variances in log colour. Those of the map's own cells are added to them.
@@ -26,6 +27,8 @@ _BRIGHTNESS_ODDS, _HUE_ODDS = tuple(np.exp(_F([-2, 4]))), tuple(np.exp(_F([-4, 1
 _EDGE_LOG_ODDS = (-1, 5)
 _EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
 _TEXTURE_SLOPE, _TEXTURE_KEPT = 3, 0.5
+_SAMPLE, _FEWEST_CELLS = 3000, 20
+_USUAL_DISTANCE, _HUE_SCALES = 0.5, (0.2, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +66,23 @@ def colour_odds(
     powers[2], powers[3] = lighting.depth - lighting.level, lighting.depth
     np.exp(np.minimum(powers, 10, out=powers), out=powers)
     planes = (cells, seen, mapped, variation, powers, lighting.level, lighting.depth)
-    odds = _odds(*(p.reshape(*p.shape[:-2], -1) for p in planes), lighting.tint, middles[1])
-    return np.log(odds, out=odds).reshape(mapped.shape[1:])
+
+    def run(planes: Iterable[np.ndarray], scales: np.ndarray) -> np.ndarray:
+        flat = (plane.reshape(*plane.shape[:-2], -1) for plane in planes)
+        return _odds(*flat, lighting.tint, middles[1], scales)
+
+    _, distances, shade = run((grid_sample(p, _SAMPLE) for p in planes), np.ones(2, np.float32))
+    odds = run(planes, _hue_scales(distances, shade))[0]
+    return np.log(odds).reshape(mapped.shape[1:])
+
+
+def _hue_scales(distances: np.ndarray, shade: np.ndarray) -> np.ndarray:
+    """Factors on the variance of hue, lit and in shadow, by how well most of this frame fits."""
+    scales = [
+        np.median(distances[own]) / _USUAL_DISTANCE if own.sum() >= _FEWEST_CELLS else 1
+        for own in (shade < 0.5, shade >= 0.5)
+    ]
+    return np.clip(scales, *_HUE_SCALES).astype(np.float32)
 
 
 def structure_odds(
@@ -116,8 +134,10 @@ def _odds(
     depths: np.ndarray,
     tint: np.ndarray,
     middle: float,
+    scales: np.ndarray,
 ) -> np.ndarray:
-    odds = np.empty(len(levels), np.float32)
+    """(3, N): the odds, the squared Mahalanobis distance of the hue, and the shade."""
+    out, lit_scale, shadow_scale = np.empty((3, len(levels)), np.float32), scales[0], scales[1]
     tint_warmth, tint_green = _hue(tint[0], tint[1], tint[2])
     zero, one, third = _F(0), _F(1), _F(1 / 3)
     for i in range(len(levels)):
@@ -139,8 +159,9 @@ def _odds(
 
         noise = _clamp((cells[3, i] + cells[4, i] + cells[5, i]) * third, zero, one)
         veils = powers[0, i] * powers[0, i] + powers[1, i] * powers[1, i]
-        hue_spread = variation[1, i] + noise + veils + _HUE
-        warmth_spread = hue_spread + _WARMTH + _TINT_DOUBT * tint_warmth * tint_warmth
+        scale = lit_scale + _clamp(shade, zero, one) * (shadow_scale - lit_scale)
+        hue_spread = variation[1, i] + noise + scale * (veils + _HUE)
+        warmth_spread = hue_spread + scale * (_WARMTH + _TINT_DOUBT * tint_warmth * tint_warmth)
         warmth, greenness = _hue(red - mapped[0, i], green - mapped[1, i], blue - mapped[2, i])
         warmth, greenness = warmth - shade * tint_warmth, greenness - shade * tint_green
         warmer = _WARMER + _WARMER_IF_BRIGHTER * above
@@ -155,5 +176,6 @@ def _odds(
         any_hue = _F(0.7) * _falloff(vivid / grey) / grey
         any_hue += _F(0.3) * _falloff(vivid / coloured) / coloured
         by_hue = _clamp(any_hue * width / (root * root), _HUE_ODDS[0], _HUE_ODDS[1])
-        odds[i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
-    return odds
+        out[0, i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
+        out[1, i], out[2, i] = distance, shade
+    return out
