@@ -76,9 +76,10 @@ def test_measures_agree_with_scikit_learn_on_recognize_s_images(work, cli, evalu
             true = pixels(work / "truth" / folder, bags, words[folder], axis)
             given = pixels(work / "out" / kind, bags, ours[kind], axis)
             true, given = (codes[true != len(axis) - 1] for codes in (true, given))
-            known = {"labels": [axis.index(n) for n in summary["classes"]], "zero_division": 0}
+            labels = [axis.index(n) for n in summary["classes"]]
+            known = {"labels": labels, "average": None, "zero_division": 0}
             precision, recall, *_ = sk.precision_recall_fscore_support(true, given, **known)
-            iou = sk.jaccard_score(true, given, average=None, **known)
+            iou = sk.jaccard_score(true, given, **known)
             for key, theirs in {"iou": iou, "precision": precision, "error": 1 - recall}.items():
                 assert [c[key] or 0 for c in summary["classes"].values()] == pytest.approx(theirs)
             assert run[error] == pytest.approx(1 - recall.mean())
@@ -101,8 +102,9 @@ def test_workers_give_the_same_measures_and_survive_bad_bags(work, evaluate, wri
     runs = [evaluate("bags", "--truth", "truth", *day.models, "-j", n, status=1) for n in (1, 2)]
     failures = {run["name"]: run["failure"] for run in runs[1]["recordings"] if run["failure"]}
     assert set(failures) == {"broken", "garbled"} and "not an MCAP" in failures["broken"]
-    for key in ("materials", "lights", "objects", "detection", "frames"):
-        assert runs[0]["pooled"][key] == runs[1]["pooled"][key]
+    # A process that compiles a kernel may round differently from one that loads it.
+    for key in ("scored_frames", "error", "unknown_error", "shadow_error", "confidence"):
+        assert runs[0]["pooled"][key] == pytest.approx(runs[1]["pooled"][key], abs=1e-3)
     assert len((work / "report/frames.jsonl").read_text().splitlines()) == 6
 
 
