@@ -13,7 +13,8 @@ from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.channels import fit_channel_shifts
 from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.matches import match_histograms, match_pixels
-from bayes_color.hdr.noise import fit_noise, measure_crosstalk
+from bayes_color.hdr.noise import fit_noise
+from bayes_color.hdr.outliers import fit_outliers
 from bayes_color.hdr.response import fit_response
 from bayes_color.hdr.samples import Samples, pixels_of_every_brightness, take_samples
 from bayes_color.hdr.survey import survey
@@ -85,7 +86,7 @@ def fit_camera(
     for listed, bracket, seen in zip(as_listed, brackets, shown, strict=True):
         errors = np.log(seen[np.argsort(bracket.order)] / listed.exposures)
         warnings += describe_contradictions(bracket.names, anchor(errors, np.ones(len(bracket))))
-    return camera.replace(crosstalk=measure_crosstalk(samples, camera)), warnings
+    return fit_outliers(samples, camera), warnings
 
 
 def _choose(brackets: Sequence[Bracket]) -> list[Bracket]:

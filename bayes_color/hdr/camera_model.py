@@ -46,6 +46,7 @@ class CameraModel(pydantic.BaseModel):
         read_noise: the variance added before the amplifier.
         code_noise: the variance added after the response, in levels squared.
         crosstalk: how many times larger a channel's variance is in fusion when another is clipped.
+        tolerance: how many times the variance fusion allows before it suspects a ghost.
         noise_factors: for red, green and blue, what the camera's processing does to the variance,
             at the levels of `factor_levels`.
         channel_shifts: for red, green and blue, what is added to a level before the response is
@@ -65,6 +66,7 @@ class CameraModel(pydantic.BaseModel):
     read_noise: Variance
     code_noise: Variance
     crosstalk: float = pydantic.Field(default=1.0, ge=1, le=1e4)
+    tolerance: float = pydantic.Field(default=1.0, ge=1, le=1e4)
     noise_factors: tuple[Factors, Factors, Factors] = ((1.0,), (1.0,), (1.0,))
     channel_shifts: tuple[Shifts, Shifts, Shifts] = ((0.0,), (0.0,), (0.0,))
     response: tuple[Annotated[float, pydantic.Field(ge=-1e4, le=1e4)], ...] = pydantic.Field(

@@ -69,7 +69,8 @@ def _look_up(
     weights: np.ndarray,
 ) -> None:
     narrow, wide = frames.narrow, frames.wide
-    clip, discount = frames.clip, _ONE / frames.crosstalk
+    clip, usual = frames.clip, _ONE / frames.tolerance
+    discount = usual / frames.crosstalk
     for k in range(frames.order.size):
         row, table = np.uint64(frames.order[k]), frames.table_numbers[k]
         for c in range(3):
@@ -87,7 +88,7 @@ def _look_up(
                     | (signals[k, 1, i] >= clip)
                     | (signals[k, 2, i] >= clip)
                 )
-                factor = discount if is_beside & (signals[k, c, i] < clip) else _ONE
+                factor = discount if is_beside & (signals[k, c, i] < clip) else usual
                 weights[k, c, i] *= _ZERO if missing[i] & bit else factor
 
 
@@ -201,7 +202,7 @@ def _average(frames: Frames, signals: np.ndarray, weights: np.ndarray, work: np.
             is_known, scale = precisions[c, i] > _ZERO, _ONE / precisions[c, i]
             radiance = totals[c, i] * scale if is_known else best[c, i]
             best[c, i] = radiance if radiance > _ZERO else _ZERO
-            doubt = squares[c, i] / precisions[c, i] * scale + spreads[c, i]
+            doubt = squares[c, i] / precisions[c, i] * scale / frames.tolerance + spreads[c, i]
             doubts[c, i] = doubt if is_known else _INFINITY
 
 

@@ -177,6 +177,7 @@ def _merge_pixels(
     # The last row is scratch space.
     indices = np.zeros((frames.order.size + 1, 3 * _RUN), np.uint32)
     work = np.empty((6, 3 * _RUN), np.float32)
+    limit = _MOST_MISFIT * frames.tolerance
     tops, misfits, sums = work[0], work[1], work.reshape(-1)[6 * _RUN :]
     for first in range(start, stop, _RUN):
         marks = disputed[first : min(first + _RUN, stop)]
@@ -188,4 +189,4 @@ def _merge_pixels(
         _sum_run(frames.terms, factors, count, indices, sums)
         _finish_run(frames, sums, tops, misfits, mean[at : at + size], variance[at : at + size])
         for i in range(marks.size):
-            marks[i] = misfits[3 * i] + misfits[3 * i + 1] + misfits[3 * i + 2] > _MOST_MISFIT
+            marks[i] = misfits[3 * i] + misfits[3 * i + 1] + misfits[3 * i + 2] > limit

@@ -101,22 +101,6 @@ def _minimise(
     return unknowns
 
 
-def measure_crosstalk(samples: Sequence[Samples], camera: CameraModel) -> float:
-    """How much a clipped channel disturbs the others, through the camera's colour processing."""
-    residuals = [np.empty(0)]
-    for bracket in samples:
-        for a, b in bracket.pairs():
-            pair = compare_frames(bracket, a, b, camera)
-            beside_clipped = pair.unclipped & ~pair.unclipped.all(axis=0)
-            beside_clipped &= pair.high < 0.95 * camera.clip_level
-            residuals.append((pair.difference / np.sqrt(pair.variance))[beside_clipped])
-    squares = np.concatenate(residuals) ** 2
-    # The damage is to some colours only, so a median would miss it. The largest are moving objects.
-    squares = squares[squares < 64]
-    variance = squares.mean() if len(squares) > 100 else 1
-    return round(float(variance), 2) if variance > 2 else 1.0
-
-
 def _prior() -> np.ndarray:
     """The precision of the unknowns: factors are near 1, smooth, and alike in the channels."""
     # The darkest factors lie closer together than noise can tell apart.

@@ -104,6 +104,7 @@ class Frames(NamedTuple):
         clip_slope: its rise for each code, up to white.
         white: the signal of the white level.
         crosstalk: how much a clipped channel multiplies the variance of the other two.
+        tolerance: how many times the variance is allowed before a ghost is suspected.
     """
 
     narrow: np.ndarray
@@ -121,6 +122,7 @@ class Frames(NamedTuple):
     clip_slope: np.float32
     white: np.float32
     crosstalk: np.float32
+    tolerance: np.float32
 
 
 def kernel_frames(
@@ -150,12 +152,20 @@ def _kernel_tables(
     weights = np.array([tables.weights for tables in by_gain])
     weights /= np.interp(levels, NOISE_LEVELS, noise_scales)
     terms = np.zeros((len(gains), 2, len(levels), 4, 4), np.float32)
-    for term, values in enumerate((weights * signals, weights, weights * signals**2 - _ALLOWANCE)):
+    squares = weights * signals**2 - _ALLOWANCE * camera.tolerance
+    for term, values in enumerate((weights * signals, weights, squares)):
         terms[:, 0, :, :3, term] = values.transpose(0, 2, 1)
     terms[:, 1] = terms[:, 0] / np.float32(camera.crosstalk)
     terms[:, :, clip_code:] = 0, 0, 0, 1
     # Calibration sees nothing above the clip level, so the slope is taken from below it.
     slope = (clip - camera.signal(levels[clip_code] - 12)) / 12
     white = clip + slope * max(camera.white_level - levels[clip_code], 0)
-    numbers = clip, 1 / weights[..., clip_code].min(), slope * levels[1], white, camera.crosstalk
+    numbers = (
+        clip,
+        1 / weights[..., clip_code].min(),
+        slope * levels[1],
+        white,
+        camera.crosstalk,
+        camera.tolerance,
+    )
     return signals, weights, terms, clip_code, *map(np.float32, numbers)
