@@ -111,7 +111,7 @@ def compare_frames(samples: Samples, a: int, b: int, camera: CameraModel) -> Com
     """Compare frames a and b through a camera model."""
     ratio = samples.exposures[b] / samples.exposures[a]
     (first, first_weight), (second, second_weight) = (
-        _signals_and_weights(samples, i, camera) for i in (a, b)
+        signals_and_weights(samples, i, camera) for i in (a, b)
     )
     signal = (first * first_weight + ratio * second * second_weight) / (
         first_weight + ratio**2 * second_weight
@@ -127,7 +127,7 @@ def compare_frames(samples: Samples, a: int, b: int, camera: CameraModel) -> Com
     )
 
 
-def _signals_and_weights(
+def signals_and_weights(
     samples: Samples, frame: int, camera: CameraModel
 ) -> tuple[np.ndarray, np.ndarray]:
     """One frame's signals and their weights, each (3, pixels)."""

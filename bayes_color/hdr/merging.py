@@ -11,12 +11,10 @@ import functools
 import numpy as np
 
 from bayes_color.hdr.quads import add_product, load_quad, store_quad
-from bayes_color.hdr.tables import Frames
+from bayes_color.hdr.tables import ALLOWANCE_FOR_PIXEL, Frames
 from bayes_color.hdr.threads import SharedJob
 from bayes_color.kernels import inline_kernel, kernel
 
-# Beyond the allowance for each value that is in the table. Noise passes it at 1 pixel in 10,000.
-_MOST_MISFIT = np.float32(18)
 _RUN = 128
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
 
@@ -177,7 +175,7 @@ def _merge_pixels(
     # The last row is scratch space.
     indices = np.zeros((frames.order.size + 1, 3 * _RUN), np.uint32)
     work = np.empty((6, 3 * _RUN), np.float32)
-    limit = _MOST_MISFIT * frames.tolerance
+    limit = np.float32(ALLOWANCE_FOR_PIXEL) * frames.tolerance
     tops, misfits, sums = work[0], work[1], work.reshape(-1)[6 * _RUN :]
     for first in range(start, stop, _RUN):
         marks = disputed[first : min(first + _RUN, stop)]

@@ -12,8 +12,8 @@ from bayes_color.hdr.camera_model import LEVELS, CameraModel, by_depth, code_lev
 NOISE_LEVELS = factor_levels(13)[1::2]
 """The middles of the bands in which a bracket's noise is compared with the model's."""
 AS_MODELLED = (1.0,) * len(NOISE_LEVELS)
-# How much of a chi-square each value may add before the frames are taken to disagree.
-_ALLOWANCE = 1.5
+ALLOWANCE_FOR_VALUE, ALLOWANCE_FOR_PIXEL = 1.5, 18.0
+"""The chi-square at which frames disagree. Gaussian noise passes it at 1 pixel in 10,000."""
 
 
 class CodeTables(NamedTuple):
@@ -152,7 +152,7 @@ def _kernel_tables(
     weights = np.array([tables.weights for tables in by_gain])
     weights /= np.interp(levels, NOISE_LEVELS, noise_scales)
     terms = np.zeros((len(gains), 2, len(levels), 4, 4), np.float32)
-    squares = weights * signals**2 - _ALLOWANCE * camera.tolerance
+    squares = weights * signals**2 - ALLOWANCE_FOR_VALUE * camera.tolerance
     for term, values in enumerate((weights * signals, weights, squares)):
         terms[:, 0, :, :3, term] = values.transpose(0, 2, 1)
     terms[:, 1] = terms[:, 0] / np.float32(camera.crosstalk)
