@@ -1,7 +1,7 @@
 """The simulated rig with measured spectra, and frames that one material fills."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,14 +27,16 @@ CAMERA = SENSOR.camera_model()
 FORCED = MaterialOptions(detect_unknown=False)
 CROP = 64
 MID_GREY = 0.18
+BRACKETS, METERED = "Brackets", "One exposure"
+STOPS = {METERED: 0, "Two stops over": 2, "Four stops under": -4}
 
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """A moment as a fused bracket and as one automatic exposure."""
+    """A moment as a fused bracket and as single exposures, by the names of `STOPS`."""
 
     frame: LabelledFrame
-    photo: np.ndarray
+    photos: dict[str, np.ndarray]
     cars: np.ndarray
     marks: np.ndarray
 
@@ -51,37 +53,35 @@ def shots() -> tuple[list[Shot], list[Shot]]:
         view = site.render(moment.hour, moment.day, overcast=moment.overcast, objects=False)
         radiance = fuse(take_bracket(view.irradiance, SENSOR, rng), CAMERA)
         truth = (view.materials, view.lights) if labels is None else (labels,)
-        photo = SENSOR.expose(view.irradiance, MID_GREY / view.irradiance.mean(), rng=rng)
+        seconds = MID_GREY / view.irradiance.mean()
+        photos = {
+            k: SENSOR.expose(view.irradiance, seconds * 2.0**n, rng=rng) for k, n in STOPS.items()
+        }
         return Shot(
-            LabelledFrame(moment.name, radiance, *truth), photo, view.materials != empty, marks
+            LabelledFrame(moment.name, radiance, *truth), photos, view.materials != empty, marks
         )
 
     patches = site.training_patches()
     return [shoot(m, patches) for m in TRAINING_MOMENTS], [shoot(m) for m in TEST_MOMENTS]
 
 
-def without_variance(radiance: Radiance) -> Radiance:
+def radiance_of(shot: Shot, source: str, has_variance: bool) -> Radiance:
+    radiance = CAMERA.linearize(shot.photos[source]) if source in STOPS else shot.frame.radiance
+    if has_variance:
+        return radiance
     return replace(radiance, variance=np.zeros_like(radiance.variance))
 
 
-INPUTS: dict[str, Callable[[Shot], Radiance]] = {
-    "Brackets": lambda shot: shot.frame.radiance,
-    "Brackets, no variance": lambda shot: without_variance(shot.frame.radiance),
-    "One exposure": lambda shot: CAMERA.linearize(shot.photo),
-    "One exposure, no variance": lambda shot: without_variance(CAMERA.linearize(shot.photo)),
-}
-
-
 @functools.cache
-def rig_scene(name: str, use_site_map: bool = True) -> SceneModel:
-    frames = [replace(shot.frame, radiance=INPUTS[name](shot)) for shot in shots()[0]]
-    return train(frames, MATERIALS, CAMERA, use_site_map=use_site_map)[0]
+def rig_scene(source: str, has_variance: bool) -> SceneModel:
+    frames = [replace(s.frame, radiance=radiance_of(s, source, has_variance)) for s in shots()[0]]
+    return train(frames, MATERIALS, CAMERA)[0]
 
 
-def rig_row(name: str, use_site_map: bool = True) -> tuple:
-    scene, scores, cars, marks = rig_scene(name, use_site_map), Scores(), [], []
+def rig_row(source: str, has_variance: bool) -> tuple:
+    scene, scores, cars, marks = rig_scene(source, has_variance), Scores(), [], []
     for shot in shots()[1]:
-        radiance = INPUTS[name](shot)
+        radiance = radiance_of(shot, source, has_variance)
         found, forced = classify(scene, radiance), classify(scene, radiance, FORCED).materials
         scores.add(
             shot.frame, forced, found.materials, found.confidence, found.lights, scene.lights
@@ -89,13 +89,14 @@ def rig_row(name: str, use_site_map: bool = True) -> tuple:
         cars.append(found.materials[shot.cars] == UNKNOWN)
         marks.append(found.materials[shot.marks] == UNKNOWN)
     flagged = (100 * np.concatenate(pixels).mean() for pixels in (cars, marks))
-    return name + ", no site map" * (not use_site_map), *scores.row(), *flagged
+    return source + ", no variance" * (not has_variance), *scores.row(), *flagged
 
 
 def rig_table() -> None:
     def rows() -> Iterator[tuple]:
-        yield from (rig_row(name, has_map) for has_map in (True, False) for name in INPUTS)
-        training, test = ([(s.photo, s.frame.labels) for s in part] for part in shots())
+        for source in (BRACKETS, *STOPS):
+            yield from (rig_row(source, has_variance) for has_variance in (True, False))
+        training, test = ([(s.photos[METERED], s.frame.labels) for s in part] for part in shots())
         for name, kind in PEERS.items():
             errors = vars(best_errors(kind, training, [test])[0]).values()
             yield f"Peer on one exposure: {name}", *map(percent, errors), *[""] * 4
@@ -123,7 +124,10 @@ def crop_errors(scene: SceneModel, frames: Sequence[LabelledFrame]) -> tuple:
 
 def crop_table() -> None:
     def rows() -> Iterator[tuple]:
-        yield "Simulated rig", *crop_errors(rig_scene("Brackets"), [s.frame for s in shots()[1]])
+        yield (
+            "Simulated rig",
+            *crop_errors(rig_scene(BRACKETS, True), [s.frame for s in shots()[1]]),
+        )
         training, test = (Dataset(REAL_DATA / "street" / part) for part in ("train", "test"))
         yield (
             "street/test",

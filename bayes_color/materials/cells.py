@@ -3,12 +3,14 @@
 Cells are a (planes, h, w) float32 array, whose planes are named below.
 """
 
+import functools
 import math
 
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel, parallel_kernel, prange
+from bayes_color.hdr.threads import SharedJob
+from bayes_color.kernels import kernel
 from bayes_color.radiance import Radiance
 
 COLOUR = slice(0, 3)
@@ -22,6 +24,7 @@ PLANES = 9
 
 _SMALL_FRAME = 40_000
 _MOST_CELLS = 250_000
+_PIXELS_WORTH_A_THREAD = 100_000
 _SMOOTHEST = 0.004
 _FAINTEST_EDGE = 0.1
 _STRAIGHT_CELLS = 25
@@ -38,7 +41,9 @@ def observe(radiance: Radiance, size: int) -> np.ndarray:
     """The cells of a frame."""
     height, width = radiance.shape
     cells = np.empty((PLANES, -(-height // size), -(-width // size)), np.float32)
-    _pool(radiance.mean.reshape(height, -1), radiance.variance.reshape(height, -1), size, cells)
+    rows = radiance.mean.reshape(height, -1), radiance.variance.reshape(height, -1)
+    least = 1 + _PIXELS_WORTH_A_THREAD // (width * size)
+    SharedJob(functools.partial(_pool, *rows, size, cells), cells.shape[1], least).finish()
     np.log(cells[COLOUR], out=cells[COLOUR])
     level = brightness(cells)
     cells[ROUGHNESS], cells[STRAIGHTNESS] = roughness(level), straightness(level)
@@ -124,13 +129,15 @@ def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: i
     return pixels
 
 
-@parallel_kernel
-def _pool(mean: np.ndarray, variance: np.ndarray, size: int, cells: np.ndarray) -> None:
+@kernel
+def _pool(
+    mean: np.ndarray, variance: np.ndarray, size: int, cells: np.ndarray, top: int, bottom: int
+) -> None:
     """Write each cell's linear colour and relative variance. Rows hold interleaved RGB."""
     height, length = mean.shape
     width = cells.shape[2]
     zero, one, largest = np.float32(0), np.float32(1), np.float32(1e15)
-    for y in prange(cells.shape[1]):
+    for y in range(top, bottom):
         columns = np.zeros((3, width * size * 3), np.float32)
         for row in range(y * size, min(y * size + size, height)):
             for i in range(length):

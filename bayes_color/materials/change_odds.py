@@ -160,6 +160,8 @@ def _odds(
         noise = _clamp((cells[3, i] + cells[4, i] + cells[5, i]) * third, zero, one)
         veils = powers[0, i] * powers[0, i] + powers[1, i] * powers[1, i]
         scale = lit_scale + _clamp(shade, zero, one) * (shadow_scale - lit_scale)
+        # The frame's fit says nothing of a light that falls only here.
+        scale += _clamp(above + above, zero, one) * _clamp(one - scale, zero, one)
         hue_spread = variation[1, i] + noise + scale * (veils + _HUE)
         warmth_spread = hue_spread + scale * (_WARMTH + _TINT_DOUBT * tint_warmth * tint_warmth)
         warmth, greenness = _hue(red - mapped[0, i], green - mapped[1, i], blue - mapped[2, i])

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from bayes_color.hdr.threads import SharedJob
 from bayes_color.materials.cells import COLOUR
 from bayes_color.materials.hypotheses import Hypotheses, hypotheses
 from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
@@ -25,6 +26,7 @@ LIGHT_DEGREES = 4
 _FAINTEST_SHADOW = -0.5
 _SHADOW_SHARES = (0.03, 0.9)
 _CHART_MATERIALS = 4
+_SCORES_WORTH_A_THREAD = 200_000
 # How many guesses each iteration improves: from the chart, then the best one in every class.
 _GUESSES_KEPT, _CLASSES_KEPT = (4, 2), (3, 2, 1)
 
@@ -259,5 +261,7 @@ def posterior(
         cv2.resize(windows, (width, height), enlarged)
     table = hypotheses(modes, light.parameters, light.shadow).table
     out = np.empty((len(priors) + 1, height, width), np.float32)
-    score_cells(cells, gains, table, np.ascontiguousarray(priors, np.float32), out)
+    priors = np.ascontiguousarray(priors, np.float32)
+    job = functools.partial(score_cells, cells, gains, table, priors, out)
+    SharedJob(job, height, least=1 + _SCORES_WORTH_A_THREAD // (width * len(table))).finish()
     return out[:-1], out[-1]

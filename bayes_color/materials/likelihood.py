@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from bayes_color.kernels import inline_kernel, kernel, parallel_kernel, prange
+from bayes_color.kernels import inline_kernel, kernel
 from bayes_color.materials.cells import ROUGHNESS, SHADING, STRAIGHTNESS
 from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 
@@ -74,7 +74,7 @@ def _survival(squashed: float) -> float:
     return _F(0.25) * (_F(1) - squashed) * (_F(1) - squashed) * (_F(2) + squashed) + _F(1e-9)
 
 
-@kernel
+@inline_kernel
 def _densities(
     cells: np.ndarray, gains: np.ndarray, y: int, table: np.ndarray, out: np.ndarray
 ) -> None:
@@ -104,11 +104,17 @@ def _densities(
                 out[h, x] *= _survival(_excess(cells, y, x, normal, gain))
 
 
-@parallel_kernel
+@kernel
 def score_cells(
-    cells: np.ndarray, gains: np.ndarray, table: np.ndarray, priors: np.ndarray, out: np.ndarray
+    cells: np.ndarray,
+    gains: np.ndarray,
+    table: np.ndarray,
+    priors: np.ndarray,
+    out: np.ndarray,
+    top: int,
+    bottom: int,
 ) -> None:
-    """The posterior of every cell.
+    """The posterior of every cell in the rows from `top` to before `bottom`.
 
     Args:
         cells: (planes, h, w).
@@ -118,8 +124,8 @@ def score_cells(
         out: (labels + 1, h, w): p(o|colour), then the expected shade.
     """
     labels, width = len(priors), cells.shape[2]
-    for y in prange(cells.shape[1]):
-        densities = np.empty((len(table), width), np.float32)
+    densities = np.empty((len(table), width), np.float32)
+    for y in range(top, bottom):
         _densities(cells, gains, y, table, densities)
         sums = np.zeros((labels + 2, width), np.float32)
         for h in range(len(table)):
