@@ -1,5 +1,7 @@
 """Regions that the scene model does not know, as detections."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -38,22 +40,27 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
     for index, outline in enumerate(outlines[0]):
         x, y, width, height = box = cv2.boundingRect(outline)
         if outlines[1][0, index, 3] < 0 and width * height >= _SMALLEST_AREA * mask.size:
-            piece = mask[y : y + height, x : x + width].copy()
-            cv2.floodFill(piece, None, (outline[0, 0] - (x, y)).tolist(), 2, flags=8)
-            piece = (piece == 2).view(np.uint8)
-            shapes.append((cv2.moments(piece, binaryImage=True), box, piece))
-    shapes = [shape for shape in shapes if shape[0]["m00"] >= _SMALLEST_AREA * mask.size]
-    shapes.sort(key=lambda shape: -shape[0]["m00"])
+            piece = np.zeros((height, width), np.uint8)
+            cv2.drawContours(piece, outlines[0], index, 1, cv2.FILLED, 8, outlines[1], 1, (-x, -y))
+            shapes.append((cv2.countNonZero(piece), box, piece))
+    shapes = [
+        (area, box, piece)
+        for area, box, piece in shapes
+        if area >= _SMALLEST_AREA * mask.size
+        and not any(_is_scrap_of(thing, area, box, reach=4 * radius) for thing in known)
+    ]
+    shapes.sort(key=lambda shape: -shape[0])
 
     detections = []
-    for order, (moments, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
+    for order, (area, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
         x, y, width, height = box
         window = np.s_[y : y + height, x : x + width]
         # Where the material label is a known one, the rest of its probability is the unknown's.
         confidence = labels.confidence[window]
-        doubt = np.where(labels.materials[window] == UNKNOWN, confidence, ~confidence)
+        doubt = confidence ^ (labels.materials[window] != UNKNOWN).view(np.uint8) * np.uint8(255)
         point = cv2.minMaxLoc(doubt, piece)[3]
-        area = moments["m00"]
+        counts = (piece.sum(axis, np.uint32) for axis in (0, 1))
+        across, down = (float(count @ np.arange(len(count)) / area) for count in counts)
         detections.append(
             Detection(
                 name=NAME,
@@ -61,10 +68,16 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
                 probability=cv2.mean(doubt, piece)[0] / 255,
                 runners_up=(),
                 box=box,
-                centroid=(x + moments["m10"] / area, y + moments["m01"] / area),
-                area=int(area),
+                centroid=(x + across, y + down),
+                area=area,
                 attention_point=(x + point[0], y + point[1]),
                 order=order,
             )
         )
     return detections
+
+
+def _is_scrap_of(thing: Detection, area: int, box: Sequence[int], reach: int) -> bool:
+    """A sliver against a known object is its dark side or the foot of its shadow."""
+    gaps = (max(box[i] - sum(thing.box[i::2]), thing.box[i] - sum(box[i::2])) for i in (0, 1))
+    return area < thing.area and min(box[2:]) <= 2 * reach and max(gaps) <= reach

@@ -19,7 +19,7 @@ from bayes_color.materials.cells import (
     observe,
 )
 from bayes_color.materials.hypotheses import hypotheses
-from bayes_color.materials.illumination import SHADOW_COST, LightProblem, posterior
+from bayes_color.materials.illumination import LightProblem, posterior
 from bayes_color.materials.likelihood import normal_equations, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, SUN, LightClasses, Reflectances
 from bayes_color.materials.training.basis import choose_count, factorise
@@ -261,7 +261,6 @@ def test_the_objective_is_the_stated_log_posterior(rig):
         return (
             problem.independent * fit
             + np.log(lights.weight[guess.light])
-            - SHADOW_COST * (guess.shadow > 0)
             + sum(
                 stats.multivariate_t(lights.mean[w], lights.covariance[w], df=4).logpdf(v)
                 for w, v in vectors
