@@ -1,6 +1,6 @@
 """Material, unknown and light errors on real and simulated sites, beside the peers.
 
-Arguments choose among the parts: ours, peers, rig and crops. The peers take five minutes.
+Arguments choose among the parts: ours, peers, rig, variance and crops. The peers take five minutes.
 """
 
 import contextlib
@@ -9,17 +9,22 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from harness import REAL_DATA, has_real_data, print_table
 from materials_scores import Scores, percent
-from materials_simulated import crop_table, rig_table
+from materials_simulated import FORCED, crop_table, rig_table, without_variance
 from peers import PEERS, best_errors, labelled_photos
 
 from bayes_color.cli.main import app
+from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
+from bayes_color.labels import LabelledFrame
+from bayes_color.materials import classify
+from bayes_color.materials.training import train
 
 SITES = {"carpark": ["test"], "chamonix": ["test"], "street": ["test", "dusk"]}
 
@@ -62,6 +67,20 @@ def peers() -> Iterator[tuple]:
                 yield f"{site}/{test}", name, *map(percent, vars(errors).values())
 
 
+def no_variance() -> Iterator[tuple]:
+    def frames(part: str) -> list[LabelledFrame]:
+        dataset = Dataset(REAL_DATA / "street" / part)
+        return [replace(frame, radiance=without_variance(frame.radiance)) for frame in dataset]
+
+    training = Dataset(REAL_DATA / "street" / "train")
+    scene, _ = train(frames("train"), training.classes, training.camera)
+    for test in SITES["street"]:
+        confusion = Confusion()
+        for frame in frames(test):
+            confusion.add(frame.labels, classify(scene, frame.radiance, FORCED).materials)
+        yield f"street/{test}", percent(confusion.error())
+
+
 def main(parts: list[str]) -> None:
     if "ours" in parts:
         with tempfile.TemporaryDirectory() as folder:
@@ -72,9 +91,11 @@ def main(parts: list[str]) -> None:
         )
     if "rig" in parts:
         rig_table()
+    if "variance" in parts:
+        print_table("Material error with no variance (%)", ["Set", "Error"], no_variance())
     if "crops" in parts:
         crop_table()
 
 
 if __name__ == "__main__" and has_real_data("materials"):
-    main(sys.argv[1:] or ["ours", "peers", "rig", "crops"])
+    main(sys.argv[1:] or ["ours", "peers", "rig", "variance", "crops"])

@@ -65,11 +65,14 @@ def shots() -> tuple[list[Shot], list[Shot]]:
     return [shoot(m, patches) for m in TRAINING_MOMENTS], [shoot(m) for m in TEST_MOMENTS]
 
 
+def without_variance(radiance: Radiance) -> Radiance:
+    """As if every value were exact, clipped ones included."""
+    return replace(radiance, variance=np.zeros_like(radiance.variance))
+
+
 def radiance_of(shot: Shot, source: str, has_variance: bool) -> Radiance:
     radiance = CAMERA.linearize(shot.photos[source]) if source in STOPS else shot.frame.radiance
-    if has_variance:
-        return radiance
-    return replace(radiance, variance=np.zeros_like(radiance.variance))
+    return radiance if has_variance else without_variance(radiance)
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pydantic
@@ -130,7 +130,7 @@ def _read(path: str | Path) -> tuple[Any, dict[str, np.ndarray]]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     try:
-        with file, np.lib.npyio.NpzFile(file) as archive:
+        with file, np.lib.npyio.NpzFile(cast(Any, file)) as archive:
             if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
                 raise ValueError("it unpacks to more than 1 GiB")
             stored = dict(archive)

@@ -43,10 +43,10 @@ def adapt_site_map(
     usable = (found.shade < 0.25) & np.isfinite(cells[NOISE]).all(axis=0)
     seen = np.concatenate([cells[COLOUR] - lit, materials, [found.changed, usable]])
     *planes, changed, usable = shifted(seen, -shift, site.hidden.shape)
-    is_changed, rate = changed > 0.5, np.float32(rate)
-    hidden = site.hidden + rate * (is_changed - site.hidden)
+    is_changed, step = changed > 0.5, np.float32(rate)
+    hidden = site.hidden + step * (is_changed - site.hidden)
     # A blend of a car and its bay would be neither, and would leave a ghost when the car goes.
-    weight = np.where(is_changed, hidden > _LASTING, rate) * (usable > 0.99)
+    weight = np.where(is_changed, hidden > _LASTING, step) * (usable > 0.99)
     old = np.concatenate([site.colour, site.materials])
     new = old + weight * (np.array(planes) - old)
     return replace(scene, site_map=SiteMap(new[:3], site.variation, new[3:], hidden * (weight < 1)))

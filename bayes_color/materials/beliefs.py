@@ -73,7 +73,7 @@ def believe(
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
     sample = grid_sample(cells, _SAMPLE)
     colour = cv2.resize(
-        np.dstack(grid_sample(cells[COLOUR], _CUT_SAMPLE)),
+        np.moveaxis(grid_sample(cells[COLOUR], _CUT_SAMPLE), 0, 2),
         _CUT_BLOCKS,
         interpolation=cv2.INTER_AREA,
     )

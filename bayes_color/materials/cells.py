@@ -1,4 +1,4 @@
-"""A frame as a grid of cells, each a few pixels, in log colour; and the way back to pixels.
+"""A frame as a grid of cells, each a few pixels, in log colour.
 
 Cells are a (planes, h, w) float32 array, whose planes are named below.
 """
@@ -111,24 +111,6 @@ def cell_labels(labels: np.ndarray, size: int) -> np.ndarray:
     return labels[rows[:, None], columns]
 
 
-def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: int) -> np.ndarray:
-    """Enlarge (N, h, w) uint8 images, of which the first two are labels, to (N, H, W).
-
-    Where labels meet, each pixel takes the values of the nearby cell that it resembles most.
-    """
-    height, width = radiance.shape
-    pixels = np.empty((len(images), height, width), np.uint8)
-    for image, enlarged in zip(images, pixels, strict=True):
-        wide = cv2.resize(image, None, fx=size, fy=1, interpolation=cv2.INTER_NEAREST)
-        for row in range(size):
-            enlarged[row::size] = wide[: len(enlarged[row::size]), :width]
-    if size > 1:
-        square = np.ones((3, 3), np.uint8)
-        edges = cv2.max(*(cv2.morphologyEx(i, cv2.MORPH_GRADIENT, square) for i in images[:2]))
-        _sharpen(images, edges, np.exp(cells[COLOUR]), radiance.mean, size, pixels)
-    return pixels
-
-
 @kernel
 def _pool(
     mean: np.ndarray, variance: np.ndarray, size: int, cells: np.ndarray, top: int, bottom: int
@@ -159,38 +141,3 @@ def _pool(
                 square = total * total + spread + np.float32(1e-20)
                 cells[channel, y, x] = np.sqrt(square) / count
                 cells[3 + channel, y, x] = np.inf if clipped + clipped > count else spread / square
-
-
-@kernel
-def _sharpen(
-    images: np.ndarray,
-    edges: np.ndarray,
-    colours: np.ndarray,
-    mean: np.ndarray,
-    size: int,
-    pixels: np.ndarray,
-) -> None:
-    height, width = edges.shape
-    for y in range(height):
-        for x in range(width):
-            if not edges[y, x]:
-                continue
-            for row in range(y * size, min(y * size + size, mean.shape[0])):
-                beside_y = min(max(y + (1 if 2 * (row - y * size) >= size else -1), 0), height - 1)
-                for column in range(x * size, min(x * size + size, mean.shape[1])):
-                    beside_x = x + (1 if 2 * (column - x * size) >= size else -1)
-                    beside_x = min(max(beside_x, 0), width - 1)
-                    least, best_y, best_x = np.float32(np.inf), y, x
-                    for near_y in (y, beside_y):
-                        for near_x in (x, beside_x):
-                            distance = np.float32(0)
-                            for channel in range(3):
-                                own, other = (
-                                    mean[row, column, channel],
-                                    colours[channel, near_y, near_x],
-                                )
-                                distance += abs(own - other) / (abs(own) + other)
-                            if distance < least:
-                                least, best_y, best_x = distance, near_y, near_x
-                    for image in range(len(images)):
-                        pixels[image, row, column] = images[image, best_y, best_x]

@@ -23,7 +23,7 @@ _WARMER, _WARMER_IF_BRIGHTER = _F(0.06), _F(0.3)
 _SUNNY_DENSITY, _CLOUDY_DENSITY = _F(0.4), _F(0.13)
 _PEAK = _F(0.38)
 # Neighbouring cells and these cues are not independent, so each cue's odds are bounded.
-_BRIGHTNESS_ODDS, _HUE_ODDS = tuple(np.exp(_F([-2, 4]))), tuple(np.exp(_F([-4, 10])))
+_BRIGHTNESS_ODDS, _HUE_ODDS = np.exp([(-2, 4), (-4, 10)], dtype=np.float32)
 _EDGE_LOG_ODDS = (-1, 5)
 _EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
 _TEXTURE_SLOPE, _TEXTURE_KEPT = 3, 0.5
@@ -105,20 +105,20 @@ def pooled(plane: np.ndarray, side: int) -> np.ndarray:
 
 
 @inline_kernel
-def _hue(red: float, green: float, blue: float) -> tuple[float, float]:
+def _hue(red: _F, green: _F, blue: _F) -> tuple[_F, _F]:
     """Red against blue, and green against both, on orthonormal axes."""
     return (red - blue) * _F(0.5**0.5), (green + green - red - blue) * _F(6**-0.5)
 
 
 @inline_kernel
-def _falloff(distance: float) -> float:
+def _falloff(distance: _F) -> _F:
     """The shape of a Student-t, by the squared Mahalanobis distance."""
     tail = _F(1) + distance * _F(0.2)
     return _F(1) / (tail * tail * tail)
 
 
 @inline_kernel
-def _clamp(value: float, low: float, high: float) -> float:
+def _clamp(value: _F, low: _F, high: _F) -> _F:
     value = value if value > low else low
     return value if value < high else high
 

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from bayes_color.materials.beliefs import Beliefs, Memory, believe
-from bayes_color.materials.cells import cell_size, observe, to_pixels
+from bayes_color.materials.cells import cell_size, observe
+from bayes_color.materials.enlargement import to_pixels
 from bayes_color.materials.model import SHADOW, SceneModel
 from bayes_color.materials.options import MaterialOptions
 from bayes_color.radiance import Radiance
@@ -83,7 +84,9 @@ def classify(
     hues = gains - np.delete(scene.light_classes.mean[:, :3], SHADOW, axis=0)
     view_changed = scene.site_map is not None and beliefs.changed is None
     return SceneLabels(
-        *pixels[:3],
+        materials=pixels[0],
+        lights=pixels[1],
+        confidence=pixels[2],
         illumination=tuple(
             Light(scene.lights[index], share, tuple(np.exp(log_colour).tolist()))
             for index, share, log_colour in found

@@ -56,7 +56,7 @@ def _solve(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> tup
 
 
 @inline_kernel
-def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> float:
+def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: _F) -> _F:
     """How far the highest clipped bound lies above the mean, squashed to between -1 and 1."""
     nothing = _F(-1e3)
     e0, e1, e2 = cells[0, y, x] - normal[0], cells[1, y, x] - normal[1], cells[2, y, x] - normal[2]
@@ -69,7 +69,7 @@ def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> fl
 
 
 @inline_kernel
-def _survival(squashed: float) -> float:
+def _survival(squashed: _F) -> _F:
     """The upper tail of a Student-t with 4 degrees of freedom."""
     return _F(0.25) * (_F(1) - squashed) * (_F(1) - squashed) * (_F(2) + squashed) + _F(1e-9)
 

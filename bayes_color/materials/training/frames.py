@@ -81,7 +81,8 @@ def read_frames(
     kept, seen = [], Counter[int]()
     for index in progress(range(len(frames)), "Reading frames"):
         frame = frames[index]
-        present = [] if frame.labels is None else np.flatnonzero(np.bincount(frame.labels.ravel()))
+        counts = [] if frame.labels is None else np.bincount(frame.labels.ravel()).tolist()
+        present = [label for label, count in enumerate(counts) if count]
         rare = any(seen[k] < _FRAMES_OF_A_RARE_CLASS for k in present if k != UNLABELLED)
         # Keep up with the spacing in labelled frames too, however few of them it lands on.
         behind = len(present) and seen[-1] < np.searchsorted(spaced, index, "right")

@@ -99,8 +99,8 @@ def fit_reflectances(samples: Samples, label_count: int, most_modes: int = MODES
         shares = fit_mixture(features, most_modes if label else _BACKGROUND_MODES, floor=0.01)
         shaded = np.isinf(own.noise).any(axis=1).mean() < _MOSTLY_CLIPPED
         modes += [(label, share.mean(), *_moments(own, share), shaded) for share in shares.T]
-    label, weight, *rest = map(np.array, zip(*modes, strict=True))
-    return Reflectances(label, weight / np.bincount(label, weight)[label], *rest)
+    labels, weight, *rest = map(np.array, zip(*modes, strict=True))
+    return Reflectances(labels, weight / np.bincount(labels, weight)[labels], *rest)
 
 
 def fit_layout(frames: Sequence[Frame], label_count: int) -> np.ndarray | None:
