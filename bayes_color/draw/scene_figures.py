@@ -108,9 +108,10 @@ def _scatter(axes: Axes, points: np.ndarray, names: tuple[str, ...], first_colou
     centred = points[:, 1:] - points[:, 1:].mean(axis=0)
     projected = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :0:-1]
     groups = np.unique(points[:, 0]).astype(int)[:_MOST_NAMES]
+    clouds = (projected[points[:, 0] == k] for k in groups)
     handles = [
-        axes.scatter(*projected[points[:, 0] == k].T, s=4, color=PALETTE[k + first_colour] / 255)
-        for k in groups
+        axes.scatter(cloud[:, 0], cloud[:, 1], s=4, color=PALETTE[k + first_colour] / 255)
+        for k, cloud in zip(groups, clouds, strict=True)
     ]
     axes.legend(handles, _texts([names[k] for k in groups]), markerscale=3, fontsize=8)
     axes.set(xlabel="first principal component of log colour", ylabel="second")
