@@ -76,7 +76,8 @@ def fuse_with_report(
     stated, bracket = bracket, in_order_of_brightness(bracket)
     was_reordered = bracket is not stated
     # Most brackets need no correction, so spare cores start to merge during the survey.
-    with Merge(kernel_frames(bracket, camera)) as merge:
+    merge = Merge(kernel_frames(bracket, camera))
+    with merge:
         found = survey(bracket, camera)
         is_as_stated = not was_reordered and found.confirms(camera)
         if is_as_stated:

@@ -64,7 +64,7 @@ def fit_noise(samples: Sequence[Samples], camera: CameraModel) -> CameraModel:
     def misfit(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sources, factors = np.exp(unknowns[:3, None]), np.exp(unknowns[3:, None])
         parts = [(sources * t, factors * h) for t, h in zip(terms, hats, strict=True)]
-        slopes = sum(np.vstack([t * h.sum(axis=0), h * t.sum(axis=0)]) for t, h in parts)
+        slopes = np.add(*(np.vstack([t * h.sum(axis=0), h * t.sum(axis=0)]) for t, h in parts))
         modelled = np.sum(slopes[:3], axis=0) + rounding
         return np.log(measured / modelled), slopes / modelled
 
@@ -139,8 +139,8 @@ def _measure_cells(samples: Samples, camera: CameraModel) -> np.ndarray:
         variance = size**2 * robust_variances(difference / size[groups], groups, rounds=5)
         columns = (variance[good], counts[good], good // _BINS, pair.ratio, low[good], high[good])
         shares = _shares_of_precision(samples.exposures / samples.exposures[b], high[good], camera)
-        columns += (samples.gains[a], samples.gains[b], shares[a] + shares[b])
-        cells.append(np.array(np.broadcast_arrays(*columns)))
+        more = samples.gains[a], samples.gains[b], shares[a] + shares[b]
+        cells.append(np.array(np.broadcast_arrays(*columns, *more)))
     return np.concatenate(cells, axis=1)
 
 

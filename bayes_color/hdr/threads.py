@@ -27,8 +27,8 @@ class SharedJob:
         self._job, self._pool = job, ThreadPoolExecutor(threads)
         self._helpers = [self._pool.submit(self._work) for _ in range(threads - 1)]
 
-    def __enter__(self) -> "SharedJob":
-        return self
+    def __enter__(self) -> None:
+        pass
 
     def __exit__(self, *_: object) -> None:
         deque(self._slices, maxlen=0)

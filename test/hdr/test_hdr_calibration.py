@@ -1,5 +1,6 @@
 import logging
 
+import cv2
 import numpy as np
 import pytest
 from hdr_measures import (
@@ -166,3 +167,12 @@ def test_stripes_and_ramps_are_not_taken_for_shaken(tones):
     row = np.geomspace(5, 6000, tones).repeat(160 // tones).astype(np.float32)
     scene = np.tile(row[None, :, None], (120, 1, 3))
     assert_recovered(calibrate(shoot(scene, Sensor())), Sensor())
+
+
+def test_only_a_compressing_camera_is_allowed_large_errors(scene, calibrated):
+    frames = shoot(scene, Sensor(), STOPS).frames
+    jpegs = Bracket([cv2.imdecode(cv2.imencode(".jpg", frame)[1], 1) for frame in frames], STOPS)
+    camera = calibrate(jpegs)
+    assert (calibrated.tolerance, calibrated.crosstalk) == (1, 1) and camera.tolerance > 1
+    strict = fuse_with_report(jpegs, camera.replace(tolerance=1))
+    assert fuse_with_report(jpegs, camera).ghost_share < strict.ghost_share

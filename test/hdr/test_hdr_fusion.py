@@ -236,3 +236,12 @@ def test_another_cameras_bracket_is_told_apart(scene, steady, true_camera):
 def test_a_bad_bracket_is_refused(frames, times, words):
     with pytest.raises(InputError, match=words):
         Bracket(frames, times)
+
+
+def test_a_value_beside_a_clipped_channel_counts_for_less():
+    camera = CameraModel(
+        clip_level=254, shot_noise=0, read_noise=0, code_noise=4, response=np.arange(256) / 255
+    ).replace(crosstalk=8)
+    frames = np.array([[[[200, 20, 20]]], [[[255, 84, 80]]]], np.uint8)
+    green = fuse(Bracket(frames, [1, 4]), camera).mean[0, 0, 1]
+    assert 255 * green == pytest.approx((20 + 4 * 84 / 8) / (1 + 16 / 8), rel=1e-5)
