@@ -8,7 +8,6 @@ import numpy as np
 from bayes_color.objects.background import BACKDROP, KINDS, OBJECT
 from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.evidence import Evidence, Layout
-from bayes_color.objects.fragments import GLARE, TOUCH
 from bayes_color.objects.light import (
     PRIOR_COUNTS,
     LightFit,
@@ -37,9 +36,7 @@ _FURNITURE = 0.05
 # A patch that covers this much of its object can stand for it.
 _WHOLE = 0.8
 # How often a patch's very paint turns up on some other thing, against on its own object.
-_SAME_PAINT = 0.03
-# A neighbour is more of a patch within these squared deviations, and across this much border.
-_SAME_PATCH, _SAME_PATCH_BORDER = 20.0, 1.5
+_SAME_PAINT = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +70,7 @@ class Judge:
         prior: LightPrior,
         force: bool,
     ) -> None:
-        self._survey, self._palette = survey, palette
+        self._layout, self._palette = layout, palette
         self._across = pack(0.25 * palette.light_range + _SHADOW_BRIGHTNESS**2)
         self._same_paint = 0 if force else _SAME_PAINT
         chosen, weights = choose_witnesses(survey)
@@ -177,21 +174,12 @@ class Judge:
 
     def claim(self, verdict: Verdict) -> list[int]:
         """Take an object's regions out of the search, with any more of its patches beside them."""
-        survey, members = self._survey, list(verdict.members)
+        members = list(verdict.members)
         self._otherwise[members] = np.inf
         for region in verdict.members:
-            links = slice(*survey.starts[region : region + 2])
-            for link in np.flatnonzero(survey.differences[links] < _SAME_PATCH) + links.start:
-                other = survey.neighbours[link]
-                border = survey.crossings[link, TOUCH] + survey.crossings[link, GLARE]
-                if (
-                    self._otherwise[other] < np.inf
-                    and not self._is_ground[other]
-                    and self._likeliest[other] in (0, verdict.ranking[0][0])
-                    and survey.sizes[other] < 2 * survey.sizes[region]
-                    and survey.fullness[other] > 0.6
-                    and border > _SAME_PATCH_BORDER * np.sqrt(survey.sizes[other])
-                ):
+            for other in self._layout.continuations(region):
+                is_free = self._otherwise[other] < np.inf and not self._is_ground[other]
+                if is_free and self._likeliest[other] in (0, verdict.ranking[0][0]):
                     members.append(other)
                     self._otherwise[other] = np.inf
         return members

@@ -17,7 +17,7 @@ _SHORTLIST = 16
 # The density of the log ratio of two unrelated neighbours' colours.
 _CHANCE_RATIO = 0.1
 # A region has about this many neighbours that could have been a sibling by chance.
-_CHANCE_NEIGHBOURS = 3.0
+_CHANCE_NEIGHBOURS = 4.0
 _SIBLING_BRIGHTNESS = 0.4
 # A region is half as likely to be an object with this few blocks, or with this many neighbours.
 _SMALL_REGION, _CROWDED = 10.0, 12.0
@@ -29,11 +29,14 @@ _CROPPED = 1.4
 # What it costs an object to be fused to an unexplained patch.
 _FUSED = 0.01
 # Lines across a border, for each root of a block: that make it a sibling's, and a fused one.
-_SIBLING_BORDER, _FUSED_BORDER = 2.0, 2.5
+_SIBLING_BORDER, _FUSED_BORDER = 2.7, 2.5
 # Squared deviations beyond which a neighbour is another paint.
 _OTHER_PAINT = 12.0
 # How likely a neighbour is to be an object of its own, before the light is known.
 _EXPLAINED = 0.3
+# A neighbour is more of a patch with this much border, and within these squared deviations and
+# this ratio of areas: beyond a highlight, and beyond an edge.
+_BEYOND_GLARE, _BEYOND_EDGE = (1.5, 60, 8), (2.0, 20, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +88,22 @@ class Layout:
         fused /= 1 + (_FUSED_BORDER / (borders[:, TOUCH] + borders[:, GLARE] + 0.01)) ** 4
         fused /= 1 + (_OTHER_PAINT / (survey.differences + 0.01)) ** 2
         self._sibling, self._fused = sibling / _CHANCE_NEIGHBOURS, fused
+
+        lines = survey.crossings / np.sqrt(np.minimum(own, other))[:, None]
+        beyond_glare, beyond_edge = (
+            (border > least) & (survey.differences < squares) & (other < ratio * own)
+            for border, (least, squares, ratio) in (
+                (lines[:, GLARE], _BEYOND_GLARE),
+                (lines[:, GLARE] + lines[:, TOUCH], _BEYOND_EDGE),
+            )
+        )
+        is_compact = survey.fullness[survey.neighbours] > _COMPACT
+        self._continues = (beyond_glare | beyond_edge) & is_compact
+
+    def continuations(self, region: int) -> list[int]:
+        """The neighbours that may be more of a region's patch."""
+        links = slice(*self._survey.starts[region : region + 2])
+        return self._survey.neighbours[links][self._continues[links]].tolist()
 
     def frame(self, noise: np.ndarray, otherwise: np.ndarray, explained: np.ndarray) -> tuple:
         """The `frame` of `assemble`.

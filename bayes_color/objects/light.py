@@ -20,13 +20,13 @@ PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 """Regions of each kind that a frame is taken to hold before it is looked at."""
 
 _MOST_VOTERS, _MOST_WITNESSES = 300, 64
-_SAME_COLOUR = 0.12
+_SAME_COLOUR = 0.1
 _STARTS, _TRIAL_STEPS, _FINAL_STEPS = 2, 4, 5
 _COOLING = 0.45
 _ABSENT = 0.02
 _LEVELS = np.linspace(-2, 2, 11)
 # Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
-_STRENGTH, _SLOPE = 2.5, 0.6
+_STRENGTH, _SLOPE = 2.5, 0.45
 _SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
 # A scene model's light is trusted to this deviation, and its shadow this many times the prior.
 _SCENE_CAST, _SCENE_SHADOW = 0.1, 10.0

@@ -19,11 +19,11 @@ from bayes_color.objects.prediction import (
 
 _MOST_LIGHTS = 8
 # Most of a patch's departure from channel gains is in its vertices. This share is not.
-_NOISE_SHARE, _LEAST_NOISE = 0.3, 0.015
+_NOISE_SHARE, _LEAST_NOISE = 0.2, 0.012
 # A region's mean brightness varies by this share of its pixels' deviation.
-_SHADING_SHARE = 0.3
+_SHADING_SHARE = 0.2
 # How often a patch of an object in view is hidden, and how often a further piece of it is.
-_HIDDEN, _PIECE_HIDDEN = 0.02, 0.3
+_HIDDEN, _PIECE_HIDDEN = 0.01, 0.3
 # How far a patch departs from plain channel gains, where the database cannot show it.
 _USUAL_DEPARTURE = 0.05
 # A frame's light strays from the mixtures by this deviation, and by this share of their range.
