@@ -14,6 +14,7 @@ from bayes_color.materials.illumination import Guess, LightProblem, Scored, post
 from bayes_color.materials.model import OVERCAST, SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
 
+_SUSPICION = 20
 _SAMPLE = 600
 _INDEPENDENT = 20
 _WINDOW_SPREAD = 0.2
@@ -174,6 +175,8 @@ def _map_priors(site: SiteMap, comparison: site_map.Comparison) -> np.ndarray:
     """(labels, h, w) factors on p(o): the map's, unless something covers it."""
     priors = shifted(site.materials, comparison.shift, comparison.changed.shape, blend=False)
     priors = priors + np.float32(_MAP_DOUBT)
+    # Evidence too weak to make a changed region still lets the frame's own colour speak.
+    priors[UNKNOWN] += np.minimum(_SUSPICION * comparison.changed, 1)
     if site.passing.any():
         cover = site.passing.copy()
         cover[UNKNOWN] = True

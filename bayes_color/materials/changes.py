@@ -31,5 +31,5 @@ def changed_regions(colour: np.ndarray, structure: np.ndarray) -> np.ndarray:
     has_core = np.bincount(parts[core], minlength=count) > 0
     has_core[0] = False
     inside = cv2.morphologyEx(has_core.view(np.uint8).take(parts), cv2.MORPH_CLOSE, _GAP).view(bool)
-    changed[inside] = 1 - 0.45 / (1 + np.exp(near[inside]))
+    changed[inside] = 1 - 0.45 / (1 + np.exp(np.minimum(near[inside], colour[inside])))
     return changed
