@@ -79,12 +79,13 @@ class GroundProjection:
         up = np.array(pose.up, np.float32)
         level_axes = np.linalg.svd(up[None])[2][1:]
         x, y, rise = cv2.split(cv2.transform(lens.rays, np.vstack([level_axes, up])))
-        spread, self.bearings = np.hypot(x, y), np.arctan2(y, x) + np.float32(np.pi)
+        # OpenCV's angles are only approximate, which is enough to sort pixels into rays.
+        spread, self.bearings = cv2.cartToPolar(x, y)
         with np.errstate(divide="ignore", invalid="ignore"):
             depths = np.float32(-pose.height) / rise
             is_seen = (rise < 0) & (depths * spread <= self.max_range)
         depths[~is_seen if body is None else ~is_seen | body] = np.nan
-        self.points = lens.rays * depths[..., None]
+        self.points = cv2.multiply(lens.rays, cv2.merge([depths] * 3))
         self.ranges = depths * spread
         self.widths = depths / np.float32(min(lens.matrix[0], lens.matrix[4]))
 
