@@ -126,7 +126,7 @@ def tabletop_tables() -> None:
     print_table(title, header, [ours, *tabletop_peer_rows(Tabletop(51, SEEDS[0]))])
     taught_fully, taught_once = np.swapaxes(predicted, 0, 1)
     rows = [
-        *((f"F1, objects of {count} patches", f1([by_patches[count]])) for count in range(1, 5)),
+        *((f"F1, {count}-patch objects", f1([by_patches[count]])) for count in range(1, 5)),
         ("F1 of 26 objects taught under five lights", f1(taught_fully)),
         ("F1 of the same, taught under daylight alone", f1(taught_once)),
         ("Found alone in the frame, one patch", f"{np.mean(alone[True]):.0%}"),

@@ -19,7 +19,7 @@ from bayes_color.radiance import Radiance
 
 _MOST_NAMES = 60
 _PANEL_PIXELS = 480
-_PATCH_COLOURS = (255 * np.array(matplotlib.colormaps["tab10"].colors)).astype(np.uint8)
+_PATCH_COLOURS = matplotlib.colormaps["tab10"](np.arange(10), bytes=True)[:, :3]
 
 
 def describe_objects(database: ObjectDatabase) -> str:
@@ -54,7 +54,8 @@ def draw_objects(database: ObjectDatabase, path: str | Path) -> None:
         axes.fill(*corners.T, facecolor=(*colour, 0.3), edgecolor=colour)
         if len(database.objects) <= _MOST_NAMES:
             name = _literal(database.names[palette.labels[row] - 1])
-            axes.text(*corners.mean(axis=0), name, fontsize=7, ha="center")
+            x, y = corners.mean(axis=0)
+            axes.text(x, y, name, fontsize=7, ha="center")
     patches = [patch for known in database.objects for patch in known.patches]
     for index, light in enumerate(database.illuminants):
         points = np.array([p.vertices[light][:2] for p in patches if light in p.vertices])
@@ -104,7 +105,7 @@ class AcquisitionFigure:
             axes = _chromatic_plane(row[3])
             axes.imshow(np.sqrt(histogram), "Greys", origin="lower", extent=(0, 1, 0, 1))
             colours = _PATCH_COLOURS[np.arange(len(peaks)) % len(_PATCH_COLOURS)] / 255
-            axes.scatter(*peaks.T, 60, facecolors="none", edgecolors=colours)
+            axes.scatter(peaks[:, 0], peaks[:, 1], 60, facecolors="none", edgecolors=colours)
             axes.set_title("histogram and modes")
         _save(figure, path)
 

@@ -162,8 +162,7 @@ class Judge:
         unknown = self._joint[suspect] @ ~self._is_object + self._same_paint * joint @ is_part
         supports[1] *= _SHADOW_ACROSS * is_part
         supports *= joint
-        chances = np.bincount(labels, supports.sum(axis=0))
-        chances /= chances.sum() + unknown
+        chances = np.bincount(labels, supports.sum(axis=0) / (supports.sum() + unknown))
         order = np.argsort(-chances, kind="stable")[: 1 + _RUNNERS_UP].tolist()
         found = members.reshape(-1, MAX_PIECES)[(supports * (labels == order[0])).argmax()].tolist()
         return Verdict(

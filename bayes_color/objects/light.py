@@ -20,7 +20,7 @@ PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 """Regions of each kind that a frame is taken to hold before it is looked at."""
 
 _MOST_VOTERS, _MOST_WITNESSES = 300, 64
-_SAME_COLOUR = 0.1
+_SAME_COLOUR = 0.12
 _STARTS, _TRIAL_STEPS, _FINAL_STEPS = 2, 4, 5
 _COOLING = 0.45
 _ABSENT = 0.02
@@ -28,6 +28,8 @@ _LEVELS = np.linspace(-2, 2, 11)
 # Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
 _STRENGTH, _SLOPE = 2.5, 0.45
 _SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
+# The log brightness of sun over shade, and the log odds against having started in the shade.
+_SUN_LEVEL, _SUN_ODDS = 1.4, 0.5
 # A scene model's light is trusted to this deviation, and its shadow this many times the prior.
 _SCENE_CAST, _SCENE_SHADOW = 0.1, 10.0
 # A table may be tinted, white or black, so a light that rests on it alone is this far out.
@@ -170,6 +172,8 @@ def _best_starts(
 ) -> list[LightFit]:
     """Every candidate votes for the mixtures and levels that would give it its region's colour."""
     _, colours, _, roughness = evidence.regions
+    is_shaded = evidence.shaded > 0.5
+    colours = colours - is_shaded[:, None] * prior.shadow
     implied = colours[:, None] - palette.albedo[evidence.candidates]
     precision = 1 / roughness
     levels = (implied @ precision[..., None])[..., 0] / precision.sum(axis=1, keepdims=True)
@@ -190,7 +194,8 @@ def _best_starts(
     level_fit = 1 / np.square(1 + (levels[..., None] - grid) ** 2 / (4 * variances[..., 1:]))
     priors = evidence.fixed_priors * evidence.supports / (spread * np.sqrt(variances[..., 1]))
     level_fit = (level_fit * priors[..., None]).astype(np.float32)
-    scores = np.tensordot(weights, np.log(chroma_fit @ level_fit + 1e-30), 1) + prior.odds[:, None]
+    joint = chroma_fit @ level_fit + 1e-30
+    scores = np.tensordot(weights, np.log(joint), 1) + prior.odds[:, None]
 
     fits: list[LightFit] = []
     best = scores.max(axis=1)
@@ -199,13 +204,29 @@ def _best_starts(
         best[np.linalg.norm(centred(lights - lights[start]), axis=1) < 0.12] = -np.inf
         planes = np.zeros((len(palette.lights), 3))
         planes[:, 0] = np.log(prior.starts[start])
-        level = grid[scores[start].argmax()] - lights[start].mean()
-        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], prior.shadow, [0]])
+        step = scores[start].argmax()
+        level, shadow = grid[step] - lights[start].mean(), prior.shadow
+        if not is_shaded.any() and _is_shade(joint, weights, start, step):
+            shadow = np.full(3, _SUN_LEVEL)
+        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], shadow, [0]])
         counts = np.full(KINDS, weights.sum() / KINDS)
         fits.append(
             LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0), prior.odds[start])
         )
     return fits
+
+
+def _is_shade(joint: np.ndarray, weights: np.ndarray, start: int, step: int) -> bool:
+    """Whether a brighter second light explains more than a darker one: the first is then shade.
+
+    Args:
+        joint: (regions, starts, levels) likelihoods.
+    """
+    offset = round(_SUN_LEVEL / (_LEVELS[1] - _LEVELS[0]))
+    steps = np.clip([step - offset, step + offset], 0, len(_LEVELS) - 1)
+    ratios = joint[..., steps].max(axis=1) / joint[:, start, step, None]
+    darker, brighter = weights @ np.log1p(0.1 * ratios)
+    return bool(brighter > darker + _SUN_ODDS)
 
 
 def _improve(

@@ -2,9 +2,10 @@
 
 Each canonical light's log strength is a plane over the image, so their mixture (Matas, equation 9)
 varies smoothly. Channel gains cover lights a little outside the canonical ones, and a second set
-of gains turns the light into that of a shadow. The parameters are: each light's level and two
-slopes, the three gains, the three gains of shadow, and how much more saturated than usual the
-colours are, as a narrow-band lamp or a phone's tone curve makes them.
+of gains turns the light into that of a shadow, or of the sun if the first is shade.
+
+The parameters are: each light's level and two slopes, the three gains, the three gains of shadow,
+and how much more saturated than usual colours are, as under a phone's tone curve.
 """
 
 import numpy as np

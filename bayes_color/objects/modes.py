@@ -67,8 +67,8 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
     histogram = cv2.GaussianBlur(counts.astype(float), (0, 0), smoothing)
     basins, parents, saddles = seek_modes(histogram)
     clusters = basins[rows, columns] * usable
-    levels = np.bincount(clusters, np.log(totals), len(parents))
-    levels /= np.maximum(np.bincount(clusters, minlength=len(parents)), 1)
+    members = np.maximum(np.bincount(clusters, minlength=len(parents)), 1)
+    levels = np.bincount(clusters, np.log(totals), len(parents)) / members
     # A highlight is a brighter mode that a ridge of counts joins to the paint's own.
     valleys = np.where(levels - levels[parents] > _GLARE_BRIGHTNESS, _GLARE_VALLEY, _VALLEY)
     roots = np.arange(len(parents))

@@ -54,7 +54,7 @@ def scene_hints(labels: SceneLabels | None, survey: Survey, step: int) -> SceneH
 
     light, *shadows = log_colour(np.array([light.colour for light in labels.illumination]))
     return SceneHints(
-        shaded=shaded.clip(_SHADE_DOUBT, 1 - _SHADE_DOUBT),
+        shaded=shaded.astype(float).clip(_SHADE_DOUBT, 1 - _SHADE_DOUBT),
         odds=_PASSES_FOR_MATERIAL**known,
         cast=centred(light),
         shadow=shadows[0] - light if shadows else None,

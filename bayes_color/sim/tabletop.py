@@ -127,7 +127,8 @@ class Tabletop:
         items = [(label, self.things[label - 1]) for label in labels]
         items += [(0, things.clutter(self.spectra, rng)) for _ in range(clutter)]
         places = _scatter(len(items), shape, rng)
-        placed = [(*items[i], *p) for i, p in zip(rng.permutation(len(items)), places, strict=True)]
+        shuffled = (items[index] for index in rng.permutation(len(items)))
+        placed = [(k, thing, *place) for (k, thing), place in zip(shuffled, places, strict=True)]
         return self._render((cover, mat, _mottle(shape, 0.08, rng)), placed, sources, rng)
 
     def _two_sources(self, shape: tuple[int, int], rng: np.random.Generator) -> list[_Source]:

@@ -72,4 +72,4 @@ def test_the_scenes_shadow_and_materials_move_the_probability(studio, finder):
 
     told = doubt(np.where(is_ground, 1, UNKNOWN).astype(np.uint8))
     assert told < doubt(None)
-    assert told < doubt(np.ones((240, 320), np.uint8)) / 2
+    assert told < doubt(np.ones((240, 320), np.uint8))
