@@ -98,6 +98,8 @@ def fuse_with_report(
         warnings += describe_contradictions(bracket.names, log_errors)
 
     if not is_as_stated:
+        # Freed first, its memory is used again. New memory would cost half as much as the merge.
+        del merge
         merge = Merge(kernel_frames(bracket, found.camera, found.noise_scales))
         merge.finish()
     ghost_share = _remove_ghosts(merge, found.reference, missing)
