@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from bayes_color.kernels import inline_kernel, kernel
-from bayes_color.materials.cells import COLOUR
+from bayes_color.materials.cells import COLOUR, NOISE, typical
 from bayes_color.radiance import Radiance
 
-# Shading changes brightness within a material far more than hue.
-_HUE_WEIGHT = np.float32(8)
+# Shading changes brightness within a material far more than hue, but noise changes both alike.
+_SHADING, _LEAST_NOISE = 0.06, 0.012
 # A cell that straddles an edge resembles the pixels of both sides, and is a poor guide to either.
 _MIXED_WEIGHT = np.float32(0.5)
 
@@ -27,13 +27,21 @@ def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: i
     if size > 1:
         square = np.ones((3, 3), np.uint8)
         edges = cv2.max(*(cv2.morphologyEx(i, cv2.MORPH_GRADIENT, square) for i in images[:2]))
-        _sharpen(images, edges, np.exp(cells[COLOUR]), radiance.mean, size, pixels)
+        noise = size * np.sqrt(np.minimum(typical(cells[NOISE][1]), 1))
+        hue_weight = np.float32(max(_SHADING / np.hypot(noise, _LEAST_NOISE), 1))
+        _sharpen(images, edges, np.exp(cells[COLOUR]), radiance.mean, size, hue_weight, pixels)
     return pixels
 
 
 @inline_kernel
 def _unlikeness(
-    mean: np.ndarray, row: int, column: int, colours: np.ndarray, y: int, x: int
+    mean: np.ndarray,
+    row: int,
+    column: int,
+    colours: np.ndarray,
+    y: int,
+    x: int,
+    hue_weight: np.float32,
 ) -> np.float32:
     """How much a pixel differs from a cell."""
     red = (mean[row, column, 0] - colours[0, y, x]) / (abs(mean[row, column, 0]) + colours[0, y, x])
@@ -43,7 +51,7 @@ def _unlikeness(
     blue = (mean[row, column, 2] - colours[2, y, x]) / (
         abs(mean[row, column, 2]) + colours[2, y, x]
     )
-    return abs(red + green + blue) + _HUE_WEIGHT * (abs(red - green) + abs(blue - green))
+    return abs(red + green + blue) + hue_weight * (abs(red - green) + abs(blue - green))
 
 
 @kernel
@@ -53,6 +61,7 @@ def _sharpen(
     colours: np.ndarray,
     mean: np.ndarray,
     size: int,
+    hue_weight: np.float32,
     pixels: np.ndarray,
 ) -> None:
     height, width = edges.shape
@@ -62,7 +71,9 @@ def _sharpen(
             if edges[y, x]:
                 for row in range(y * size, min(y * size + size, mean.shape[0])):
                     for column in range(x * size, min(x * size + size, mean.shape[1])):
-                        mixed[y, x] += share * _unlikeness(mean, row, column, colours, y, x)
+                        mixed[y, x] += share * _unlikeness(
+                            mean, row, column, colours, y, x, hue_weight
+                        )
     for y in range(height):
         for x in range(width):
             if not edges[y, x]:
@@ -75,7 +86,9 @@ def _sharpen(
                     least, best_y, best_x = np.float32(np.inf), y, x
                     for near_y in (y, beside_y):
                         for near_x in (x, beside_x):
-                            cost = _unlikeness(mean, row, column, colours, near_y, near_x)
+                            cost = _unlikeness(
+                                mean, row, column, colours, near_y, near_x, hue_weight
+                            )
                             cost += mixed[near_y, near_x]
                             if cost < least:
                                 least, best_y, best_x = cost, near_y, near_x
