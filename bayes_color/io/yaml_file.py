@@ -18,7 +18,7 @@ def check_format(path: str | Path, header: Any, kind: str, version: int) -> None
     if found != f"bayes_color/{kind}":
         actual = f" (its format is {found})" if found else ""
         raise InputError(f"{path} is not a bayes_color {kind} file{actual}")
-    if header.get("version") != version:
+    if str(header.get("version")) != str(version):
         raise InputError(
             f"{path} has format version {header.get('version')}; "
             f"this bayes_color reads version {version}"
