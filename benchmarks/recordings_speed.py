@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import os
 import shutil
 import subprocess
@@ -170,7 +171,9 @@ def main() -> None:
     print_table(
         "`recognize`: what reading, drawing and writing add to each frame",
         ["Models", "Input", "Output", "Recogniser, ms", "Command, ms", "Added", "Added CPU time"],
-        (row for models in (SCENE, BOTH) for row in overheads(models, inputs, ["png", "mcap"])),
+        itertools.chain(
+            overheads(SCENE, inputs, ["png", "mcap"]), overheads(BOTH, inputs, ["png"])
+        ),
     )
     storages = {"SQLite": "sqlite3", "ROS 1": "ros1", "MCAP": "mcap"}
     print_table(
@@ -189,10 +192,11 @@ def main() -> None:
         ["Command", "30 frames, s", "Peak MB", "300 frames, s", "Peak MB"],
         ([name, *process(*w, "raw"), *process(*w, "mcap")] for name, w in commands.items()),
     )
+    bags = [write_bag(name, photos * 5, "mcap") for name in ("first", "second")]
     print_table(
-        "`evaluate` on two bags of 300 frames",
+        "`evaluate` on two bags of 150 frames",
         ["--jobs", "Seconds"],
-        ([n, process("evaluate", "mcap", "sqlite3", *SCENE, "-j", n)[0]] for n in "12"),
+        ([n, process("evaluate", *bags, *SCENE, "-j", n)[0]] for n in "12"),
     )
 
 
