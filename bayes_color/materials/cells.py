@@ -119,25 +119,32 @@ def _pool(
     height, length = mean.shape
     width = cells.shape[2]
     zero, one, largest = np.float32(0), np.float32(1), np.float32(1e15)
+    # The sums of the values, of their variances and of the clipped ones: by column, then by cell.
+    columns, sums = np.empty((3, width * size * 3), np.float32), np.empty((3, width), np.float32)
     for y in range(top, bottom):
-        columns = np.zeros((3, width * size * 3), np.float32)
+        columns.fill(0)
         for row in range(y * size, min(y * size + size, height)):
+            values, noises = mean[row], variance[row]
             for i in range(length):
-                value, noise = mean[row, i], variance[row, i]
+                value, noise = values[i], noises[i]
                 # NaN fails every comparison, and so counts as black.
-                columns[0, i] += min(value, largest) if value > zero else zero
-                columns[1, i] += noise if zero < noise < largest * largest else zero
+                value = value if value > zero else zero
+                columns[0, i] += value if value < largest else largest
+                columns[1, i] += noise if (noise > zero) & (noise < largest * largest) else zero
                 columns[2, i] += one if noise >= largest * largest else zero
         rows = min(size, height - y * size)
         for channel in range(3):
+            sums.fill(0)
+            for kind in range(3):
+                for pixel in range(size):
+                    strided = columns[kind, 3 * pixel + channel :: 3 * size]
+                    for x in range(width):
+                        sums[kind, x] += strided[x]
+            colours, noises = cells[channel, y], cells[3 + channel, y]
             for x in range(width):
-                total = spread = clipped = zero
-                for i in range(3 * size * x + channel, 3 * size * (x + 1), 3):
-                    total += columns[0, i]
-                    spread += columns[1, i]
-                    clipped += columns[2, i]
+                total, spread, clipped = sums[0, x], sums[1, x], sums[2, x]
                 count = np.float32(rows * min(size, length // 3 - x * size))
                 # The noise is the floor near black, where the logarithm would run away.
                 square = total * total + spread + np.float32(1e-20)
-                cells[channel, y, x] = np.sqrt(square) / count
-                cells[3 + channel, y, x] = np.inf if clipped + clipped > count else spread / square
+                colours[x] = np.sqrt(square) / count
+                noises[x] = np.float32(np.inf) if clipped + clipped > count else spread / square
