@@ -21,6 +21,7 @@ save(path, model)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "how", "status"),
     [

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from bayes_color.sim.recording import take_bracket
 
@@ -31,8 +32,9 @@ photos, brackets = pickle.load(sys.stdin.buffer)
 photos.append(photos[0].copy())
 photos[-1].flags.writeable = False
 frames = [*map(camera.linearize, photos), *(hdr.fuse(bracket, camera) for bracket in brackets)]
-frames.append(Radiance(frames[0].mean.copy(), frames[0].variance.copy()))
-frames[-1].mean.flags.writeable = frames[-1].variance.flags.writeable = False
+mean, variance = frames[0].mean.copy(), frames[0].variance.copy()
+mean.flags.writeable = variance.flags.writeable = False
+frames.append(Radiance(mean, variance))
 for minute, frame in enumerate(frames):
     result = stream.recognize(frame, 60.0 * minute)
     recognizer.where("red_barrel", frame, result.scene_labels)
@@ -40,6 +42,7 @@ print(*loaded() - before, sep="\\n", end="")
 """
 
 
+@pytest.mark.slow
 def test_no_kind_of_frame_needs_another_kernel(taught_site):
     view, photo = taught_site.photo(9.0)
     photos = [photo, taught_site.photo(15.0)[1], photo * np.uint16(257), photo[::-1, :, ::-1]]
