@@ -1,14 +1,16 @@
 """The installed command, from simulation to labels, with nothing of ROS."""
 
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from bayes_color.cli.main import main
 from bayes_color.evaluation.measures import Confusion
-from bayes_color.io import read_labels
+from bayes_color.io import read_labels, write_image
 
 
 @pytest.fixture
@@ -55,6 +57,38 @@ def test_a_real_car_park(run, tmp_path, real_data):
 def test_a_foreign_file_is_refused_in_one_line(run, tmp_path):
     np.savez(tmp_path / "other.npz", weights=np.ones(3))
     assert "other.npz" in run("inspect other.npz", status=1)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "calibrate set/images/noon -o objects.yaml",
+        "probe --emulate -o objects.yaml",
+        "fuse set/images/noon -o scene.npz",
+        "fuse set/images/noon -o set/images/dawn.png",
+        "train set -o radiance.npz",
+        "acquire set -o params.yaml",
+        "acquire set -o new.yaml --picture set/labels/dawn.png",
+        "inspect scene.npz -o set/labels.png",
+        "inspect scene.npz -o set/images/noon/1.png",
+    ],
+)
+def test_no_command_overwrites_labels_photos_or_another_kind_of_file(
+    line, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    for name in ("images/dawn.png", "images/noon/1.png", "labels/dawn.png", "labels.png"):
+        write_image(tmp_path / "set" / name, np.ones((8, 8, 3), np.uint8))
+    np.savez("scene.npz", header="{}")
+    np.savez("radiance.npz", radiance=np.ones(3))
+    (tmp_path / "objects.yaml").write_text("format: bayes_color/objects")
+    (tmp_path / "params.yaml").write_text("scene: scene.npz")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    monkeypatch.setattr(sys, "argv", ["bayes-color", *line.split()])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert re.search(r"exists\s+and|lies\s+among", capsys.readouterr().err)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
 
 
 def test_help_imports_no_numerical_library(tmp_path):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.cli.outputs import PICTURE_SUFFIXES, check_output, check_picture, check_suffix
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,18 +55,15 @@ def acquire(
         raise InputError(f"{source} is one image: add --background, --name and --illuminant")
     if not is_dataset and not (name and illuminant and (background or topic)):
         raise InputError("teaching one object needs --name, --illuminant and --background")
-    if out.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"{out} must end in .yaml")
     picture = picture or out.with_name(f"{out.stem}_acquired.png")
-    if picture.suffix.lower() != ".png":
-        raise InputError(f"{picture} must end in .png")
-    if picture.resolve() in (path.resolve() for path in (source, background) if path):
-        raise InputError(f"the picture would overwrite {picture}; choose another with --picture")
+    check_output(out, "objects")
+    check_suffix(picture, PICTURE_SUFFIXES)
+    check_picture(picture, source, background)
 
     from bayes_color.draw.object_figures import AcquisitionFigure, describe_objects
     from bayes_color.io.dataset import Dataset, default_camera
     from bayes_color.io.fingerprint import fingerprint
-    from bayes_color.io.models import model_kind, recorded_camera
+    from bayes_color.io.models import recorded_camera
     from bayes_color.io.objects_file import load_objects, save_objects
     from bayes_color.objects import ObjectDatabase
     from bayes_color.objects.acquisition import acquire_dataset, acquire_object
@@ -73,8 +71,6 @@ def acquire(
     model, figure = recorded_camera(camera) if camera else None, AcquisitionFigure()
     if is_dataset:
         assert source is not None
-        if out.exists() and model_kind(out) != "objects":
-            raise InputError(f"{out} exists and is not an object database; choose another name")
         dataset = Dataset(source, model)
         taught = load_objects(out).names if out.exists() else ()
         if lost := [known for known in taught if known not in dataset.classes]:

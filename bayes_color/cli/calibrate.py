@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bayes_color.cli.console import output, progress_bar
-from bayes_color.errors import InputError
+from bayes_color.cli.outputs import check_output
 
 
 def calibrate(
@@ -29,8 +29,7 @@ def calibrate(
     from bayes_color.io.brackets import read_bracket
     from bayes_color.io.camera_file import save_camera
 
-    if out.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"{out}: a camera file's name ends in .yaml")
+    check_output(out, "camera")
     camera = hdr.calibrate(list(map(read_bracket, progress_bar(brackets, "Reading"))), progress_bar)
     save_camera(out, camera)
     output.print(camera.describe())

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.cli.outputs import check_output, check_picture, check_suffix
 from bayes_color.errors import InputError
 
 
@@ -27,7 +28,7 @@ def fuse(
     ],
     camera: Annotated[
         Path | None,
-        typer.Option(help="A file from `calibrate`. Without it, the bracket calibrates itself."),
+        typer.Option(help="A camera or model file. Without it, the bracket calibrates itself."),
     ] = None,
 ) -> None:
     """Merge a bracket into radiance and its variance.
@@ -38,16 +39,20 @@ def fuse(
     from bayes_color.hdr import fuse_with_report
     from bayes_color.io.atomic import atomic_path
     from bayes_color.io.brackets import read_bracket
-    from bayes_color.io.camera_file import load_camera
     from bayes_color.io.images import IMAGE_SUFFIXES, write_image
+    from bayes_color.io.models import recorded_camera
     from bayes_color.io.radiance_file import RADIANCE_SUFFIXES, save_radiance
 
     is_picture = out.suffix.lower() in IMAGE_SUFFIXES
-    if not is_picture and out.suffix.lower() not in RADIANCE_SUFFIXES:
-        raise InputError(f"{out}: the name must end in .npz, .exr, .png or .jpg")
+    if is_picture:
+        check_picture(out)
+    elif out.suffix.lower() == ".npz":
+        check_output(out, "radiance")
+    else:
+        check_suffix(out, (*RADIANCE_SUFFIXES, ".png", ".jpg"))
     if is_picture and out.resolve().parent == bracket.resolve():
         raise InputError(f"{out} would be taken for one of the exposures; write it elsewhere")
-    model = load_camera(camera) if camera else None
+    model = recorded_camera(camera) if camera else None
     fusion = fuse_with_report(read_bracket(bracket, progress_bar), model, progress_bar)
     for warning in fusion.warnings:
         messages.print(warning)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bayes_color.cli.console import output
+from bayes_color.cli.outputs import PICTURE_SUFFIXES, check_picture, check_suffix
 
 
 def inspect(
@@ -26,6 +27,8 @@ def inspect(
     from bayes_color.io.models import model_kind
 
     kind, figure = model_kind(file), out or Path(f"{file.name}.png")
+    check_suffix(figure, (*PICTURE_SUFFIXES, ".svg", ".pdf"))
+    check_picture(figure)
     model = getattr(io, f"load_{kind}")(file)
     if kind == "camera":
         output.print(model.describe())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayes_color.cli.console import output, progress_bar
+from bayes_color.cli.outputs import check_output
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def probe(
     from bayes_color.io.profile_file import load_profile, save_profile, shipped_profiles
     from bayes_color.io.yaml_file import validate
 
+    if out:
+        check_output(out, "profile")
     entries = {"profile": profile, "port": port, "video": video}
     entries |= {name: value for name, _, value in (text.partition("=") for text in setting or ())}
     settings = validate("the options", entries, CameraSettings)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.cli.outputs import check_output
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,8 +51,7 @@ def train(
     A few patches of each material are enough, and so is one photo. Without labels, the materials
     are clustered and drawn for you to name: clusters with one name merge, and - leaves one unknown.
     """
-    if out.suffix.lower() != ".npz":
-        raise InputError(f"{out} must end in .npz")
+    check_output(out, "scene")
 
     from bayes_color.draw.scene_figures import describe_scene
     from bayes_color.evaluation.training_overlays import write_training_overlays

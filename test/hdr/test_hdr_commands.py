@@ -56,7 +56,7 @@ def test_fuse_calibrates_itself_and_draws_a_picture(run, scene):
         ("fuse bracket -o bracket/00.png", "write it elsewhere"),
         ("fuse nowhere -o out.npz", "nowhere is not a folder"),
         ("fuse bracket --camera bracket/exposures.csv -o out.npz", "not a bayes_color camera"),
-        ("calibrate bracket -o bracket/exposures.csv", "ends in .yaml"),
+        ("calibrate bracket -o bracket/exposures.csv", "must end in .yaml"),
     ],
 )
 def test_mistakes_are_named_and_change_no_file(run, tmp_path, line, words):

@@ -1,0 +1,64 @@
+"""Checks on the files that a command is about to write, made before it does any work."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bayes_color.errors import InputError
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+_ARCHIVE_ENTRIES = {"scene": "header.npy", "radiance": "radiance.npy"}
+_DATASET_PARTS = (
+    "images",
+    "jpegimages",
+    "labels",
+    "labels.png",
+    "lights",
+    "objects",
+    "segmentationclass",
+)
+
+
+def check_output(path: Path, kind: str) -> None:
+    """Refuse a name that does not suit a kind of file, or that a file of another kind has."""
+    is_archive = kind in _ARCHIVE_ENTRIES
+    check_suffix(path, (".npz",) if is_archive else (".yaml", ".yml"))
+    if not path.exists() or not path.stat().st_size:
+        return
+    if not (_is_archive_of if is_archive else _is_yaml_of)(path, kind):
+        raise InputError(f"{path} exists and is no {kind} file; choose another name, or delete it")
+
+
+def check_picture(path: Path, *inputs: Path | None) -> None:
+    """Refuse to put a picture over an input, or among a data set's photos and labels."""
+    from bayes_color.io.dataset import images_folder
+
+    target = path.resolve()
+    if any(target == source.resolve() for source in inputs if source):
+        raise InputError(f"the picture would overwrite {path}; choose another name")
+    # A bracket's exposures lie one folder deeper than a photo.
+    for part in (target, *list(target.parents)[:2]):
+        if part.name.lower() not in _DATASET_PARTS or not part.parent.is_dir():
+            continue
+        if images_folder(part.parent) and (
+            target.exists() or (part.parent / "classes.txt").exists()
+        ):
+            raise InputError(f"{path} lies among the files of a data set; write it elsewhere")
+
+
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    """Refuse a name that ends in none of these."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+
+
+def _is_archive_of(path: Path, kind: str) -> bool:
+    import zipfile
+
+    return zipfile.is_zipfile(path) and zipfile.Path(path, _ARCHIVE_ENTRIES[kind]).exists()
+
+
+def _is_yaml_of(path: Path, kind: str) -> bool:
+    from bayes_color.io.yaml_file import parse_yaml
+
+    content = parse_yaml(path)
+    return isinstance(content, dict) and content.get("format") == f"bayes_color/{kind}"
