@@ -28,8 +28,7 @@ from bayes_color.sim.site import Site
 from bayes_color.sim.spectra import paints
 from bayes_color.sim.tabletop import LIGHTS, Shot, Tabletop
 
-# No default was chosen on these sets of objects.
-SEEDS = (10, 11, 12, 13)
+SEEDS = range(10, 16)
 SCENES, PEER_SCENES = 40, 12
 # The peers see every fourth pixel each way, and get the best of these smallest areas.
 STRIDE, AREAS = 4, (30, 60, 120, 240)
@@ -125,7 +124,9 @@ def tabletop_tables() -> None:
     header = ["Method", "F1 at IoU 0.5", "False objects in an empty frame"]
     print_table(title, header, [ours, *tabletop_peer_rows(Tabletop(51, SEEDS[0]))])
     taught_fully, taught_once = np.swapaxes(predicted, 0, 1)
+    by_set = [f1(scores) for scores in np.reshape(full, (len(SEEDS), SCENES, 3))]
     rows = [
+        ("F1 of each set of objects", ", ".join(by_set)),
         *((f"F1, {count}-patch objects", f1([by_patches[count]])) for count in range(1, 5)),
         ("F1 of 26 objects taught under five lights", f1(taught_fully)),
         ("F1 of the same, taught under daylight alone", f1(taught_once)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.objects.background import BACKDROP, KINDS, OBJECT
+from bayes_color.objects.background import BACKDROP, KINDS, OBJECT, VIVID
 from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.evidence import Evidence, Layout
 from bayes_color.objects.light import (
@@ -26,11 +26,12 @@ _WORTH_A_LOOK, _WORTH_ASSEMBLING = 0.02, 1e-6
 _FURTHER_COPY = 0.3
 _SIBLING_BRIGHTNESS = 0.25
 # How often a shadow falls across an object, so that its patches get different lights.
-_SHADOW_ACROSS, _SHADOW_BRIGHTNESS = 0.05, 0.8
+_SHADOW_ACROSS, _SHADOW_BRIGHTNESS = 0.15, 0.8
 _RUNNERS_UP = 3
 # Things of each kind that are assumed before any is counted. A thing alone in view is seldom
 # there by chance, while one among many strangers is likely to be another.
 _FIRST_THINGS = np.array([0.25, 0.01, 0.01, 0.005])
+_MANY_STRANGERS = 4.0
 # A region that covers this share of the frame is as likely to be furniture as a thing.
 _FURNITURE = 0.05
 # A patch that covers this much of its object can stand for it.
@@ -99,7 +100,8 @@ class Judge:
         scorer.light[1][:] += doubt[:, None, None] * prior.lone_doubt
         shares = survey.sizes[chosen] / survey.regions.size
         others *= layout.plausibility[chosen] / (1 + (shares / _FURNITURE) ** 2)
-        counts = others @ things + _FIRST_THINGS
+        counts = others @ things
+        counts += _FIRST_THINGS / (1 + (counts[:, VIVID, None] / _MANY_STRANGERS) ** 4)
 
         self._is_object = witnesses.kinds[0] == OBJECT
         self._rows, supports = scorer.evidence.candidates, scorer.evidence.supports

@@ -17,7 +17,7 @@ _SHORTLIST = 16
 # The density of the log ratio of two unrelated neighbours' colours.
 _CHANCE_RATIO = 0.1
 # A region has about this many neighbours that could have been a sibling by chance.
-_CHANCE_NEIGHBOURS = 4.0
+_CHANCE_NEIGHBOURS = 2.0
 _SIBLING_BRIGHTNESS = 0.4
 # A region is half as likely to be an object with this few blocks, or with this many neighbours.
 _SMALL_REGION, _CROWDED = 10.0, 12.0
@@ -27,9 +27,9 @@ _COMPACT, _RAGGED = 0.75, 0.15
 # Floors and walls run along the frame's edge for more than this many of their own widths.
 _CROPPED = 1.4
 # What it costs an object to be fused to an unexplained patch.
-_FUSED = 0.01
+_FUSED = 0.02
 # Lines across a border, for each root of a block: that make it a sibling's, and a fused one.
-_SIBLING_BORDER, _FUSED_BORDER = 2.7, 2.5
+_SIBLING_BORDER, _FUSED_BORDER = 2.0, 2.5
 # Squared deviations beyond which a neighbour is another paint.
 _OTHER_PAINT = 12.0
 # How likely a neighbour is to be an object of its own, before the light is known.
