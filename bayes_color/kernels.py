@@ -43,6 +43,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(**_OPTIONS)(function)
 
 
+def called_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `inline_kernel`, but by LLVM: old Numba takes minutes to inline many, or nested ones."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
+
+
 def inline_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small helper into its callers, so that their loops can still vectorise."""
     return numba.njit(inline="always", **_OPTIONS)(function)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.kernels import called_kernel, inline_kernel, kernel
 from bayes_color.materials.cells import ROUGHNESS, SHADING, STRAIGHTNESS
 from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 
@@ -74,7 +74,7 @@ def _survival(squashed: _F) -> _F:
     return _F(0.25) * (_F(1) - squashed) * (_F(1) - squashed) * (_F(2) + squashed) + _F(1e-9)
 
 
-@inline_kernel
+@called_kernel
 def _densities(
     cells: np.ndarray, gains: np.ndarray, y: int, table: np.ndarray, out: np.ndarray
 ) -> None:

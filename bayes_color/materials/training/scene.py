@@ -128,7 +128,7 @@ def _check_labels(frames: Sequence[Frame], classes: Sequence[str]) -> None:
     if missing:
         raise InputError(
             f"next to nothing is labelled {', '.join(missing)}: "
-            "label a patch of each class, or take it out of the list of classes"
+            "paint a patch of each class with its id (255 is not labelled), or take it off the list"
         )
 
 
