@@ -42,6 +42,8 @@ def test_simulate_train_acquire_and_recognize(run, tmp_path):
     classes = json.loads((tmp_path / "out/classes.json").read_text())
     assert classes["materials"] == {"1": "vegetation", "2": "pavement"}
     assert len((tmp_path / "out/detections.jsonl").read_text().splitlines()) == 5
+    run("recognize site/test/images/day7_1300 --scene scene.npz -o one")
+    assert [path.name for path in (tmp_path / "one/materials").iterdir()] == ["day7_1300.png"]
     assert "vegetation" in run("inspect scene.npz")
     assert "not empty" in run("simulate -o site", status=1)
 
@@ -52,6 +54,14 @@ def test_a_real_car_park(run, tmp_path, real_data):
     run(["train", train, "-o", "scene.npz"])
     run(["recognize", test / "images", "--scene", "scene.npz", "--no-unknown", "-o", "out"])
     assert error(test / "labels", tmp_path / "out/materials") < 0.02
+
+
+def test_slips_in_an_edited_file_are_named(run, tmp_path):
+    head = "format: bayes_color/objects\nversion: 1\n"
+    (tmp_path / "twice.yaml").write_text(f"{head}objects: []\nobjects: []\n")
+    assert "line 4 repeats 'objects'" in run("inspect twice.yaml", status=1)
+    (tmp_path / "slip.yaml").write_text(f"{head}objects: [{{name: mug, patches: 3}}]\n")
+    assert "objects.mug.patches" in run("inspect slip.yaml", status=1)
 
 
 def test_a_foreign_file_is_refused_in_one_line(run, tmp_path):
@@ -69,6 +79,8 @@ def test_a_foreign_file_is_refused_in_one_line(run, tmp_path):
         "train set -o radiance.npz",
         "acquire set -o params.yaml",
         "acquire set -o new.yaml --picture set/labels/dawn.png",
+        "recognize set --scene scene.npz -o set/images",
+        "recognize out/overlay/dawn.png --scene scene.npz -o out",
         "inspect scene.npz -o set/labels.png",
         "inspect scene.npz -o set/images/noon/1.png",
     ],
@@ -87,7 +99,7 @@ def test_no_command_overwrites_labels_photos_or_another_kind_of_file(
     monkeypatch.setattr(sys, "argv", ["bayes-color", *line.split()])
     with pytest.raises(SystemExit, match="1"):
         main()
-    assert re.search(r"exists\s+and|lies\s+among", capsys.readouterr().err)
+    assert re.search(r"exists\s+and|lies\s+among|would\s+mix", capsys.readouterr().err)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
 
 

@@ -72,8 +72,10 @@ def acquire(
     if is_dataset:
         assert source is not None
         dataset = Dataset(source, model)
-        taught = load_objects(out).names if out.exists() else ()
-        if lost := [known for known in taught if known not in dataset.classes]:
+        old = load_objects(out) if out.exists() else ObjectDatabase(camera=dataset.camera)
+        lost = [known for known in old.names if known not in dataset.classes]
+        lost += [light for light in old.illuminants if light not in dataset.paths]
+        if lost:
             raise InputError(
                 f"{out} holds '{lost[0]}', which {source} does not teach; "
                 "choose another name, or delete the file first"

@@ -7,6 +7,7 @@ from bayes_color.errors import InputError
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 _ARCHIVE_ENTRIES = {"scene": "header.npy", "radiance": "radiance.npy"}
+_LABEL_ENTRIES = ("classes.txt", "labels", "labels.png")
 _DATASET_PARTS = (
     "images",
     "jpegimages",
@@ -30,25 +31,37 @@ def check_output(path: Path, kind: str) -> None:
 
 def check_picture(path: Path, *inputs: Path | None) -> None:
     """Refuse to put a picture over an input, or among a data set's photos and labels."""
-    from bayes_color.io.dataset import images_folder
-
-    target = path.resolve()
-    if any(target == source.resolve() for source in inputs if source):
+    if any(path.resolve() == source.resolve() for source in inputs if source):
         raise InputError(f"the picture would overwrite {path}; choose another name")
-    # A bracket's exposures lie one folder deeper than a photo.
-    for part in (target, *list(target.parents)[:2]):
-        if part.name.lower() not in _DATASET_PARTS or not part.parent.is_dir():
-            continue
-        if images_folder(part.parent) and (
-            target.exists() or (part.parent / "classes.txt").exists()
-        ):
-            raise InputError(f"{path} lies among the files of a data set; write it elsewhere")
+    _check_outside_datasets(path)
+
+
+def check_results(folder: Path, source: Path) -> None:
+    """Refuse to put results where they would replace their input, or be taken for frames."""
+    from bayes_color.io.results import FOLDERS
+
+    root, inputs = folder.resolve(), source.resolve()
+    if inputs == root or any(inputs.is_relative_to(root / name) for name in FOLDERS):
+        raise InputError(f"the results in {folder} would mix with {source}; write them elsewhere")
+    _check_outside_datasets(folder)
 
 
 def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
     """Refuse a name that ends in none of these."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+
+
+def _check_outside_datasets(path: Path) -> None:
+    from bayes_color.io.dataset import images_folder
+
+    target = path.resolve()
+    # A bracket's exposures lie one folder deeper than a photo.
+    for part in (target, *list(target.parents)[:2]):
+        root = part.parent
+        is_part = part.name.lower() in _DATASET_PARTS and root.is_dir() and images_folder(root)
+        if is_part and (target.is_file() or any((root / n).exists() for n in _LABEL_ENTRIES)):
+            raise InputError(f"{path} lies among the files of a data set; write it elsewhere")
 
 
 def _is_archive_of(path: Path, kind: str) -> bool:

@@ -12,6 +12,7 @@ import typer
 from bayes_color.cli.console import messages, output
 from bayes_color.cli.inputs import open_recordings, print_faults
 from bayes_color.cli.options import Camera, Format, NoUnknown, Objects, Scene, Topics
+from bayes_color.cli.outputs import check_results
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -81,6 +82,8 @@ def recognize(
     from bayes_color.objects import Search
     from bayes_color.recognition.weights import parse_weights
 
+    if storage is Format.PNG:
+        check_results(out, source)
     found = find_recordings([source])
     recordings = open_recordings(found, topics)
     options = MaterialOptions(

@@ -1,10 +1,12 @@
 """A result drawn over its frame."""
 
 import colorsys
+import functools
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from bayes_color.draw.attention import draw_attention
 from bayes_color.labels import CAST_SHADOW, UNKNOWN, UNLABELLED, lit_or_shadow
@@ -13,8 +15,8 @@ from bayes_color.recognition import ClassNames, Result, Validity
 
 UNKNOWN_COLOUR = (230, 40, 200)
 _FIRST_COLOURS = ((60, 190, 70), (60, 120, 240), (250, 210, 60), (70, 220, 220), (240, 130, 40))
-_FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-_LINE_HEIGHT, _BASELINE = 17, 12
+_WHITE = (255, 255, 255)
+_LINE_HEIGHT = 17
 _MOST_IN_LEGEND = 12
 
 
@@ -68,7 +70,7 @@ def draw_detections(picture: np.ndarray, detections: Sequence[Detection]) -> Non
     is_taken = np.zeros(picture.shape[:2], bool)
     for detection in detections:
         x, y, width, height = detection.box
-        colour = UNKNOWN_COLOUR if detection.label == UNKNOWN else (255, 255, 255)
+        colour = UNKNOWN_COLOUR if detection.label == UNKNOWN else _WHITE
         cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), colour)
         if detection.label != UNKNOWN:
             text = f"{detection.name} {detection.probability:.2f}"
@@ -87,15 +89,29 @@ def draw_legend(picture: np.ndarray, entries: list) -> None:
 
 def draw_text(picture: np.ndarray, text: str, left: int, top: int, colour: tuple) -> int:
     """Write on a black ground, inside the picture. Returns the height used."""
-    rows, columns = _text_area(picture, text, left, top)
-    picture[rows, columns] = 0
-    origin = (columns.start + 2, rows.start + _BASELINE)
-    cv2.putText(picture, text, origin, _FONT, _FONT_SCALE, colour, 1, cv2.LINE_AA)
+    area = _text_area(picture, text, left, top)
+    height, width = picture[area].shape[:2]
+    picture[area] = _lettering(text, tuple(colour))[:height, :width]
     return _LINE_HEIGHT
 
 
 def _text_area(picture: np.ndarray, text: str, left: int, top: int) -> tuple[slice, slice]:
-    width = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)[0][0] + 4
+    width = _lettering(text, _WHITE).shape[1]
     left = max(min(left, picture.shape[1] - width), 0)
     top = max(min(top, picture.shape[0] - _LINE_HEIGHT), 0)
     return slice(top, top + _LINE_HEIGHT), slice(left, left + width)
+
+
+@functools.lru_cache(1024)
+def _lettering(text: str, colour: tuple) -> np.ndarray:
+    image = Image.new("RGB", (round(_font().getlength(text)) + 4, _LINE_HEIGHT))
+    ImageDraw.Draw(image).text((2, 1), text, colour, _font())
+    return np.asarray(image)
+
+
+@functools.cache
+def _font() -> ImageFont.FreeTypeFont:
+    """Matplotlib's, since OpenCV's own has ASCII alone."""
+    import matplotlib
+
+    return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", 13)

@@ -51,7 +51,8 @@ def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
     if times is None and not _are_equally_bright(frames):
         raise InputError(
             f"{folder} has no exposure times: the images have none in EXIF, and no list names "
-            f"them. Add {LIST_NAME}, with a row such as '{images[0].name},1/250' for each image"
+            f"them. Add {LIST_NAME}, with a row such as '{images[0].name},1/250' for each image. "
+            "If they are ordinary photos, give this folder on its own"
         )
     try:
         return Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])

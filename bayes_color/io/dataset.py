@@ -1,5 +1,6 @@
 """Folders of frames, and data sets: frames with their classes and labels."""
 
+import logging
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -37,6 +38,8 @@ Content = np.ndarray | Bracket | Radiance
 RADIANCE_SUFFIX = ".radiance.npz"
 _BRACKETS_TO_CALIBRATE = 4
 _MOST_RADIANCE_BYTES = 25 * MAX_PIXELS
+
+_log = logging.getLogger(__name__)
 
 
 def images_folder(root: Path) -> Path | None:
@@ -81,7 +84,7 @@ def read_radiance(path: Path, camera: CameraModel) -> Radiance:
     if content.camera_id not in ("", camera.id):
         raise InputError(
             f"{path} comes from camera model {content.camera_id}, not {camera.id}; "
-            "give that model's file with --camera"
+            "fuse it again with --camera, or train through the model that made it"
         )
     return content
 
@@ -119,6 +122,8 @@ class Dataset(Sequence[LabelledFrame]):
         files = self._annotations.files
         if files and not any(map(self.has_labels, self._names)):
             raise InputError(f"no label file is named as an image is; see {min(files.values())}")
+        if unused := set(files.values()) - set(map(self._annotations.file_of, self._names)):
+            _log.warning("No image is named as these labels are: %s", _some(unused))
         if not self.is_labelled and (strays := by_lower_name(self.root / "labels")):
             raise InputError(f"{min(strays.values())} is neither a PNG nor LabelMe's shapes")
         if camera is None and (camera_file := by_lower_name(self.root).get("camera.yaml")):
@@ -153,6 +158,11 @@ class Dataset(Sequence[LabelledFrame]):
         self._fingerprints[name] = fingerprint(radiance)
         labels = self._annotations.labels(name, radiance.shape)
         return LabelledFrame(name, radiance, labels, self._annotations.lights(name, radiance.shape))
+
+
+def _some(paths: set[Path]) -> str:
+    names = sorted(path.name for path in paths)
+    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
 def _is_frame(path: Path) -> bool:

@@ -12,6 +12,7 @@ import cv2
 from bayes_color.errors import InputError
 from bayes_color.io.bags import Bag, bags_in, is_bag
 from bayes_color.io.bags.messages import deserialize
+from bayes_color.io.brackets import LIST_NAME
 from bayes_color.io.dataset import has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
 from bayes_color.io.images import IMAGE_SUFFIXES, is_image
@@ -81,14 +82,17 @@ class Recording:
 
 
 class Photos(Recording):
-    """A photo, or a folder of independent frames."""
+    """A photo, a folder of independent frames, or one bracket with its list of exposures."""
 
     is_sequence = False
 
     def open(self, topics: Sequence[str] = ()) -> None:
         if self.path.is_dir() and not images_folder(self.path) and not has_frames(self.path):
             raise InputError(f"{self.path} holds no bags, videos, photos or bracket folders")
-        self._files = list_frames(images_folder(self.path) or self.path)
+        if (self.path / LIST_NAME).is_file() and any(map(is_image, self.path.iterdir())):
+            self._files = {self.path.resolve().name: self.path}
+        else:
+            self._files = list_frames(images_folder(self.path) or self.path)
         self.count = len(self._files)
 
     def frames(self) -> Iterator[Frame]:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from bayes_color.io.frames import Frame
 
 LABEL_IMAGES = ("materials", "lights", "objects", "confidence")
-_FOLDERS = (*LABEL_IMAGES, "overlay")
-_ENTRIES = (*_FOLDERS, "classes.json", "detections.jsonl")
+FOLDERS = (*LABEL_IMAGES, "overlay")
+_ENTRIES = (*FOLDERS, "classes.json", "detections.jsonl")
 _AFTER_NAME = b'", "validity": '
 
 _log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class ResultFolder:
         text, classes_file = json.dumps(classes, indent=2).encode() + b"\n", root / "classes.json"
         if classes_file.exists() and classes_file.read_bytes() != text:
             _set_aside(root)
-        for kind in _FOLDERS:
+        for kind in FOLDERS:
             (root / kind).mkdir(parents=True, exist_ok=True)
         classes_file.write_bytes(text)
         self._lines = self._lines_file.open("a", buffering=1, encoding="utf-8")

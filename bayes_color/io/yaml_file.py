@@ -12,6 +12,19 @@ from bayes_color.io.atomic import atomic_path
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 
+class _Loader(yaml.CSafeLoader):
+    """PyYAML would let a repeated key replace the first without a word."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats '{key.value}'")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
 def check_format(path: str | Path, header: Any, kind: str, version: int) -> None:
     """Refuse a file whose ``format`` and ``version`` entries are not ones that we can read."""
     found = header.get("format") if isinstance(header, dict) else None
@@ -30,14 +43,28 @@ def validate(path: str | Path, content: Any, schema: type[Schema]) -> Schema:
     try:
         return schema.model_validate(content)
     except pydantic.ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
+        faults = (_describe(fault, content) for fault in error.errors()[:3])
         raise InputError(f"{path}: {'; '.join(faults)}") from None
+
+
+def _describe(fault: Any, content: Any) -> str:
+    """Where a fault is, with list entries by their own names, and what it is."""
+    steps = []
+    for step in fault["loc"]:
+        try:
+            content = content[step]
+        except (LookupError, TypeError):
+            content = None
+        is_named = isinstance(step, int) and isinstance(content, dict) and "name" in content
+        steps.append(str(content["name"] if is_named else step))
+    message = fault["msg"].removeprefix("Value error, ").replace("valid tuple", "list")
+    return f"{'.'.join(steps)}: {message}" if steps else str(message)
 
 
 def parse_yaml(path: str | Path) -> Any:
     """The content of a YAML file."""
     try:
-        return yaml.load(Path(path).read_bytes(), yaml.CSafeLoader)
+        return yaml.load(Path(path).read_bytes(), _Loader)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except yaml.YAMLError as error:

@@ -84,6 +84,8 @@ class Recognizer:
         Raises:
             InputError: The radiance is from another camera model, or holds NaN.
         """
+        if not isinstance(radiance, Radiance):
+            raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
         check_numbers(radiance)
         glance = None if self.no_unknown else Glance(radiance)
