@@ -73,11 +73,8 @@ def believe(
     """Infer a frame's contents."""
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
     sample = grid_sample(cells, _SAMPLE)
-    colour = cv2.resize(
-        np.moveaxis(grid_sample(cells[COLOUR], _CUT_SAMPLE), 0, 2),
-        _CUT_BLOCKS,
-        interpolation=cv2.INTER_AREA,
-    )
+    planes = grid_sample(cells[COLOUR], _CUT_SAMPLE)
+    colour = np.array([cv2.resize(p, _CUT_BLOCKS, interpolation=cv2.INTER_AREA) for p in planes])
     if memory and not (
         memory.scene_lights is scene.light_classes
         and memory.age < _FRAMES_BETWEEN_FRESH_STARTS
