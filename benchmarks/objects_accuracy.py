@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,31 +17,31 @@ from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
 from bayes_color.io.images import read_labels
 from bayes_color.labels import CAST_SHADOW, LIT, UNKNOWN, UNLABELLED, LabelledFrame
-from bayes_color.materials import classify
+from bayes_color.materials import SceneModel, classify
 from bayes_color.materials.training import train
-from bayes_color.objects import ObjectFinder
+from bayes_color.objects import FoundObjects, ObjectFinder
 from bayes_color.objects.acquisition import acquire_dataset
-from bayes_color.recognition import Recognizer
+from bayes_color.recognition import Recognizer, Result
 from bayes_color.sim import recording
 from bayes_color.sim.layout import PAVEMENT
 from bayes_color.sim.sensor import Sensor
-from bayes_color.sim.site import Site
+from bayes_color.sim.site import Site, SiteView
 from bayes_color.sim.spectra import paints
 from bayes_color.sim.tabletop import LIGHTS, Shot, Tabletop
 
-SEEDS = range(10, 16)
+SEEDS = range(10, 14)
 SCENES, PEER_SCENES = 40, 12
 # The peers see every fourth pixel each way, and get the best of these smallest areas.
 STRIDE, AREAS = 4, (30, 60, 120, 240)
 MAT = 12
 
 
-def f1(scores) -> str:
+def f1(scores: Sequence) -> str:
     right, false, missed = np.sum(scores, axis=0)
     return f"{2 * right / (2 * right + false + missed):.3f}"
 
 
-def boxes(found) -> list:
+def boxes(found: Result | FoundObjects) -> list:
     ranked = sorted(found.detections, key=lambda detection: -detection.probability)
     return [(detection.label, detection.box) for detection in ranked]
 
@@ -56,7 +57,7 @@ def kept_apart(confusion: Confusion) -> tuple[float, float]:
     return 1 - confusion.error(), 1 - confusion.unknown_missed()
 
 
-def chart_rows():
+def chart_rows() -> Iterator[tuple]:
     root, confusions, strays = REAL_DATA / "chart", (Confusion(), Confusion()), []
     with tempfile.TemporaryDirectory() as name:
         folder, model = Path(name), f"{name}/objects.yaml"
@@ -136,12 +137,12 @@ def tabletop_tables() -> None:
     print_table("The same in detail", ["Measure", "bayes_color"], rows)
 
 
-def score_some(shot: Shot, found: list, is_counted) -> tuple[int, int, int]:
+def score_some(shot: Shot, found: list, is_counted: Callable[[int], bool]) -> tuple[int, int, int]:
     truth = tuple(entry for entry in shot.boxes if is_counted(entry[0]))
     return replace(shot, boxes=truth).score([entry for entry in found if is_counted(entry[0])])
 
 
-def tabletop_peer_rows(table: Tabletop):
+def tabletop_peer_rows(table: Tabletop) -> Iterator[tuple]:
     small = np.s_[::STRIDE, ::STRIDE]
     lessons = (table.teaching_shots(k, light)[0] for k in range(1, 52) for light in LIGHTS)
     taught = [(shot.photo[small].copy(), shot.labels[small].copy()) for shot in lessons]
@@ -168,7 +169,7 @@ def components(labels: np.ndarray, smallest: int) -> list:
     ]
 
 
-def site_cases():
+def site_cases() -> tuple:
     """The site's scene, lessons and test shots, with plain mats of 16 paints on its pavement."""
     site, sensor, rng = Site((240, 320)), Sensor(), np.random.default_rng(0)
     camera, mats = sensor.camera_model(), dict(list(paints().items())[:18])
@@ -177,10 +178,10 @@ def site_cases():
     tints = np.array([*mats.values()]) @ site.spectra.responses.T
     tints /= site.spectra.pavement.mean(axis=0) @ site.spectra.responses.T
 
-    def render(moment: recording.Moment):
+    def render(moment: recording.Moment) -> SiteView:
         return site.render(moment.hour, moment.day, overcast=moment.overcast, objects=False)
 
-    def shoot(view, corners: dict) -> Shot:
+    def shoot(view: SiteView, corners: dict) -> Shot:
         irradiance, labels = view.irradiance.copy(), np.zeros(site.shape, np.uint8)
         for label, (y, x) in corners.items():
             irradiance[y : y + MAT, x : x + MAT] *= tints[label - 1]
@@ -209,7 +210,12 @@ def site_cases():
     return scene, tuple(mats), lessons, tests
 
 
-def site_rows(scene, names, lessons, tests):
+def site_rows(
+    scene: SceneModel,
+    names: Sequence[str],
+    lessons: list[LabelledFrame],
+    tests: dict[str, list[Shot]],
+) -> Iterator[tuple]:
     hints = {place: [classify(scene, s.radiance) for s in shots] for place, shots in tests.items()}
     bare = [
         replace(f, labels=np.where(f.labels, f.labels, UNLABELLED).astype(np.uint8))

@@ -1,9 +1,11 @@
 """Finding objects, beside OpenCV's back-projection and connected components for each one."""
 
+import functools
 import itertools
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -12,11 +14,11 @@ from harness import median_ms, print_table
 
 from bayes_color.io import save_objects
 from bayes_color.io.images import write_image
-from bayes_color.objects import ObjectFinder, Search
+from bayes_color.objects import ObjectDatabase, ObjectFinder, Search
 from bayes_color.objects.palette import build_palette
 from bayes_color.objects.table import build_table, look_up
 from bayes_color.recognition import Recognizer
-from bayes_color.sim.tabletop import Tabletop
+from bayes_color.sim.tabletop import Shot, Tabletop
 
 HUE_SATURATION = ([0, 1], [0, 180, 0, 256])
 FRAMES = 8
@@ -40,11 +42,13 @@ def back_project(photo: np.ndarray, histograms: list[np.ndarray], components: bo
             cv2.connectedComponentsWithStats(cv2.threshold(likeness, 50, 1, cv2.THRESH_BINARY)[1])
 
 
-def each_ms(job, items, seconds: float = 1.0) -> float:
+def each_ms(job: Callable, items: Sequence, seconds: float = 1.0) -> float:
     return median_ms(lambda: [job(item) for item in items], seconds) / len(items)
 
 
-def frame_rows(databases, histograms, photos):
+def frame_rows(
+    databases: dict[int, ObjectDatabase], histograms: list[np.ndarray], photos: list[np.ndarray]
+) -> Iterator[tuple]:
     for count, size in (
         (51, (640, 480)),
         (250, (640, 480)),
@@ -59,7 +63,7 @@ def frame_rows(databases, histograms, photos):
         yield count, "x".join(map(str, size)), ours, peer, f"{peer / ours:.1f}x"
 
 
-def look_up_row(database, histograms, shot):
+def look_up_row(database: ObjectDatabase, histograms: list[np.ndarray], shot: Shot) -> tuple:
     palette = build_palette(database)
     salience = build_table(palette).salience(palette.labels > 0)
     ours = median_ms(lambda: look_up(salience, shot.radiance.mean, shot.radiance.variance))
@@ -67,7 +71,7 @@ def look_up_row(database, histograms, shot):
     return ours, peer, f"{peer / ours:.0f}x"
 
 
-def search_rows(database, shots):
+def search_rows(database: ObjectDatabase, shots: list[Shot]) -> Iterator[tuple]:
     finder = ObjectFinder(database)
     searches = {
         "What: every object": lambda shot: Search(),
@@ -85,13 +89,17 @@ def search_rows(database, shots):
         yield name, f"{pixels:.0f}", f"{pixels / shots[0].labels.size:.1%}", milliseconds
 
 
-def command_rows(table, database, photos):
+def command_rows(
+    table: Tabletop, database: ObjectDatabase, photos: list[np.ndarray]
+) -> Iterator[tuple]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
         def seconds(line: str) -> float:
             words = [sys.executable, "-m", "bayes_color.cli", *line.split()]
-            job = lambda: subprocess.run(words, cwd=folder, capture_output=True, check=True)  # noqa: E731
+            job = functools.partial(
+                subprocess.run, words, cwd=folder, capture_output=True, check=True
+            )
             return median_ms(job, 0) / 1000
 
         save_objects(folder / "objects.yaml", database)

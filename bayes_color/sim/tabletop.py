@@ -184,7 +184,7 @@ class Tabletop:
         for source, seen in zip(sources, visible, strict=True):
             responses = (self.spectra.responses * source.spectrum).T
             direct = (1 - _AMBIENT) * seen * np.maximum(normals @ source.direction, 0)
-            half = source.direction + (0, 0, 1)
+            half = source.direction + np.array([0, 0, 1])
             mirror = np.maximum(normals @ (half / np.linalg.norm(half)), 0) ** _SHININESS
             bounced = _BOUNCE * (downward + 0.1 * (owners > 0))
             terms = (
