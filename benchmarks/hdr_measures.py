@@ -72,7 +72,8 @@ def cramer_rao_deviation(
         levels = sensor.level(signal + deviates * electrons / sensor.full_well)
         return chances @ np.diff(ndtr((edges - levels[:, None]) / sensor.code_noise))
 
-    signals = np.geomspace(1e-6, 1.3, 300)
+    # The information falls to nothing within a few percent of clipping.
+    signals = np.append(np.geomspace(1e-6, 0.8, 280, endpoint=False), np.arange(0.8, 1.3, 0.004))
     information = []
     for signal in signals:
         below, above = code_chances(signal * 0.999), code_chances(signal * 1.001)

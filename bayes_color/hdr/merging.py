@@ -17,6 +17,12 @@ from bayes_color.kernels import inline_kernel, kernel
 
 _RUN = 128
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
+# The exact likelihood of a censored sample is too slow. These ramps (a constant, then the factors
+# of room and depth) were fitted to keep the worst error nearest to the Cramer-Rao bound, over
+# mixes of noise before and after clipping. The lift, in deviations, is for what was cut off.
+_TRUST = np.float32(0.42), np.float32(0.38), np.float32(0.85)
+_SAVING = np.float32(-0.7), np.float32(1.5), np.float32(2)
+_LIFT = np.float32(0.11)
 
 
 class Merge(SharedJob):
@@ -133,7 +139,7 @@ def _finish_run(
     variance: np.ndarray,
 ) -> None:
     clip, white, clip_code = frames.clip, frames.white, np.float32(frames.clip_code)
-    unknown = np.int32(0)
+    per_margin, unknown = _ONE / (white - clip) if white > clip else _ZERO, np.int32(0)
     for i in range(mean.size):
         total, precision, squares = sums[4 * i], sums[4 * i + 1], sums[4 * i + 2]
         doubt, share = _ONE / precision, sums[4 * i + 3]
@@ -145,15 +151,18 @@ def _finish_run(
         misfits[i] = misfit if precision > _ZERO else _ZERO
 
         # Noise spreads clipped values below white, so the clip level also cuts off good codes.
-        # The first of them counts as far as the other frames put it under white.
-        trust = _ONE + (white * share - radiance) * np.sqrt(precision) * np.float32(0.5)
-        is_useful = (trust > _ZERO) & (share > _ZERO) & (precision > _ZERO)
-        # At white itself the code moves the mean but hardly improves it.
-        saving = trust - np.float32(0.4)
-        saving = (saving if saving < _ONE else _ONE) * gain * doubt
-        gain *= doubt * (trust if trust < _ONE else _ONE)
+        # The first of them is a censored sample. It counts as far as the other frames put it
+        # under white (`room`, in deviations), and as far as it lies there itself (`depth`).
         top = clip + (tops[i] - clip_code) * frames.clip_slope
-        radiance += gain * (top * share - radiance) if is_useful else _ZERO
+        top = top if top < white else white
+        root = np.sqrt(gain)
+        room, depth = (white * share - radiance) * root, (white - top) * per_margin
+        trust = _TRUST[0] + _TRUST[1] * room + _TRUST[2] * depth
+        saving = _SAVING[0] + _SAVING[1] * room + _SAVING[2] * depth
+        saving = (saving if saving < _ONE else _ONE) * gain * doubt
+        is_useful = (trust > _ZERO) & (share > _ZERO) & (precision > _ZERO)
+        step = doubt * (gain * (top * share - radiance) + _LIFT * root)
+        radiance += step * (trust if trust < _ONE else _ONE) if is_useful else _ZERO
         mean[i] = radiance if radiance > _ZERO else _ZERO
         variance[i] = doubt * (_ONE - saving) if is_useful & (saving > _ZERO) else doubt
         unknown = np.int32(unknown | (precision == _ZERO))

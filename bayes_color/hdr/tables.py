@@ -157,9 +157,11 @@ def _kernel_tables(
         terms[:, 0, :, :3, term] = values.transpose(0, 2, 1)
     terms[:, 1] = terms[:, 0] / np.float32(camera.crosstalk)
     terms[:, :, clip_code:] = 0, 0, 0, 1
-    # Calibration sees nothing above the clip level, so the slope is taken from below it.
-    slope = (clip - camera.signal(levels[clip_code] - 12)) / 12
-    white = clip + slope * max(camera.white_level - levels[clip_code], 0)
+    # Calibration sees nothing above the clip level, so the slope is carried on from below it.
+    margin = max(camera.white_level - levels[clip_code], 0)
+    before, slope = np.diff(camera.signal(levels[clip_code] - np.array([24, 12, 0]))) / 12
+    slope *= np.clip(slope / max(before, 1e-30), 1, 1.3) ** min((12 + margin) / 24, 1.5)
+    white = clip + slope * margin
     numbers = (
         clip,
         1 / weights[..., clip_code].min(),

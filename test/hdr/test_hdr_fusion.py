@@ -48,11 +48,13 @@ def test_error_is_near_the_cramer_rao_bound_and_variance_is_honest(sensor):
     assert (fusion.exposures == TIMES).all()
 
 
-def test_codes_between_the_clip_level_and_white_are_not_wasted():
-    sensor, level = Sensor(code_noise=3), np.array([0.94 / TIMES[1]])
-    scene = flat(level.repeat(3))
+@pytest.mark.parametrize("sensor", [Sensor(code_noise=3), Sensor(black=16, white=235)])
+def test_error_stays_near_the_bound_where_a_frame_begins_to_clip(sensor):
+    levels = np.arange(0.92, 1.1, 0.01) / TIMES[1]
+    scene = np.repeat(levels, 3 * 6000).reshape(len(levels), -1, 3).astype(np.float32)
     errors = fuse(shoot(scene, sensor), sensor.camera_model()).mean - scene
-    assert np.sqrt(np.mean(errors**2)) < 1.1 * cramer_rao_deviation(sensor, level)
+    ratios = np.sqrt(np.mean(errors**2, axis=(1, 2))) / cramer_rao_deviation(sensor, levels)
+    assert ratios.max() < 1.1
 
 
 def test_it_is_the_inverse_variance_mean():
