@@ -13,6 +13,7 @@ from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.channels import fit_channel_shifts
 from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.matches import match_histograms, match_pixels
+from bayes_color.hdr.misfit import allow_for_misfit
 from bayes_color.hdr.noise import fit_noise
 from bayes_color.hdr.outliers import fit_outliers
 from bayes_color.hdr.response import fit_response
@@ -81,6 +82,7 @@ def fit_camera(
     if (shifted := fit_channel_shifts(samples, camera)) is not camera:
         camera = fit_noise(samples, shifted)
     evidence.check_noise(camera)
+    camera = allow_for_misfit(samples, camera)
 
     warnings = []
     for listed, bracket, seen in zip(as_listed, brackets, shown, strict=True):

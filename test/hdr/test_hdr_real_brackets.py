@@ -28,7 +28,7 @@ def real(real_data):
     return real
 
 
-@pytest.mark.parametrize("name", ["skyline", "window"])
+@pytest.mark.parametrize("name", ["skyline", "window", "wrong_times"])
 def test_odd_and_even_exposures_differ_as_their_variance_says(real, name):
     spreads = odd_even_spreads(real(name))
     assert min(spreads) > 0.7 and max(spreads) < 1.4
