@@ -105,19 +105,21 @@ def real_bracket(name: str) -> Bracket:
 
 
 def left_out_rows() -> Iterator[tuple]:
-    # wrong_times has true times for its six shortest exposures only.
-    for name, count, step in (
-        ("skyline", 10, 1),
-        ("window", 12, 3),
-        ("wrong_times", 6, 2),
-        ("people", 3, 1),
+    # wrong_times has true times for its six shortest exposures only, so no other is left out.
+    for label, name, count, last, step in (
+        ("skyline", "skyline", 10, 8, 1),
+        ("window", "window", 12, 10, 3),
+        ("wrong_times, the six true times", "wrong_times", 6, 4, 2),
+        ("wrong_times, all eleven as stated", "wrong_times", 11, 5, 2),
+        ("handheld", "handheld", 3, 1, 1),
+        ("people", "people", 3, 1, 1),
     ):
         whole = real_bracket(name)
         bracket = Bracket(whole.stack[:count, ::step, ::step], whole.exposures[:count])
-        errors = np.array([left_out_errors(bracket, k) for k in range(1, count - 1)])
+        errors = np.array([left_out_errors(bracket, k) for k in range(1, last + 1)])
         means = (f"{absolute:.2f} / {rms:.2f}" for absolute, rms in errors.mean(axis=0))
         wins = (errors[:, 0] <= errors[:, 1:].min(axis=1)).sum(axis=0)
-        yield name, *means, f"{wins[0]} / {wins[1]} of {len(errors)}"
+        yield label, *means, f"{wins[0]} / {wins[1]} of {len(errors)}"
 
 
 def double_edge_rows() -> Iterator[tuple]:

@@ -18,6 +18,8 @@ _AGREES, _OBJECTS, _IS_GHOST = np.float32(16), np.float32(25), np.float32(36)
 _LEAST_TRUST = np.float32(0.05)
 # A proposal is a rival if it costs little more than the winner, and differs from it by this share.
 _RIVAL_COST, _MOST_DRIFT = np.float32(40), np.float32(0.4)
+# Where most frames contradict even the winner, as on leaves in the wind, a rival may differ more.
+_MOST_FLUTTER = np.float32(1.2)
 _RUN = 64
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
 
@@ -139,12 +141,16 @@ def _object(
 
 
 @inline_kernel
-def _elect(colours: np.ndarray, doubts: np.ndarray, costs: np.ndarray, work: np.ndarray) -> None:
+def _elect(
+    colours: np.ndarray, doubts: np.ndarray, costs: np.ndarray, say: float, work: np.ndarray
+) -> None:
     """Fill `work` with the winning colour, its variance, and that of its close rivals about it.
 
     Under drifting light no frame is right, and choosing one at each pixel would speckle the image.
+    `say` is the sum of the frames' votes.
     """
     best, best_doubts, spreads, least, rivalry = work[0], work[1], work[2], work[3, 0], work[3, 1]
+    consensus = _OBJECTS * np.float32(0.55) * say
     for i in range(_RUN):
         least[i] = _INFINITY
         spreads[0, i] = spreads[1, i] = spreads[2, i] = _ZERO
@@ -163,7 +169,8 @@ def _elect(colours: np.ndarray, doubts: np.ndarray, costs: np.ndarray, work: np.
                 gap += abs(colours[j, c, i] - best[c, i])
                 size += abs(colours[j, c, i] + best[c, i])
             closeness = _ONE - _at_most((costs[j, i] - least[i]) / _RIVAL_COST, _ONE)
-            rivalry[i] = closeness if np.float32(2) * gap < _MOST_DRIFT * size else _ZERO
+            reach = _MOST_DRIFT if least[i] < consensus else _MOST_FLUTTER
+            rivalry[i] = closeness if np.float32(2) * gap < reach * size else _ZERO
         for c in range(3):
             for i in range(_RUN):
                 gap = colours[j, c, i] - best[c, i]
@@ -192,7 +199,9 @@ def _average(frames: Frames, signals: np.ndarray, weights: np.ndarray, work: np.
             trusts[i] = trust if trust > _LEAST_TRUST else _ZERO
         for c in range(3):
             for i in range(_RUN):
-                signal, trust = signals[k, c, i], trusts[i]
+                # What the scene itself varies by is the same in every frame, and evens the weights.
+                signal, drift = signals[k, c, i], spreads[c, i] * exposure * exposure
+                trust = trusts[i] / (_ONE + weights[k, c, i] * drift)
                 weight = weights[k, c, i] * (trust * exposure if signal < clip else _ZERO)
                 totals[c, i] += weight * signal
                 precisions[c, i] += weight * exposure
@@ -219,13 +228,15 @@ def _resolve(
     count, costs = votes.size, np.empty((votes.size, _RUN), np.float32)
     signals, weights = planes[:count], planes[count : 2 * count]
     colours, doubts = planes[2 * count : 3 * count], planes[3 * count : 4 * count]
-    work = planes[4 * count :]
+    work, say = planes[4 * count :], _ZERO
+    for vote in votes:
+        say += vote
     for start in range(0, pixels.size, _RUN):
         run = pixels[start : start + _RUN]
         _look_up(frames, run, missing[start : start + _RUN], signals, weights)
         _propose(frames, signals, weights, colours, doubts)
         _object(frames, votes, signals, weights, colours, costs)
-        _elect(colours, doubts, costs, work)
+        _elect(colours, doubts, costs, say, work)
         _average(frames, signals, weights, work)
         for i in range(run.size):
             for c in range(3):

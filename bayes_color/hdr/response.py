@@ -150,9 +150,20 @@ class _Problem:
         rows[bends, :_KNOTS] = 1
         rows[bends + 1, _KNOTS] = 1 / (8 * np.exp(log_slopes[0]))
         targets[bends + 1] = min(self.dark, 8) / 8
-        rows[bends + 2, _KNOTS + 1 :] = 1e4 * trusted
+        rows[bends + 2, _KNOTS + 1 :] = 1e4 * self._trend_weights(trusted)
         rows[bends + 3 :, _KNOTS + 1 :] = np.diag(1 / np.hypot(min(typical, 0.03), step_errors))
         return rows, targets
+
+    def _trend_weights(self, trusted: np.ndarray) -> np.ndarray:
+        """Weights under which the steps' errors sum to the least-squares trend of the frames'.
+
+        Each frame has an error of its own. A plain sum would rest on the first and last alone.
+        """
+        weights = np.zeros(len(trusted))
+        for run in np.split(np.arange(len(trusted)), np.flatnonzero(np.diff(trusted)) + 1):
+            logs = np.append(0, np.cumsum(self.stated_steps[run]))
+            weights[run] = trusted[run] * np.cumsum(logs.mean() - logs)[:-1]
+        return weights / max(weights.max(), 1e-9)
 
     def _trusted_steps(self, step_errors: np.ndarray) -> np.ndarray:
         """The largest group of steps that are the same multiple of what was stated."""

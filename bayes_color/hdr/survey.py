@@ -206,9 +206,13 @@ def _step_errors(
     # The channels share one exposure, so what they differ by is the model's own error. And an
     # error well within one pixel's noise does no harm.
     discord = ((pulls - change[:, None] * precisions) ** 2 / (precisions + 1e-9)).sum(axis=1)
-    doubt = (2 * np.sqrt(discord) + 3 + 0.25 * np.sqrt(counts)) / np.sqrt(precision)
-    is_real = measured & (np.abs(errors) > doubt)
-    if np.count_nonzero(is_real & (np.abs(errors) < CONTRADICTION)) > max(steps / 2, 3):
+    doubt = (2 * np.sqrt(discord) + 3) / np.sqrt(precision)
+    is_real = measured & (np.abs(errors) > doubt + 0.25 * np.sqrt(counts / precision))
+    small_errors = np.count_nonzero(is_real & (np.abs(errors) < CONTRADICTION))
+    if small_errors:
+        # Correcting only one of a frame's two ratios would shift all the frames beyond it.
+        is_real = measured & (np.abs(errors) > doubt)
+    if small_errors > max(steps / 2, 3):
         # The light flickers, so the smaller errors are real too, and would add up along the chain.
         is_real = measured.copy()
     if (is_large := is_real & (np.abs(errors) > CONTRADICTION)).any():
