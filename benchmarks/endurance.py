@@ -19,7 +19,7 @@ from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site
 
 FRAMES, STEP, IDLE_SECONDS = 20_000, 4_000, 20
-HEIGHT, WIDTH = 240, 320
+HEIGHT, WIDTH = 120, 160
 SITE = Site((HEIGHT, WIDTH))
 
 
@@ -36,7 +36,7 @@ def rows(outside: Outsider) -> Iterator[tuple]:
     nodes = [psutil.Process(process.pid) for process in outside.processes.values()]
     publisher = outside.node.create_publisher(ExposureBracket, "bracket", 1)
     infos = outside.node.create_publisher(CameraInfo, "camera_info", 1)
-    info = CameraInfo(width=WIDTH, height=HEIGHT, k=np.float64([300, 0, 160, 0, 300, 120, 0, 0, 1]))
+    info = CameraInfo(width=WIDTH, height=HEIGHT, k=np.float64([150, 0, 80, 0, 150, 60, 0, 0, 1]))
     heard = outside.listen(PointCloud2, "ground/free")
     views = outside.listen(Image, "labels/overlay")
     messages = list(brackets())
