@@ -32,7 +32,8 @@ class Radiance:
         check_image_size(shape[0], shape[1], "the radiance image")
         # One layout, so that each kernel compiles once. Numba types read-only arrays apart.
         for name in ("mean", "variance"):
-            object.__setattr__(self, name, np.require(getattr(self, name), np.float32, "CAW"))
+            values = np.require(getattr(self, name), np.float32, ("C", "A", "W"))
+            object.__setattr__(self, name, values)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -94,7 +94,7 @@ def spread_rows() -> Iterator[tuple]:
             yield f"{name}, odd against even", listed(odd_even_spreads(real_bracket(name)))
 
 
-def listed(values: Sequence[float]) -> str:
+def listed(values: Iterable[float]) -> str:
     return ", ".join(f"{value:.2f}" for value in values)
 
 
