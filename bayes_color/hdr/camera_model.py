@@ -10,7 +10,8 @@ import pydantic
 
 from bayes_color.errors import InputError
 from bayes_color.hdr.bracket import as_frame
-from bayes_color.kernels import parallel_kernel, prange
+from bayes_color.hdr.threads import SharedJob
+from bayes_color.kernels import kernel
 from bayes_color.radiance import Radiance
 
 LEVELS = np.arange(256.0)
@@ -182,9 +183,8 @@ class CameraModel(pydantic.BaseModel):
         self.check_bits(frame)
         means, variances = _linear_tables(self, frame.dtype)
         mean, variance = np.empty((2, *frame.shape), np.float32)
-        _look_up(
-            *by_depth(frame.reshape(-1)), means, variances, mean.reshape(-1), variance.reshape(-1)
-        )
+        flat = (*by_depth(frame.reshape(-1)), means, variances, mean.ravel(), variance.ravel())
+        SharedJob(functools.partial(_look_up, *flat), frame.size // 3, least=200_000).finish()
         return Radiance(mean, variance, self.id)
 
 
@@ -221,7 +221,7 @@ def _linear_tables(camera: CameraModel, dtype: np.dtype) -> tuple[np.ndarray, np
     return camera.channel_signals(levels).clip(0).astype(np.float32), variances.astype(np.float32)
 
 
-@parallel_kernel
+@kernel
 def _look_up(
     narrow: np.ndarray,
     wide: np.ndarray,
@@ -229,8 +229,10 @@ def _look_up(
     variances: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
-    for pixel in prange(mean.size // 3):
+    for pixel in range(start, stop):
         for channel in range(3):
             i = np.uint64(3 * pixel + channel)
             code = narrow[i] if narrow.size else wide[i]

@@ -105,6 +105,11 @@ def warm_up(scene: SceneModel) -> None:
     # Any scene gives a frame of this size cells of several pixels, whose edges are then sharpened.
     tiles = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8)
     classify(scene, scene.camera.linearize(tiles.repeat(80, axis=0).repeat(80, axis=1)))
+    if scene.site_map:
+        # The map steps aside for any picture but its own.
+        own = np.exp(np.moveaxis(scene.site_map.colour, 0, 2))
+        mean = cv2.resize(own, scene.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        classify(scene, Radiance(mean, np.square(0.01 * mean)))
 
 
 def decide(
