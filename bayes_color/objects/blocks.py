@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color.kernels import called_kernel, kernel
 from bayes_color.radiance import Radiance
 
 # Demosaicing and compression make neighbouring pixels' noise alike.
@@ -50,7 +50,7 @@ def to_blocks(radiance: Radiance, mask: np.ndarray | None = None) -> Blocks:
     clipped = np.isinf(variance)
     features = np.empty((height, width, 5), np.float32)
     share = np.float32(min(_CORRELATION / step**2, 1))
-    _describe(mean.reshape(-1, 3), variance.reshape(-1, 3), share, features.reshape(-1, 5))
+    _describe(mean.reshape(-1), variance.reshape(-1), share, features.reshape(-1))
     if mask is not None:
         features[~mask[step // 2 :: step, step // 2 :: step][:height, :width], 3] = np.inf
     return Blocks(step, mean, variance, clipped, features)
@@ -79,24 +79,31 @@ def _average(rows: np.ndarray, step: int, means: np.ndarray) -> None:
             means[y, 3 * x + 2] = blue * scale
 
 
+@called_kernel
+def _channel(mean: float, variance: float, darkest: float, scale: float, share: float) -> tuple:
+    """A channel's root chromaticity, the variance of its mean, and that of the root."""
+    value = mean * scale if mean > 0 else np.float32(0)
+    is_clipped = not variance < np.inf
+    variance = (np.float32(_CLIPPED_DEVIATION) * mean) ** 2 if is_clipped else variance * share
+    noise = variance * scale * scale / (np.float32(4) * value + np.float32(0.08))
+    is_highlight = is_clipped & (darkest > _WHITISH * mean)
+    return np.sqrt(value), variance, np.float32(np.inf) if is_highlight else noise
+
+
 @kernel
 def _describe(mean: np.ndarray, variance: np.ndarray, share: float, features: np.ndarray) -> None:
+    """The arrays are flat, and the channels spelled out, so that the loop vectorises."""
     zero = np.float32(0)
-    for i in range(len(mean)):
-        red, green, blue = max(mean[i, 0], zero), max(mean[i, 1], zero), max(mean[i, 2], zero)
-        total = red + green + blue
-        scale = np.float32(1) / total
-        noise = zero
-        for c in range(3):
-            value = mean[i, c] * scale if mean[i, c] > zero else zero
-            if variance[i, c] < np.inf:
-                variance[i, c] *= share
-            else:
-                variance[i, c] = (np.float32(_CLIPPED_DEVIATION) * mean[i, c]) ** 2
-                if min(red, green, blue) > _WHITISH * mean[i, c]:
-                    noise = np.float32(np.inf)
-            features[i, c] = np.sqrt(value)
-            noise += variance[i, c] * scale * scale / (np.float32(4) * value + np.float32(0.08))
-        usable = zero < total < np.inf and noise >= zero
-        features[i, 3] = noise if usable else np.inf
-        features[i, 4] = total
+    for i in range(mean.size // 3):
+        r, g, b = mean[3 * i], mean[3 * i + 1], mean[3 * i + 2]
+        total = max(r, zero) + max(g, zero) + max(b, zero)
+        darkest, scale = max(min(r, g, b), zero), np.float32(1) / total
+        red = _channel(r, variance[3 * i], darkest, scale, share)
+        green = _channel(g, variance[3 * i + 1], darkest, scale, share)
+        blue = _channel(b, variance[3 * i + 2], darkest, scale, share)
+        variance[3 * i], variance[3 * i + 1], variance[3 * i + 2] = red[1], green[1], blue[1]
+        features[5 * i], features[5 * i + 1], features[5 * i + 2] = red[0], green[0], blue[0]
+        noise = red[2] + green[2] + blue[2]
+        usable = (total > zero) & (total < np.inf) & (noise >= zero)
+        features[5 * i + 3] = noise if usable else np.float32(np.inf)
+        features[5 * i + 4] = total

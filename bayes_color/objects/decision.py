@@ -16,7 +16,7 @@ from bayes_color.objects.light import (
     estimate_light,
     hold_out,
 )
-from bayes_color.objects.likelihood import assemble, pack
+from bayes_color.objects.likelihood import pack, weigh_objects
 from bayes_color.objects.palette import Palette
 from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
@@ -72,8 +72,6 @@ class Judge:
         force: bool,
     ) -> None:
         self._layout, self._palette = layout, palette
-        self._across = pack(0.25 * palette.light_range + _SHADOW_BRIGHTNESS**2)
-        self._same_paint = 0 if force else _SAME_PAINT
         chosen, weights = choose_witnesses(survey)
         witnesses = Scorer(evidence.select(chosen), palette)
         fit = estimate_light(witnesses, weights, prior)
@@ -113,7 +111,7 @@ class Judge:
         explained = np.bincount(self._suspects, (alone * is_whole).sum(axis=1), len(chance))
         explained = np.maximum(explained, kinds[:, BACKDROP])
         noise = survey.noise + fit.spreads[0] * evidence.regions[3]
-        self._frame, self._mixing = layout.frame(noise, self._otherwise, explained), fit.spreads[2]
+        self._frame = layout.frame(noise, self._otherwise, explained)
 
         if force:
             self._joint *= self._is_object
@@ -121,6 +119,20 @@ class Judge:
         self._likeliest = np.zeros(len(survey.sizes), int)
         best = np.take_along_axis(self._rows, self._posterior.argmax(axis=1)[:, None], 1)
         self._likeliest[self._suspects] = palette.labels[best[:, 0]]
+        self._prepare_cases(fit.spreads[2], 0 if force else _SAME_PAINT)
+
+    def _prepare_cases(self, mixing_spread: float, same_paint: float) -> None:
+        """For every suspect: an object in one light, one with a shadow across it, or none."""
+        self._is_plausible = (self._posterior > _WORTH_ASSEMBLING) & self._is_object
+        parts = self._joint * (self._is_plausible & (self._scorer.portions <= _WHOLE))
+        self._weights = np.stack([self._joint, _SHADOW_ACROSS * parts], axis=1)
+        self._unknown = self._joint @ ~self._is_object + same_paint * parts.sum(axis=1)
+        self._covariances = np.empty((len(parts), 2, 6))
+        self._covariances[:, 0] = 2 * mixing_spread * self._scorer.light[3] + _SIBLING_BRIGHTNESS**2
+        self._covariances[:, 1] = pack(0.25 * self._palette.light_range + _SHADOW_BRIGHTNESS**2)
+        self._colours_by_light = self._scorer.colours.swapaxes(0, 1).reshape(
+            len(self._palette.lights), -1
+        )
 
     def _rivalry(self, posterior: np.ndarray) -> np.ndarray:
         """A factor on each candidate's prior, from what the other regions seem to be.
@@ -150,26 +162,27 @@ class Judge:
     def decide(self, suspect: int) -> Verdict:
         """Assemble each object that a suspect may belong to from the regions still free."""
         palette, region = self._palette, int(self._suspects[suspect])
-        is_plausible = self._posterior[suspect] > _WORTH_ASSEMBLING
-        places = np.flatnonzero(is_plausible & self._is_object)
-        rows, joint = self._rows[suspect, places], self._joint[suspect, places]
-        _, _, strengths, mixing = self._scorer.light
-        model = (np.log(strengths[suspect] @ self._scorer.colours), *palette.family)
-        same_light = 2 * self._mixing * mixing[suspect] + _SIBLING_BRIGHTNESS**2
-        supports, members = np.empty((2, len(rows))), np.empty((2, len(rows), MAX_PIECES), np.int64)
-        for case, covariance in enumerate((same_light, self._across)):
-            assemble(region, rows, self._frame, model, covariance, supports[case], members[case])
-
-        is_part, labels = palette.shares[rows] <= _WHOLE, palette.labels[rows]
-        unknown = self._joint[suspect] @ ~self._is_object + self._same_paint * joint @ is_part
-        supports[1] *= _SHADOW_ACROSS * is_part
-        supports *= joint
-        chances = np.bincount(labels, supports.sum(axis=0) / (supports.sum() + unknown))
-        order = np.argsort(-chances, kind="stable")[: 1 + _RUNNERS_UP].tolist()
-        found = members.reshape(-1, MAX_PIECES)[(supports * (labels == order[0])).argmax()].tolist()
+        is_plausible = self._is_plausible[suspect]
+        rows = self._rows[suspect].compress(is_plausible)
+        weights = self._weights[suspect].compress(is_plausible, axis=1)
+        colours = np.log(self._scorer.light[2][suspect].dot(self._colours_by_light))
+        members = np.empty((2, len(rows), MAX_PIECES), np.int64)
+        totals = np.zeros(palette.labels[palette.object_rows - 1] + 1)
+        model = (colours.reshape(-1, 3), *palette.family)
+        covariances = self._covariances[suspect]
+        best = weigh_objects(
+            region, rows, weights, palette.labels, self._frame, model, covariances, members, totals
+        )
+        found = members.reshape(-1, MAX_PIECES)[best].tolist()
+        labels = totals.nonzero()[0]
+        ranking = sorted(
+            zip(labels.tolist(), totals[labels].tolist(), strict=True), key=lambda pair: -pair[1]
+        )
+        known = sum(weight for _, weight in ranking)
+        everything = known + float(self._unknown[suspect])
         return Verdict(
-            [(label, float(chances[label])) for label in order if chances[label]],
-            float(chances.sum()),
+            [(label, weight / everything) for label, weight in ranking[: 1 + _RUNNERS_UP]],
+            known / everything,
             [region, *(member for member in found if member not in (-1, region))],
         )
 

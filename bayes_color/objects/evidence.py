@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_color.hdr.threads import together
 from bayes_color.objects.chroma import channel_weights, chromaticity
 from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.fragments import GLARE, TOUCH
@@ -125,16 +126,19 @@ def gather_evidence(
     roughness = 1 / channel_weights(survey.colours)
     rows, supports = np.zeros((count, _SHORTLIST), np.int64), np.zeros((count, _SHORTLIST))
     noise = survey.noise + 0.5 * palette.departure**2 * roughness
-    shortlist(
+    given = (
         cell_of(chromaticity(np.exp(survey.colours))),
         (table.starts, table.rows, table.probabilities),
         layout.frame(noise, np.full(count, _CHANCE_RATIO), np.full(count, _EXPLAINED)),
         (palette.albedo, *palette.family),
         pack(0.02 * palette.light_range + _SIBLING_BRIGHTNESS**2),
-        np.empty((len(palette.labels), MAX_PIECES), np.int64),
-        rows,
-        supports,
     )
+
+    def every_other(first: int) -> None:
+        members = np.empty((len(palette.labels), MAX_PIECES), np.int64)
+        shortlist(np.arange(first, count, 2), *given, members, rows, supports)
+
+    together(lambda: every_other(0), lambda: every_other(1))
     priors = (supports > 0) * palette.priors[rows] * (layout.plausibility * hints.odds)[:, None]
     return Evidence(
         regions=(survey.places, survey.colours, survey.noise, roughness),

@@ -4,7 +4,6 @@ import functools
 import time
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
@@ -14,12 +13,13 @@ from bayes_color.objects.blocks import Blocks, to_blocks
 from bayes_color.objects.database import ObjectDatabase, check_known
 from bayes_color.objects.decision import Judge, Verdict
 from bayes_color.objects.evidence import Layout, gather_evidence
+from bayes_color.objects.fragments import Fragments, find_fragments
 from bayes_color.objects.growing import Growth, grow_object
 from bayes_color.objects.light import LightPrior, light_prior, with_hints
 from bayes_color.objects.palette import Palette, build_palette
 from bayes_color.objects.scene_hints import scene_hints
 from bayes_color.objects.search import Detection, FoundObjects, Search
-from bayes_color.objects.survey import survey_blocks
+from bayes_color.objects.survey import Survey, survey_fragments
 from bayes_color.objects.table import ChromaTable, build_table, look_up
 from bayes_color.radiance import Radiance
 
@@ -55,16 +55,23 @@ class ObjectFinder:
         mean[12:36, 16:48] = palette.colours[0, 0]
         self.find(Radiance(mean, (0.01 * mean) ** 2), Search(force=True))
 
+    @staticmethod
+    def split(radiance: Radiance, search: Search) -> Fragments:
+        """The first step of `find`. It frees the GIL, so that other work can go on beside it."""
+        return find_fragments(to_blocks(radiance, search.mask_for(radiance.shape)))
+
     def find(
         self,
         radiance: Radiance,
         search: Search | None = None,
         scene_labels: SceneLabels | None = None,
+        fragments: Fragments | None = None,
     ) -> FoundObjects:
         """Answer *What is in the frame?* or, with `search.where`, *Where is this object?*
 
         Args:
             scene_labels: A scene model's answer for the same frame, whose light is then used.
+            fragments: What `split` gave for this frame and search, if it was called ahead.
         """
         search = search or Search()
         self.prepare(search)
@@ -76,8 +83,8 @@ class ObjectFinder:
         if mask is not None:
             labels[~mask] = UNLABELLED
         confidence = ~labels
-        blocks = to_blocks(radiance, mask)
-        survey = survey_blocks(blocks, palette.light_axes)
+        fragments = fragments or self.split(radiance, search)
+        blocks, survey = fragments.blocks, survey_fragments(fragments, palette.light_axes)
         if survey is None:
             return FoundObjects(np.zeros_like(labels), confidence, (), mask)
         hints, layout = scene_hints(scene_labels, survey, blocks.step), Layout(survey)
@@ -100,13 +107,11 @@ class ObjectFinder:
             regions = judge.claim(verdict)
             if sought and label != sought:
                 continue
-            growth = grow_object(radiance, blocks, survey, regions, labels)
+            values = label, round(255 * probability)
+            growth = grow_object(radiance, blocks, survey, regions, (labels, confidence), values)
             examined += growth.examined
-            if cv2.countNonZero(growth.mask):
-                pixels = growth.mask.view(bool)
-                np.copyto(labels[growth.window], label, where=pixels)
-                np.copyto(confidence[growth.window], round(255 * probability), where=pixels)
-                point = _most_salient(blocks, survey.regions == regions[0], salience)
+            if growth.area:
+                point = _most_salient(blocks, survey, regions[0], salience)
                 detections.append(self._describe(verdict, growth, point, len(detections) + 1))
         if mask is not None:
             labels *= mask
@@ -117,18 +122,14 @@ class ObjectFinder:
         self, verdict: Verdict, growth: Growth, point: tuple[int, int], order: int
     ) -> Detection:
         (label, probability), *others = verdict.ranking
-        top, left = (side.start for side in growth.window)
-        x, y, width, height = cv2.boundingRect(growth.mask)
-        moments = cv2.moments(growth.mask, binaryImage=True)
-        area = moments["m00"]
         return Detection(
             name=self._names[label - 1],
             label=label,
             probability=probability,
             runners_up=tuple((self._names[other - 1], chance) for other, chance in others),
-            box=(left + x, top + y, width, height),
-            centroid=(left + moments["m10"] / area, top + moments["m01"] / area),
-            area=int(area),
+            box=growth.box,
+            centroid=growth.centroid,
+            area=growth.area,
             attention_point=point,
             order=order,
         )
@@ -148,9 +149,14 @@ def _rows_of(palette: Palette, sought: int) -> np.ndarray:
     return palette.labels == sought if sought else palette.labels > 0
 
 
-def _most_salient(blocks: Blocks, region: np.ndarray, salience: np.ndarray) -> tuple[int, int]:
+def _most_salient(
+    blocks: Blocks, survey: Survey, region: int, salience: np.ndarray
+) -> tuple[int, int]:
     """The centre of the region's least ambiguous block; of the first, in a tie."""
-    inside = np.flatnonzero(region)
-    mean, variance = (a.reshape(-1, 3).take(inside, 0) for a in (blocks.mean, blocks.variance))
-    row, column = divmod(int(inside[look_up(salience, mean, variance).argmax()]), region.shape[1])
+    top, bottom, left, right = survey.boxes[region].tolist()
+    box = np.s_[top:bottom, left:right]
+    found = look_up(salience, blocks.mean[box], blocks.variance[box])
+    found[survey.regions[box] != region] = -1
+    row, column = divmod(int(found.argmax()), right - left)
+    row, column = top + row, left + column
     return column * blocks.step + blocks.step // 2, row * blocks.step + blocks.step // 2

@@ -1,5 +1,7 @@
 """Fragments: areas of blocks across which colour changes only gradually, and their contacts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bayes_color.kernels import inline_kernel, kernel
@@ -22,8 +24,30 @@ _WIDEST_SEAM, _WIDEST_GAP, _WIDEST_RIDGE = 2, 3, 9
 _VALLEY, _RIDGE = 0.7, 1.12
 
 
-def find_fragments(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    """Each block's fragment (-1 for none) and each fragment's sums, largest first."""
+class Fragments(NamedTuple):
+    """A frame's fragments, largest first.
+
+    Attributes:
+        numbers: Each block's fragment; -1 for none.
+        sums: Over each fragment's blocks.
+        pairs: (N, 2) neighbours, the larger first.
+        crossings: (N, 4) counts of the lines between them, by what they cross.
+    """
+
+    blocks: Blocks
+    numbers: np.ndarray
+    sums: np.ndarray
+    pairs: np.ndarray
+    crossings: np.ndarray
+
+
+def find_fragments(blocks: Blocks) -> Fragments:
+    """Split the blocks whose colours can be trusted."""
+    numbers, sums = _number(blocks)
+    return Fragments(blocks, numbers, sums, *_contacts(blocks, numbers, sums[:, COUNT].copy()))
+
+
+def _number(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     areas = np.full(blocks.features.shape[:2], -1, np.int32)
     sums = np.empty((areas.size // 4 + 1, _COLUMNS))
     sums = sums[: _flood(blocks.features, blocks.variance, blocks.clipped, areas, sums)]
@@ -33,10 +57,9 @@ def find_fragments(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     return numbers.take(areas), sums[order]
 
 
-def find_contacts(
+def _contacts(
     blocks: Blocks, fragments: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (N, 2) pairs of neighbours, larger first, and (N, 4) counts of the lines between them."""
     index = np.zeros((len(sizes), len(sizes)), np.int32)
     contacts = np.zeros((24 * len(sizes) + 1, 6), np.int64)
     contacts = contacts[1 : _cross(fragments, blocks.features, sizes, index, contacts)]
@@ -44,12 +67,18 @@ def find_contacts(
 
 
 @inline_kernel
-def _distance(features: np.ndarray, first: int, second: int) -> float:
+def _distance(features: np.ndarray, one: int, other: int) -> float:
+    first, second = np.uint32(one), np.uint32(other)
     return (
         (features[first, 0] - features[second, 0]) ** 2
         + (features[first, 1] - features[second, 1]) ** 2
         + (features[first, 2] - features[second, 2]) ** 2
     )
+
+
+@inline_kernel
+def _add(sums: tuple, first: float, second: float, third: float) -> tuple:
+    return sums[0] + first, sums[1] + second, sums[2] + third
 
 
 @kernel
@@ -94,33 +123,39 @@ def _flood(
 
         # An edge is a line of blocks, so a fragment must hold a square of four.
         has_square = False
-        for column in range(_COLUMNS):
-            sums[count, column] = 0
+        for place in range(tail):
+            here = queue[place]
+            if here > width and here % np.uint32(width) and owner[here - 1] == count:
+                has_square = owner[here - width] == count and owner[here - width - 1] == count
+                if has_square:
+                    break
+        if not has_square:
+            for place in range(tail):
+                owner[queue[place]] = -2
+            continue
+
+        # Tuples stay in registers, while sums in an array would wait for each other.
+        first = second = chroma = noises = bounded = (0.0, 0.0, 0.0)
+        total = 0.0
         for place in range(tail):
             here = queue[place]
             y = np.int64(here // np.uint32(width))
             u = here - y * width
-            if u and y and not has_square:
-                above = owner[here - width] == count and owner[here - width - 1] == count
-                has_square = above and owner[here - 1] == count
-            sums[count, X] += u
-            sums[count, Y] += y
-            sums[count, XX] += u * u
-            sums[count, YY] += y * y
-            sums[count, XY] += u * y
-            sums[count, BORDER] += u == 0 or y == 0 or u == width - 1 or y == height - 1
-            sums[count, TOTAL] += features[here, 4]
-            scale = 1 / features[here, 4]
-            for c in range(3):
-                sums[count, CHROMA + c] += features[here, c] ** 2
-                sums[count, NOISE + c] += variances[here, c] * scale * scale
-                sums[count, CLIPPED + c] += bounds[here, c]
-        sums[count, COUNT] = tail
-        if has_square:
-            count += 1
-        else:
-            for place in range(tail):
-                owner[queue[place]] = -2
+            first = _add(first, u, y, u == 0 or y == 0 or u == width - 1 or y == height - 1)
+            second = _add(second, u * u, y * y, u * y)
+            total += features[here, 4]
+            scale = (1 / features[here, 4]) ** 2
+            r, g, b = features[here, 0], features[here, 1], features[here, 2]
+            chroma = _add(chroma, r**2, g**2, b**2)
+            r, g, b = variances[here, 0], variances[here, 1], variances[here, 2]
+            noises = _add(noises, r * scale, g * scale, b * scale)
+            bounded = _add(bounded, bounds[here, 0], bounds[here, 1], bounds[here, 2])
+        sums[count, COUNT], sums[count, TOTAL] = tail, total
+        sums[count, X], sums[count, Y], sums[count, BORDER] = first
+        sums[count, XX], sums[count, YY], sums[count, XY] = second
+        for column, value in enumerate(chroma + noises + bounded):
+            sums[count, CHROMA + column] = value
+        count += 1
     return count
 
 
@@ -139,8 +174,10 @@ def _cross(
     for y in range(height - 1):
         for x in range(1, width - 1):
             start = y * width + x
-            first = owner[start]
-            if first < 0:
+            first = fragments[y, x]
+            differs = (fragments[y, x + 1] ^ first) | (fragments[y + 1, x - 1] ^ first)
+            differs |= (fragments[y + 1, x] ^ first) | (fragments[y + 1, x + 1] ^ first)
+            if first < 0 or not differs:
                 continue
             for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
                 stride = down * width + across

@@ -17,56 +17,144 @@ _TOLERANCE, _NOISE_VARIANCES = 0.055, 4.0
 _BRIGHTNESS_RANGE = 2.5
 _SMALL_HOLE = 0.1
 _UNTRUSTED = 0.05
+_SIDES = (0, 1), (0, -1), (1, 0), (-1, 0)
+# Where OpenCV lists the outline around an outline.
+_PARENT = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Growth:
-    """An object's pixels: `mask` is uint8 over `window`. `examined` pixels were tested for it."""
+    """An object's pixels, as `Detection` describes them. `examined` pixels were tested for it."""
 
-    window: tuple[slice, slice]
-    mask: np.ndarray
+    box: tuple[int, int, int, int]
+    centroid: tuple[float, float]
+    area: int
     examined: int
 
 
 def grow_object(
-    radiance: Radiance, blocks: Blocks, survey: Survey, members: list[int], labels: np.ndarray
+    radiance: Radiance,
+    blocks: Blocks,
+    survey: Survey,
+    members: list[int],
+    images: tuple[np.ndarray, np.ndarray],
+    values: tuple[int, int],
 ) -> Growth:
-    """Grow outwards from an object's regions, over pixels whose `labels` are still 0."""
-    regions, is_member = survey.regions, np.zeros(len(survey.sizes) + 1, np.uint8)
+    """Grow outwards from an object's regions, over pixels whose label is still 0.
+
+    Args:
+        images, values: The frame's labels and confidence, and what to paint the object with.
+    """
+    regions, step, labels = survey.regions, blocks.step, images[0]
+    is_member = np.zeros(len(survey.sizes) + 1, np.uint8)
     is_member[members] = 1
-    own = is_member.take(regions)
-    step = blocks.step
-    x, y, width, height = cv2.boundingRect(own)
-    left, top = max(x - _REACH, 0) * step, max(y - _REACH, 0) * step
-    window = np.s_[top : (y + height + _REACH) * step, left : (x + width + _REACH) * step]
-    free = labels[window] == 0
-    mask = np.zeros(free.shape, np.uint8)
+    tops, bottoms, lefts, rights = zip(*(survey.boxes[m].tolist() for m in members), strict=True)
+    left, top = max(min(lefts) - _REACH, 0) * step, max(min(tops) - _REACH, 0) * step
+    window = np.s_[top : (max(bottoms) + _REACH) * step, left : (max(rights) + _REACH) * step]
+    mask, holes = np.zeros((2, *labels[window].shape), np.uint8)
     pixels = radiance.mean, radiance.variance
-    examined = _grow(pixels, blocks.features, regions, own, step, left, top, free, mask)
+    examined = _grow(pixels, blocks.features, regions, is_member, step, left, top, labels, mask)
 
     # Pixels between two patches mix their colours.
     mask = _close(mask, step)
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    holes, area = np.zeros_like(mask), cv2.countNonZero(mask)
-    for outline, (_, _, _, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
-        if parent >= 0:
+    area = cv2.countNonZero(mask)
+    for outline, links in zip(outlines, nesting[0].tolist() if outlines else (), strict=True):
+        if links[_PARENT] >= 0:
             is_small = cv2.contourArea(outline) < _SMALL_HOLE * area
             cv2.fillPoly(mask if is_small else holes, [outline], 1)
-    # A pixel too dark or too bright to have a colour belongs to whatever surrounds it.
     narrow = _close(mask, _WIDEST_CREASE * step // 2)
-    gaps = np.divmod(np.flatnonzero((narrow | holes) > mask), mask.shape[1])
-    totals, noise = (values[window][gaps].sum(axis=1) for values in pixels)
-    darkest = np.exp(survey.colours[members]).sum(axis=1).min()
-    is_crease = narrow[gaps] & (totals < darkest / 2)
-    mask[gaps] = is_crease | ~(noise < np.square(_UNTRUSTED * totals))
-    mask &= free
-    return Growth(window, mask, examined + len(noise))
+    examined += _fill_gaps(pixels, survey.colours, is_member, narrow, holes, left, top, mask)
+
+    area, x_sum, y_sum = _paint(mask, left, top, images, values)
+    x, y, width, height = cv2.boundingRect(mask)
+    centroid = left + x_sum / max(area, 1), top + y_sum / max(area, 1)
+    return Growth((left + x, top + y, width, height), centroid, area, examined)
 
 
+@kernel
+def _combine(first: np.ndarray, second: np.ndarray, is_union: bool, result: np.ndarray) -> None:
+    if is_union:
+        for i in range(result.size):
+            result[i] = first[i] | second[i]
+    else:
+        for i in range(result.size):
+            result[i] = first[i] & second[i]
+
+
+@kernel
 def _close(mask: np.ndarray, radius: int) -> np.ndarray:
-    padded = cv2.copyMakeBorder(mask, radius, radius, radius, radius, cv2.BORDER_CONSTANT)
-    square = np.ones((2 * radius + 1,) * 2, np.uint8)
-    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square)[radius:-radius, radius:-radius].copy()
+    """Dilate, then erode, by a square. On masks this small, OpenCV takes five times as long."""
+    height, width = mask.shape
+    # In one flat array, each row's left margin is also the right margin of the row before.
+    margin, pitch = 2 * radius, width + 2 * radius
+    size = (height + 2 * margin) * pitch + 2 * margin
+    source, target = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
+    for y in range(height):
+        line = source[(y + margin) * pitch + margin :]
+        for x in range(width):
+            line[x] = mask[y, x]
+    for sweep in range(4):
+        reach = 0
+        while reach < margin:
+            further = min(reach + 1, margin - reach)
+            shift = further * (pitch if sweep % 2 else 1)
+            reach, size = reach + further, size - shift
+            _combine(source, source[shift:], sweep < 2, target[:size])
+            source, target = target, source
+    closed = np.empty_like(mask)
+    for y in range(height):
+        line = source[y * pitch :]
+        for x in range(width):
+            closed[y, x] = line[x]
+    return closed
+
+
+@kernel
+def _fill_gaps(
+    pixels: tuple,
+    colours: np.ndarray,
+    is_member: np.ndarray,
+    narrow: np.ndarray,
+    holes: np.ndarray,
+    left: int,
+    top: int,
+    mask: np.ndarray,
+) -> int:
+    """A pixel too dark or too bright to have a colour belongs to whatever surrounds it."""
+    mean, variance = pixels
+    darkest, examined = np.inf, 0
+    for region in range(len(colours)):
+        if is_member[region]:
+            red, green, blue = colours[region, 0], colours[region, 1], colours[region, 2]
+            darkest = min(darkest, np.exp(red) + np.exp(green) + np.exp(blue))
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            if narrow[y, x] | holes[y, x] > mask[y, x]:
+                v, u = y + top, x + left
+                total = mean[v, u, 0] + mean[v, u, 1] + mean[v, u, 2]
+                noise = variance[v, u, 0] + variance[v, u, 1] + variance[v, u, 2]
+                is_crease = narrow[y, x] != 0 and total < darkest / 2
+                mask[y, x] = is_crease or not noise < (_UNTRUSTED * total) ** 2
+                examined += 1
+    return examined
+
+
+@kernel
+def _paint(
+    mask: np.ndarray, left: int, top: int, images: tuple, values: tuple
+) -> tuple[int, int, int]:
+    """Cut the mask to unlabelled pixels and paint them. Gives their count, and sums of x and y."""
+    area = x_sum = y_sum = 0
+    for y in range(mask.shape[0]):
+        labels, confidence = images[0][y + top, left:], images[1][y + top, left:]
+        for x in range(mask.shape[1]):
+            if mask[y, x] and not labels[x]:
+                labels[x], confidence[x] = values
+                area, x_sum, y_sum = area + 1, x_sum + x, y_sum + y
+            else:
+                mask[y, x] = 0
+    return area, x_sum, y_sum
 
 
 @kernel
@@ -74,26 +162,26 @@ def _grow(
     pixels: tuple,
     features: np.ndarray,
     regions: np.ndarray,
-    own: np.ndarray,
+    is_member: np.ndarray,
     step: int,
     left: int,
     top: int,
-    free: np.ndarray,
+    labels: np.ndarray,
     mask: np.ndarray,
 ) -> int:
     """Breadth first. Each pixel is compared with the block that its growth set out from."""
     mean, variance = pixels
     height, width = mask.shape
-    rows, columns = own.shape
+    rows, columns = regions.shape
     queue = np.empty((mask.size, 4), np.int32)
     head = tail = examined = 0
     for row in range(top // step, min((top + height) // step, rows)):
         for column in range(left // step, min((left + width) // step, columns)):
-            if not own[row, column]:
+            if not is_member[regions[row, column]]:
                 continue
             inside = 0 < row < rows - 1 and 0 < column < columns - 1
-            inside = inside and own[row - 1, column] & own[row + 1, column] != 0
-            inside = inside and own[row, column - 1] & own[row, column + 1] != 0
+            for down, across in _SIDES:
+                inside = inside and is_member[regions[row + down, column + across]] != 0
             for y in range(row * step - top, (row + 1) * step - top):
                 for x in range(column * step - left, (column + 1) * step - left):
                     mask[y, x] = 1
@@ -104,29 +192,30 @@ def _grow(
                         tail += 1
     while head < tail:
         row, column = queue[head, 2], queue[head, 3]
-        for down, across in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+        for down, across in _SIDES:
             y, x = queue[head, 0] + down, queue[head, 1] + across
-            if not (0 <= y < height and 0 <= x < width) or mask[y, x] or not free[y, x]:
+            if not (0 <= y < height and 0 <= x < width) or mask[y, x] or labels[y + top, x + left]:
                 continue
             v, u = y + top, x + left
             block_row, block_column = min(v // step, rows - 1), min(u // step, columns - 1)
             if max(abs(block_row - row), abs(block_column - column)) > _REACH:
                 continue
-            if regions[block_row, block_column] >= 0 and not own[block_row, block_column]:
+            region = regions[block_row, block_column]
+            if region >= 0 and not is_member[region]:
                 continue
             examined += 1
             total = mean[v, u, 0] + mean[v, u, 1] + mean[v, u, 2]
-            distance = noise = 0.0
+            if not 1 / _BRIGHTNESS_RANGE < total / features[row, column, 4] < _BRIGHTNESS_RANGE:
+                continue
+            excess = -(_TOLERANCE**2)
             for c in range(3):
-                share = max(mean[v, u, c] / total, 0)
-                distance += (np.sqrt(share) - features[row, column, c]) ** 2
+                excess += (np.sqrt(max(mean[v, u, c] / total, 0)) - features[row, column, c]) ** 2
+            # The variance is seldom in the cache, so it is read only if it can matter.
+            for c in range(3 if excess >= 0 else 0):
                 if variance[v, u, c] < np.inf:
-                    noise += variance[v, u, c] / ((4 * share + 0.08) * total * total)
-            alike = distance < _TOLERANCE**2 + _NOISE_VARIANCES * noise
-            if (
-                alike
-                and 1 / _BRIGHTNESS_RANGE < total / features[row, column, 4] < _BRIGHTNESS_RANGE
-            ):
+                    scale = (4 * max(mean[v, u, c] / total, 0) + 0.08) * total * total
+                    excess -= _NOISE_VARIANCES * variance[v, u, c] / scale
+            if excess < 0:
                 mask[y, x] = 1
                 queue[tail, 0], queue[tail, 1], queue[tail, 2], queue[tail, 3] = y, x, row, column
                 tail += 1

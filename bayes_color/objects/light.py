@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.linalg.lapack import dposv
 
+from bayes_color.kernels import kernel
 from bayes_color.objects.background import KINDS
 from bayes_color.objects.chroma import centred
 from bayes_color.objects.evidence import Evidence
@@ -22,7 +23,7 @@ PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 _MOST_VOTERS, _MOST_WITNESSES = 300, 64
 _SAME_COLOUR = 0.12
 _STARTS, _TRIAL_STEPS, _FINAL_STEPS = 2, 4, 5
-_COOLING = 0.45
+_COOLING, _LONGEST_STEP = 0.45, 1.5
 _ABSENT = 0.02
 _LEVELS = np.linspace(-2, 2, 11)
 # Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
@@ -174,34 +175,33 @@ def _best_starts(
     _, colours, _, roughness = evidence.regions
     is_shaded = evidence.shaded > 0.5
     colours = colours - is_shaded[:, None] * prior.shadow
-    implied = colours[:, None] - palette.albedo[evidence.candidates]
-    precision = 1 / roughness
-    levels = (implied @ precision[..., None])[..., 0] / precision.sum(axis=1, keepdims=True)
     lights = prior.colours
-    variances = palette.variances[evidence.candidates] + (0.1**2 + prior.spreads[0], 0.35**2)
-
     # Chroma is compared with the main direction of the lights' range shrunk.
-    axes = palette.light_axes.T
-    plane = axes / np.sqrt(1 + 0.15 * np.diag(axes.T @ palette.light_range @ axes) / 0.1**2)
-    votes, starts = (implied @ plane).astype(np.float32), (lights @ plane).astype(np.float32)
-    spread = (variances[..., 0] * roughness.mean(axis=1, keepdims=True)).astype(np.float32)
-    squares = np.square(starts).sum(axis=1)[:, None] - 2 * starts @ votes.swapaxes(1, 2)
-    squares += (votes * votes @ np.ones(2, np.float32) + 6 * spread)[:, None]
-    chroma_fit = np.divide(6 * spread[:, None], squares, out=squares)
-    chroma_fit *= chroma_fit
-    chroma_fit *= chroma_fit
-    grid = np.average(colours.mean(axis=1), weights=weights) - palette.albedo[-1].mean() + _LEVELS
-    level_fit = 1 / np.square(1 + (levels[..., None] - grid) ** 2 / (4 * variances[..., 1:]))
-    priors = evidence.fixed_priors * evidence.supports / (spread * np.sqrt(variances[..., 1]))
-    level_fit = (level_fit * priors[..., None]).astype(np.float32)
-    joint = chroma_fit @ level_fit + 1e-30
-    scores = np.tensordot(weights, np.log(joint), 1) + prior.odds[:, None]
+    axes = palette.light_axes
+    ranges = (axes.dot(palette.light_range) * axes).sum(axis=1, keepdims=True)
+    plane = np.ascontiguousarray(axes / np.sqrt(1 + 0.15 * ranges / 0.1**2))
+    grid = (weights.dot(colours) / weights.sum() - palette.albedo[-1]).sum() / 3 + _LEVELS
+    chroma_fit = np.empty((*evidence.candidates.shape, len(lights)), np.float32)
+    level_fit = np.empty((*evidence.candidates.shape, len(grid)), np.float32)
+    _vote(
+        (colours, roughness, evidence.candidates, evidence.fixed_priors * evidence.supports),
+        (palette.albedo, palette.variances + (0.1**2 + prior.spreads[0], 0.35**2)),
+        plane,
+        plane.dot(lights.T).astype(np.float32),
+        grid,
+        chroma_fit,
+        level_fit,
+    )
+    joint = chroma_fit.swapaxes(1, 2) @ level_fit
+    joint += 1e-30
+    scores = weights.dot(np.log(joint).reshape(len(joint), -1)).reshape(len(lights), -1)
+    scores += prior.odds[:, None]
 
     fits: list[LightFit] = []
     best = scores.max(axis=1)
     while len(fits) < _STARTS and best.max() > -np.inf:
         start = best.argmax()
-        best[np.linalg.norm(centred(lights - lights[start]), axis=1) < 0.12] = -np.inf
+        best[np.square(centred(lights - lights[start])).sum(axis=1) < 0.12**2] = -np.inf
         planes = np.zeros((len(palette.lights), 3))
         planes[:, 0] = np.log(prior.starts[start])
         step = scores[start].argmax()
@@ -210,10 +210,47 @@ def _best_starts(
             shadow = np.full(3, _SUN_LEVEL)
         centre = np.concatenate([planes.ravel(), level + prior.offsets[start], shadow, [0]])
         counts = np.full(KINDS, weights.sum() / KINDS)
-        fits.append(
-            LightFit(centre.copy(), centre, prior.spreads, counts, np.empty(0), prior.odds[start])
-        )
+        spreads, odds = prior.spreads.copy(), prior.odds[start]
+        fits.append(LightFit(centre.copy(), centre, spreads, counts, np.empty(0), odds))
     return fits
+
+
+@kernel
+def _vote(
+    regions: tuple,
+    patches: tuple,
+    plane: np.ndarray,
+    starts: np.ndarray,
+    grid: np.ndarray,
+    chroma_fit: np.ndarray,
+    level_fit: np.ndarray,
+) -> None:
+    """Fill in how well the light that each candidate implies fits each start, and each level.
+
+    Args:
+        plane, starts: (2, 3) the axes of chroma, and (2, starts) the starts along them.
+    """
+    colours, roughness, candidates, priors = regions
+    albedo, variances = patches
+    for region in range(len(candidates)):
+        for place in range(candidates.shape[1]):
+            row = candidates[region, place]
+            along = across = level = precision = spread = 0.0
+            for c in range(3):
+                implied = colours[region, c] - albedo[row, c]
+                along += implied * plane[0, c]
+                across += implied * plane[1, c]
+                level += implied / roughness[region, c]
+                precision += 1 / roughness[region, c]
+                spread += variances[row, 0] * roughness[region, c] / 3
+            u, v, width = np.float32(along), np.float32(across), np.float32(6 * spread)
+            for start in range(starts.shape[1]):
+                squares = (starts[0, start] - u) ** 2 + (starts[1, start] - v) ** 2
+                chroma_fit[region, place, start] = (width / (width + squares)) ** 4
+            peak = priors[region, place] / (spread * np.sqrt(variances[row, 1]))
+            for step in range(len(grid)):
+                misfit = (level / precision - grid[step]) ** 2 / (4 * variances[row, 1])
+                level_fit[region, place, step] = peak / (1 + misfit) ** 2
 
 
 def _is_shade(joint: np.ndarray, weights: np.ndarray, start: int, step: int) -> bool:
@@ -223,9 +260,9 @@ def _is_shade(joint: np.ndarray, weights: np.ndarray, start: int, step: int) -> 
         joint: (regions, starts, levels) likelihoods.
     """
     offset = round(_SUN_LEVEL / (_LEVELS[1] - _LEVELS[0]))
-    steps = np.clip([step - offset, step + offset], 0, len(_LEVELS) - 1)
-    ratios = joint[..., steps].max(axis=1) / joint[:, start, step, None]
-    darker, brighter = weights @ np.log1p(0.1 * ratios)
+    steps = max(step - offset, 0), min(step + offset, len(_LEVELS) - 1)
+    ratios = np.array([joint[..., other].max(axis=1) for other in steps]) / joint[:, start, step]
+    darker, brighter = np.log1p(0.1 * ratios) @ weights
     return bool(brighter > darker + _SUN_ODDS)
 
 
@@ -238,27 +275,83 @@ def _improve(
     move: bool = True,
 ) -> None:
     """One step of EM, in which the light takes one Gauss-Newton step."""
-    rates = fit.counts + PRIOR_COUNTS
     scorer.illuminate(fit.parameters, fit.spreads, doubt * prior.search_doubt + prior.shadow_doubt)
-    joint = scorer.score(scorer.supported_priors * (rates / rates.sum())[scorer.kinds])
-    totals = joint.sum(axis=1)
-    scorer.linearise(weights / totals)
+    fit.posterior = scorer.score(_rated(scorer.supported_priors, scorer.kinds, fit.counts))
+    shares = np.empty(len(weights))
+    likelihood = _expect(fit.posterior, weights, scorer.kinds, scorer.portions, shares, fit.counts)
+    scorer.linearise(fit.posterior, shares)
     offset = fit.parameters - fit.centre
-    restoring = prior.precision @ offset
-    fit.score = fit.odds + weights @ np.log(totals) - 0.5 * offset @ restoring
-    fit.posterior = joint / totals[:, None]
-    fit.counts = np.bincount(
-        scorer.kinds.ravel(), (fit.posterior * scorer.portions * weights[:, None]).ravel(), KINDS
-    )
+    restoring = prior.precision.dot(offset)
+    fit.score = fit.odds + likelihood - 0.5 * offset.dot(restoring)
     if move:
         slopes, weighted, pulls = (a.reshape(6 * len(a), -1) for a in scorer.system)
-        gradient = pulls[:, 0] @ slopes - restoring
-        step = dposv(slopes.T @ weighted + prior.precision, gradient)[1]
-        fit.parameters = fit.parameters + step / max(1, np.abs(step).max() / 1.5)
-        squares, precisions = scorer.spread_sums.T
-        fit.spreads = (fit.spreads**2 * squares + _SPREAD_WEIGHT * prior.spreads) / (
-            fit.spreads * precisions + _SPREAD_WEIGHT
+        gradient = pulls[:, 0].dot(slopes) - restoring
+        step = dposv(slopes.T.dot(weighted) + prior.precision, gradient)[1]
+        _move(fit.parameters, step, fit.spreads, scorer.spread_sums, prior.spreads)
+
+
+@kernel
+def _rated(priors: np.ndarray, kinds: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Priors within each kind, times the share of that kind."""
+    total, rated = 0.0, np.empty(priors.shape)
+    for kind in range(len(counts)):
+        total += counts[kind] + PRIOR_COUNTS[kind]
+    for place in range(priors.shape[1]):
+        rate = (counts[kinds[0, place]] + PRIOR_COUNTS[kinds[0, place]]) / total
+        for region in range(len(priors)):
+            rated[region, place] = priors[region, place] * rate
+    return rated
+
+
+@kernel
+def _expect(
+    joint: np.ndarray,
+    weights: np.ndarray,
+    kinds: np.ndarray,
+    portions: np.ndarray,
+    shares: np.ndarray,
+    counts: np.ndarray,
+) -> float:
+    """Turn `joint` into the posterior, count the things, and give the log likelihood.
+
+    Args:
+        shares: Filled with each region's weight over the sum of its `joint`.
+    """
+    likelihood = 0.0
+    for kind in range(len(counts)):
+        counts[kind] = 0
+    for region in range(len(joint)):
+        total = 0.0
+        for place in range(joint.shape[1]):
+            total += joint[region, place]
+        shares[region] = weights[region] / total
+        likelihood += weights[region] * np.log(total)
+        for place in range(joint.shape[1]):
+            joint[region, place] /= total
+            things = joint[region, place] * portions[region, place]
+            counts[kinds[region, place]] += weights[region] * things
+    return likelihood
+
+
+@kernel
+def _move(
+    parameters: np.ndarray,
+    step: np.ndarray,
+    spreads: np.ndarray,
+    spread_sums: np.ndarray,
+    prior_spreads: np.ndarray,
+) -> None:
+    """Take the step, shortened if it is long, and re-estimate the spreads."""
+    excess = 1.0
+    for change in step:
+        excess = max(excess, abs(change) / _LONGEST_STEP)
+    for index in range(len(step)):
+        parameters[index] += step[index] / excess
+    for index in range(len(spreads)):
+        squares = (
+            spreads[index] ** 2 * spread_sums[index, 0] + _SPREAD_WEIGHT * prior_spreads[index]
         )
+        spreads[index] = squares / (spreads[index] * spread_sums[index, 1] + _SPREAD_WEIGHT)
 
 
 def hold_out(
@@ -273,8 +366,7 @@ def hold_out(
         left_out: (suspects, witnesses) how much of each witness to ignore, from 0 to 1.
     """
     suspects.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt)
-    suspects.score(suspects.supported_priors)
-    suspects.linearise(np.zeros(len(left_out)))
+    suspects.linearise(suspects.score(suspects.supported_priors), np.zeros(len(left_out)))
     size = len(fit.parameters)
     slopes, weighted, pulls = (a.reshape(len(a), 6, -1) for a in witnesses.system)
     # A region that could be any of several things says less about the light than EM assumes.

@@ -17,6 +17,16 @@ LIT, SHADED = range(2)
 
 
 @kernel
+def saturate(colours: np.ndarray, tints: np.ndarray, amount: float, result: np.ndarray) -> None:
+    """Move the palette's (rows, lights, 3) colours away from grey, along their `tints`."""
+    for row in range(len(colours)):
+        for c in range(3):
+            gain = np.exp(amount * tints[row, c])
+            for light in range(colours.shape[1]):
+                result[row, light, c] = gain * colours[row, light, c]
+
+
+@kernel
 def illuminate(
     parameters: np.ndarray,
     gains: np.ndarray,
@@ -107,9 +117,8 @@ def linearise(
     for region in range(len(places)):
         row, best = 0, -1.0
         for place in range(candidates.shape[1]):
-            if joint[region, place, 0] + joint[region, place, 1] > best:
-                row = candidates[region, place]
-                best = joint[region, place, 0] + joint[region, place, 1]
+            if joint[region, place] > best:
+                row, best = candidates[region, place], joint[region, place]
         weight = weights[region]
         for c in range(3):
             total = 0.0

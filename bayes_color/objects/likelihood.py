@@ -6,7 +6,7 @@ RR, GG, BB, RG, RB, GB.
 
 import numpy as np
 
-from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.kernels import called_kernel, inline_kernel, kernel
 
 FREEDOM = 7
 """Of the t distribution."""
@@ -14,6 +14,7 @@ _NORMALISER = 0.070027  # Gamma(5) / (Gamma(3.5) * (7 pi) ** 1.5)
 # Misfits past this, in log(R / G) and log(B / G) and in deviations, are not worth working out.
 _HOPELESS = 36.0
 _NO_SIBLING = 1e-3
+_LANES = 4
 # Deviations of the log ratio of areas: of siblings about their taught ratio, and of strangers.
 _SIBLING_AREAS, _STRANGER_AREAS = 0.6, 1.6
 
@@ -39,9 +40,9 @@ def _invert(rr: float, gg: float, bb: float, rg: float, rb: float, gb: float) ->
     )
 
 
-@kernel
+@called_kernel
 def _fit(
-    red: float, green: float, blue: float, covariance: np.ndarray, channel: float, level: float
+    red: float, green: float, blue: float, covariance: tuple, channel: float, level: float
 ) -> tuple:
     """A misfit's density, its weight in a robust fit, its pull, and the precision.
 
@@ -62,6 +63,16 @@ def _fit(
     )
     tail = 1 / (1 + (red * pull[0] + green * pull[1] + blue * pull[2]) / FREEDOM)
     return peak * tail**5, tail * (FREEDOM + 3) / FREEDOM, pull, (rr, gg, bb, rg, rb, gb)
+
+
+@called_kernel
+def _add(sums: tuple, weight: float, first: float, second: float, third: float) -> tuple:
+    return sums[0] + weight * first, sums[1] + weight * second, sums[2] + weight * third
+
+
+@inline_kernel
+def _entries(packed: np.ndarray) -> tuple:
+    return packed[0], packed[1], packed[2], packed[3], packed[4], packed[5]
 
 
 @kernel
@@ -86,45 +97,60 @@ def score_regions(
         candidates: (regions, K) rows of the palette.
         priors: (regions, K); 0 for an empty place.
         state_priors: (regions, states).
-        joint: Filled with (regions, K, states) prior times likelihood.
+        joint: Filled with (regions, K) prior times likelihood, over both states.
         moments: Filled with (regions, states, 15) sums weighted by `joint`: of the pull (3), the
             precision (6), and the pull's outer product (6).
     """
+    places = candidates.shape[1]
+    # Gathered first, and padded with empty places, so that the fits vectorise.
+    lanes = -(-places // _LANES) * _LANES
+    reds, greens, blues, channels = (
+        np.zeros(lanes),
+        np.zeros(lanes),
+        np.zeros(lanes),
+        np.zeros(lanes),
+    )
+    levels, chances, densities = np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
     for region in range(len(seen)):
-        for state in range(2):
-            for entry in range(15):
-                moments[region, state, entry] = 0
-        for place in range(candidates.shape[1]):
-            joint[region, place, 0] = joint[region, place, 1] = 0
+        for place in range(places):
+            chances[place], densities[place] = priors[region, place], 0
             if priors[region, place] == 0:
+                reds[place] = greens[place] = blues[place] = channels[place] = levels[place] = 0
                 continue
-            row = candidates[region, place]
+            row = np.uint64(candidates[region, place])
             red = green = blue = 0.0
             for light in range(strengths.shape[1]):
                 red += strengths[region, light] * colours[row, light, 0]
                 green += strengths[region, light] * colours[row, light, 1]
                 blue += strengths[region, light] * colours[row, light, 2]
-            red, green, blue = np.log(red), np.log(green), np.log(blue)
-            for state in range(2):
-                density, weight, pull, precision = _fit(
-                    seen[region, state, 0] - red,
-                    seen[region, state, 1] - green,
-                    seen[region, state, 2] - blue,
-                    covariances[region, state],
-                    variances[row, 0],
-                    variances[row, 1],
+            reds[place], greens[place], blues[place] = np.log(red), np.log(green), np.log(blue)
+            channels[place], levels[place] = variances[row, 0], variances[row, 1]
+        for state in range(2):
+            red, green, blue = (
+                seen[region, state, 0],
+                seen[region, state, 1],
+                seen[region, state, 2],
+            )
+            covariance, share = _entries(covariances[region, state]), state_priors[region, state]
+            pull_sum = (0.0, 0.0, 0.0)
+            diagonal = across = squares = products = pull_sum
+            for place in range(lanes):
+                misfit = red - reds[place], green - greens[place], blue - blues[place]
+                density, weight, (r, g, b), (rr, gg, bb, rg, rb, gb) = _fit(
+                    misfit[0], misfit[1], misfit[2], covariance, channels[place], levels[place]
                 )
-                density *= priors[region, place] * state_priors[region, state]
-                joint[region, place, state] = density
+                density *= chances[place] * share
+                densities[place] += density
                 weight *= density
-                for c in range(3):
-                    moments[region, state, c] += weight * pull[c]
-                    moments[region, state, 9 + c] += weight * pull[c] * pull[c]
-                for entry in range(6):
-                    moments[region, state, 3 + entry] += weight * precision[entry]
-                moments[region, state, 12] += weight * pull[0] * pull[1]
-                moments[region, state, 13] += weight * pull[0] * pull[2]
-                moments[region, state, 14] += weight * pull[1] * pull[2]
+                pull_sum = _add(pull_sum, weight, r, g, b)
+                diagonal = _add(diagonal, weight, rr, gg, bb)
+                across = _add(across, weight, rg, rb, gb)
+                squares = _add(squares, weight, r * r, g * g, b * b)
+                products = _add(products, weight, r * g, r * b, g * b)
+            for entry, value in enumerate(pull_sum + diagonal + across + squares + products):
+                moments[region, state, entry] = value
+        for place in range(places):
+            joint[region, place] = densities[place]
 
 
 @kernel
@@ -152,36 +178,44 @@ def assemble(
     """
     colours, noise, sizes, neighbours, starts, links, otherwise = frame
     expected, siblings, shares, hidden, variances = model
-    pair = covariance.copy()
+    rr, gg, bb, rg, rb, gb = _entries(covariance)
+    # The last assembly that each region joined, counted from 1.
+    joined = np.zeros(len(otherwise))
     for place in range(len(rows)):
-        row = rows[place]
+        row = np.uint64(rows[place])
         first, count = siblings[row, 0], siblings[row, 1] - siblings[row, 0]
         support = 1.0
         for patch in range(members.shape[1]):
-            members[place, patch] = anchor if first + patch == row else -1
-            support *= hidden[first + patch] if patch < count and first + patch != row else 1
+            members[place, patch] = -1
+        for other in range(first, first + count):
+            support *= hidden[other] if other != rows[place] else 1
+        members[place, rows[place] - first] = anchor
+        joined[anchor] = place + 1
         while True:
             best, best_patch, best_region, unexplained = 1.0, -1, -1, 1.0
             for member in range(count):
                 if members[place, member] < 0:
                     continue
-                for link in range(
-                    starts[members[place, member]], starts[members[place, member] + 1]
-                ):
-                    region = neighbours[link]
-                    is_free = otherwise[region] < np.inf
-                    for patch in range(count):
-                        is_free &= members[place, patch] != region
-                    if not is_free:
+                owner = members[place, member]
+                for link in range(np.uint64(starts[owner]), np.uint64(starts[owner + 1])):
+                    region = np.uint64(neighbours[link])
+                    if joined[region] == place + 1 or not otherwise[region] < np.inf:
                         continue
                     unexplained *= links[link, 1]
                     if links[link, 0] < _NO_SIBLING:
                         continue
-                    for c in range(3):
-                        pair[c] = covariance[c] + noise[region, c] + noise[anchor, c]
-                    for other in range(first, first + count):
-                        if members[place, other - first] >= 0:
+                    pair = (
+                        rr + noise[region, 0] + noise[anchor, 0],
+                        gg + noise[region, 1] + noise[anchor, 1],
+                        bb + noise[region, 2] + noise[anchor, 2],
+                        rg,
+                        rb,
+                        gb,
+                    )
+                    for patch in range(count):
+                        if members[place, patch] >= 0:
                             continue
+                        other = np.uint64(first + patch)
                         red = colours[region, 0] - colours[anchor, 0] - expected[other, 0]
                         green = colours[region, 1] - colours[anchor, 1] - expected[other, 1]
                         blue = colours[region, 2] - colours[anchor, 2] - expected[other, 2]
@@ -199,16 +233,56 @@ def assemble(
                         gain *= _STRANGER_AREAS / _SIBLING_AREAS * links[link, 0]
                         gain *= (1 - hidden[other]) / hidden[other]
                         if gain > best:
-                            best, best_patch, best_region = gain, other - first, region
+                            best, best_patch, best_region = gain, patch, np.int64(region)
             if best_patch < 0:
                 supports[place] = support * unexplained
                 break
-            members[place, best_patch] = best_region
+            members[place, best_patch], joined[best_region] = best_region, place + 1
             support *= best
 
 
 @kernel
+def weigh_objects(
+    anchor: int,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    frame: tuple,
+    model: tuple,
+    covariances: np.ndarray,
+    members: np.ndarray,
+    totals: np.ndarray,
+) -> int:
+    """Assemble a region's objects in several cases, each with its own covariance.
+
+    Args:
+        weights: (cases, rows) before the neighbours' support.
+        labels: The palette's.
+        members: (cases, rows, pieces), as `assemble` fills them.
+        totals: Each object's supported weights are added here, by its id.
+
+    Returns:
+        The best assembly of the best object, as a flat index of `weights`.
+    """
+    supports = np.empty(weights.shape)
+    for case in range(len(weights)):
+        assemble(anchor, rows, frame, model, covariances[case], supports[case], members[case])
+        for place in range(len(rows)):
+            supports[case, place] *= weights[case, place]
+            totals[labels[rows[place]]] += supports[case, place]
+    label, best, most = 0, 0, 0.0
+    for other in range(len(totals)):
+        label = other if totals[other] > totals[label] else label
+    for case in range(len(weights)):
+        for place in range(len(rows)):
+            if labels[rows[place]] == label and supports[case, place] > most:
+                best, most = case * len(rows) + place, supports[case, place]
+    return best
+
+
+@kernel
 def shortlist(
+    regions: np.ndarray,
     cells: np.ndarray,
     table: tuple,
     frame: tuple,
@@ -218,10 +292,10 @@ def shortlist(
     candidates: np.ndarray,
     supports: np.ndarray,
 ) -> None:
-    """Keep each region's best patches from the table, by P(patch | chroma) times their support."""
+    """Keep these regions' best patches from the table, by P(patch | chroma) times their support."""
     starts, rows, probabilities = table
     lent, scores = np.empty(len(members)), np.empty(candidates.shape[1])
-    for region in range(len(cells)):
+    for region in regions:
         start, end = starts[cells[region]], starts[cells[region] + 1]
         assemble(region, rows[start:end], frame, model, covariance, lent, members)
         kept = 0

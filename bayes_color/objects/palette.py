@@ -100,7 +100,7 @@ class Palette:
         """What `assemble` needs to know of each row, besides its colour."""
         return self.siblings, np.log(self.shares), self.hidden, self.variances
 
-    @property
+    @cached_property
     def object_rows(self) -> int:
         """How many rows are patches of objects."""
         return int(np.count_nonzero(self.labels))

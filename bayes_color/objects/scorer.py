@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_color.objects.evidence import Evidence
-from bayes_color.objects.light_field import illuminate, linearise
+from bayes_color.objects.light_field import illuminate, linearise, saturate
 from bayes_color.objects.likelihood import score_regions
 from bayes_color.objects.palette import Palette
 
@@ -17,18 +17,16 @@ class Scorer:
     Attributes:
         colours: The palette's, with the light's saturation.
         light: As `illuminate` fills it.
-        joint: (regions, K, states) prior times likelihood.
         system, spread_sums: As `linearise` fills them.
     """
 
     def __init__(self, evidence: Evidence, palette: Palette) -> None:
-        self.evidence, self.palette, self.colours = evidence, palette, palette.colours
-        (count, places), lights = evidence.candidates.shape, len(palette.lights)
+        self.evidence, self.palette, self.colours = evidence, palette, palette.colours.copy()
+        count, lights = len(evidence.candidates), len(palette.lights)
         self.kinds = palette.kinds[evidence.candidates]
         self.supported_priors = evidence.fixed_priors * evidence.supports
         self.portions = palette.shares[evidence.candidates]
         self.light = tuple(np.empty((count, *s)) for s in ((2, 3), (2, 6), (lights,), (6,)))
-        self.joint = np.empty((count, places, 2))
         self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 7)), np.empty((count, 2, 3)))
         self.spread_sums = np.empty((3, 2))
         self._moments = np.empty((count, 2, 15))
@@ -38,7 +36,7 @@ class Scorer:
 
     def illuminate(self, parameters: np.ndarray, spreads: np.ndarray, doubt: np.ndarray) -> None:
         """Set the light on each region."""
-        self.colours = self.palette.colours * np.exp(parameters[-1] * self.palette.tints)[:, None]
+        saturate(self.palette.colours, self.palette.tints, parameters[-1], self.colours)
         illuminate(
             parameters, self._gains, self._glare, spreads, self.evidence.regions, doubt, self.light
         )
@@ -46,6 +44,7 @@ class Scorer:
     def score(self, priors: np.ndarray) -> np.ndarray:
         """The (regions, K) prior times likelihood of each candidate, in shadow or not."""
         seen, covariances, strengths, _ = self.light
+        joint = np.empty(priors.shape)
         score_regions(
             seen,
             covariances,
@@ -55,13 +54,13 @@ class Scorer:
             self._states,
             self.colours,
             self.palette.variances,
-            self.joint,
+            joint,
             self._moments,
         )
-        return self.joint[..., 0] + self.joint[..., 1]
+        return joint
 
-    def linearise(self, weights: np.ndarray) -> None:
-        """Fill `system` and `spread_sums` from the last scores."""
-        scores = self.evidence.candidates, self.joint, self._moments
+    def linearise(self, joint: np.ndarray, weights: np.ndarray) -> None:
+        """Fill `system` and `spread_sums` from the last scores; `joint` may be normalised."""
+        scores = self.evidence.candidates, joint, self._moments
         regions, model = self.evidence.regions, (self.colours, self.palette.tints)
         linearise(regions, self.light, scores, weights, *model, self.system, self.spread_sums)

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from bayes_color.kernels import kernel
 from bayes_color.objects import fragments as frag
-from bayes_color.objects.blocks import Blocks
 from bayes_color.objects.chroma import log_colour
 from bayes_color.objects.merging import Looks, fullness
 
@@ -16,7 +14,7 @@ _CLIPPED_DEVIATION = 0.15
 _INDEPENDENT_BLOCKS = 25
 # How far in root chromaticity a block twice as bright as its region may lie, and still count.
 _GLARE_DISTANCE = 0.01
-_AROUND = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_AROUND = np.exp(1j * np.linspace(0, 2 * np.pi, 16, endpoint=False))
 _ALIKE_COLOUR, _ALIKE_BRIGHTNESS = 0.06, 2.5
 
 
@@ -27,6 +25,7 @@ class Survey:
     Attributes:
         regions: (rows, columns) each block's region; -1 for none.
         sizes: In blocks.
+        boxes: (regions, 4) top, bottom, left and right, as slices of the blocks take them.
         places: (regions, 2) x and y, from -1 to 1 across the frame.
         colours: (regions, 3) log RGB, without highlights.
         noise: (regions, 3) the variance of those, from the sensor and from clipping.
@@ -35,12 +34,13 @@ class Survey:
         camouflage: The share of its surroundings that look like it.
         owners, neighbours: The two regions of each link, sorted. A contact is a link each way.
         starts: Where each region's links begin, and where the last one's end.
-        crossings: (links, 4) see `find_contacts`.
+        crossings: (links, 4) see `Fragments`.
         differences: For each link, see `Looks.differences`.
     """
 
     regions: np.ndarray
     sizes: np.ndarray
+    boxes: np.ndarray
     places: np.ndarray
     colours: np.ndarray
     noise: np.ndarray
@@ -54,21 +54,21 @@ class Survey:
     differences: np.ndarray
 
 
-def survey_blocks(blocks: Blocks, light_axes: np.ndarray) -> Survey | None:
-    """Group the blocks whose colours can be trusted into regions. None if there are none."""
-    fragments, sums = frag.find_fragments(blocks)
+def survey_fragments(found: frag.Fragments, light_axes: np.ndarray) -> Survey | None:
+    """Group fragments into regions. None if there are none."""
+    blocks, fragments, sums, pairs, crossings = found
     if not len(sums):
         return None
     sizes = sums[:, frag.COUNT].copy()
-    pairs, crossings = frag.find_contacts(blocks, fragments, sizes)
     groups = Looks(*_colours(sums), sizes, light_axes).group(pairs, crossings, sums, fragments.size)
-    regions = np.append(groups, -1).take(fragments)
     sums = _add_rows(groups, sums)
     count, sizes = len(sums), sums[:, frag.COUNT].copy()
+    regions, boxes = np.empty_like(fragments), np.full((count, 4), (fragments.size, 0) * 2)
+    _renumber(fragments, groups, regions, boxes)
 
     paint = sums[:, frag.TOTAL : frag.CHROMA + 3]
     body = np.zeros((count, 5))
-    centres = np.c_[np.sqrt(paint[:, 1:] / sizes[:, None]), paint[:, 0] / sizes]
+    centres = np.hstack([np.sqrt(paint[:, 1:] / sizes[:, None]), paint[:, :1] / sizes[:, None]])
     _sum_without_glare(regions.reshape(-1), blocks.features.reshape(-1, 5), centres, body)
     paint[:] = body[:, 1:] * (sizes / body[:, 0])[:, None]
     colours, noise = _colours(sums)
@@ -83,12 +83,13 @@ def survey_blocks(blocks: Blocks, light_axes: np.ndarray) -> Survey | None:
     return Survey(
         regions=regions,
         sizes=sizes,
+        boxes=boxes,
         places=(2 * sums[:, frag.X : frag.Y + 1] / sizes[:, None] + 1) / regions.shape[::-1] - 1,
         colours=colours,
         noise=noise,
         fullness=fullness(sums.T),
         cropped=sums[:, frag.BORDER] / np.sqrt(sizes),
-        camouflage=_camouflage(blocks, sums, centres),
+        camouflage=_camouflage(blocks.mean, sums, centres),
         owners=owners,
         neighbours=neighbours,
         starts=np.searchsorted(owners, np.arange(count + 1)),
@@ -97,19 +98,33 @@ def survey_blocks(blocks: Blocks, light_axes: np.ndarray) -> Survey | None:
     )
 
 
-def _camouflage(blocks: Blocks, sums: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Compare each region's mean features with the blocks on an ellipse around it."""
-    height, width, _ = blocks.features.shape
-    means = sums[:, frag.X : frag.YY + 1] / sums[:, frag.COUNT, None]
-    radii = 2.8 * np.sqrt(np.abs(means[:, 2:] - means[:, :2] ** 2)) + 2
-    x = (means[:, :1] + radii[:, :1] * np.cos(_AROUND) + 0.5).clip(0, width - 1).astype(int)
-    y = (means[:, 1:2] + radii[:, 1:] * np.sin(_AROUND) + 0.5).clip(0, height - 1).astype(int)
-    around = cv2.blur(blocks.mean, (3, 3)).reshape(-1, 3).take(y * width + x, axis=0).clip(1e-30)
-    totals = around @ np.ones(3)
-    distances = np.square(np.sqrt(around / totals[..., None]) - centres[:, None, :3]) @ np.ones(3)
-    ratios = totals / centres[:, 3:]
-    is_alike = distances < _ALIKE_COLOUR**2
-    return (is_alike & (ratios < _ALIKE_BRIGHTNESS) & (ratios > 1 / _ALIKE_BRIGHTNESS)).mean(axis=1)
+@kernel
+def _camouflage(mean: np.ndarray, sums: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Compare each region's mean features with 3x3 squares of blocks on an ellipse around it."""
+    bottom, right = mean.shape[0] - 1, mean.shape[1] - 1
+    shares = np.zeros(len(sums))
+    for region in range(len(sums)):
+        count = sums[region, frag.COUNT]
+        x, y = sums[region, frag.X] / count, sums[region, frag.Y] / count
+        across = 2.8 * np.sqrt(abs(sums[region, frag.XX] / count - x * x)) + 2
+        down = 2.8 * np.sqrt(abs(sums[region, frag.YY] / count - y * y)) + 2
+        for direction in _AROUND:
+            column = int(min(max(x + across * direction.real + 0.5, 0), right))
+            row = int(min(max(y + down * direction.imag + 0.5, 0), bottom))
+            red = green = blue = 0.0
+            for cell in range(9):
+                # Mirrored at the frame's edges.
+                v = bottom - abs(bottom - abs(row + cell // 3 - 1))
+                u = right - abs(right - abs(column + cell % 3 - 1))
+                red, green, blue = red + mean[v, u, 0], green + mean[v, u, 1], blue + mean[v, u, 2]
+            around = max(red, 1e-30), max(green, 1e-30), max(blue, 1e-30)
+            total, distance = around[0] + around[1] + around[2], 0.0
+            for c in range(3):
+                distance += (np.sqrt(around[c] / total) - centres[region, c]) ** 2
+            ratio = total / 9 / centres[region, 3]
+            if distance < _ALIKE_COLOUR**2 and 1 / _ALIKE_BRIGHTNESS < ratio < _ALIKE_BRIGHTNESS:
+                shares[region] += 1 / len(_AROUND)
+    return shares
 
 
 def _add_rows(groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -127,6 +142,26 @@ def _colours(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     noise /= np.minimum(sizes, _INDEPENDENT_BLOCKS)
     clipping = (_CLIPPED_DEVIATION * means[:, frag.CLIPPED : frag.CLIPPED + 3]) ** 2
     return chroma + np.log(means[:, frag.TOTAL, None]), noise + clipping
+
+
+@kernel
+def _renumber(
+    fragments: np.ndarray, groups: np.ndarray, regions: np.ndarray, boxes: np.ndarray
+) -> None:
+    """Give each block its fragment's group, and stretch that group's box over it."""
+    height, width = fragments.shape
+    for y in range(height):
+        x = 0
+        while x < width:
+            left, fragment = x, fragments[y, x]
+            region = groups[fragment] if fragment >= 0 else -1
+            while x < width and fragments[y, x] == fragment:
+                regions[y, x] = region
+                x += 1
+            if region >= 0:
+                boxes[region, 0], boxes[region, 1] = min(boxes[region, 0], y), y + 1
+                boxes[region, 2] = min(boxes[region, 2], left)
+                boxes[region, 3] = max(boxes[region, 3], x)
 
 
 @kernel

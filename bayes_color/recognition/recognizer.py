@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
+from bayes_color.hdr.threads import together
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
@@ -87,9 +88,14 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        check_numbers(radiance)
-        glance = None if self.no_unknown else Glance(radiance)
-        if glance and (validity := glance.validity()) is not Validity.OK:
+        finder = self._finder
+        if finder is None:
+            (glance, validity), fragments = self._glance(radiance), None
+        else:
+            (glance, validity), fragments = together(
+                lambda: self._glance(radiance), lambda: finder.split(radiance, self.search)
+            )
+        if validity is not Validity.OK:
             return Result.blind(radiance.shape, validity)
         labels = found = None
         if self.scene is not None:
@@ -99,8 +105,8 @@ class Recognizer:
             labels = classify(self.scene, radiance, options, previous)
             if labels.light_is_strange and not self.no_unknown:
                 return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
-        if self._finder is not None:
-            found = self._finder.find(radiance, self.search, labels)
+        if finder is not None:
+            found = finder.find(radiance, self.search, labels, fragments)
         result = self._combine(radiance.shape, labels, found)
         black = glance.black_areas() if glance and labels else None
         return result if black is None else result.without_materials_in(black)
@@ -121,6 +127,13 @@ class Recognizer:
                 f"the radiance comes from camera model {camera_id}, but the models were trained "
                 f"through {self.camera.id}; use the camera that they record, or train again"
             )
+
+    def _glance(self, radiance: Radiance) -> tuple[Glance | None, Validity]:
+        check_numbers(radiance)
+        if self.no_unknown:
+            return None, Validity.OK
+        glance = Glance(radiance)
+        return glance, glance.validity()
 
     def _check_settings(self) -> None:
         if self.scene is not None:

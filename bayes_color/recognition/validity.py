@@ -61,7 +61,7 @@ class Glance:
     def validity(self) -> Validity:
         """Whether the camera can see."""
         red, green, blue = np.moveaxis(self._is_clipped, 2, 0)
-        if (red & green & blue).mean() > _MOST_CLIPPED:
+        if np.count_nonzero(red & green & blue) > _MOST_CLIPPED * red.size:
             return Validity.OVEREXPOSED
         is_lit = self._brightness > _LIT_SIGNAL_TO_NOISE * self._deviation
         if is_lit.mean() < 0.1:
