@@ -38,7 +38,7 @@ def tone_map(radiance: Radiance) -> np.ndarray:
 
 
 def _gains(median: float) -> np.ndarray:
-    """log(1 + a x) / log(1 + a) / x at the table's entries, for a median given relative to white."""
+    """log(1 + a x) / log(1 + a) / x at the table's entries, for a median relative to white."""
     target = max(median, _MIDDLE_GREY * (median / _MIDDLE_GREY) ** 0.15)
     strengths = np.geomspace(1e-3, 1e9, 200)
     strength = np.interp(target, np.log1p(strengths * median) / np.log1p(strengths), strengths)
