@@ -47,7 +47,10 @@ def teach(folder: Path, site: Site) -> dict[str, Path]:
 
 
 def run_days(outside: Outsider, site: Site, models: dict[str, Path], step: float) -> Days:
-    """Two days from midnight, with a bracket every `step` hours. A node that exits is an error."""
+    """Two days from midnight, with a bracket every `step` hours. A node that exits is an error.
+
+    `step` must be exact in binary, or rounding could put the truth in another hour than the view.
+    """
     outside.start("hdr_node", **models)
     outside.start("recognition_node", **models)
     results, events = (

@@ -191,7 +191,7 @@ def test_the_site_map_adapts_is_kept_apart_and_resets(outside, taught_site, came
     scene = taught_site.files["scene"]
     trained = scene.read_bytes()
     stained = taught_site.site.render(12.0, 7, cars=False, objects=False).irradiance
-    stained[150:175, 100:140] *= 2
+    stained[150:175, 100:140] *= (1.6, 0.9, 1.6)
     heard = outside.listen(DetectedObjects, "objects")
 
     def regions():
