@@ -1,6 +1,7 @@
 """Every interface that users call, at four sizes, beside its peer."""
 
 import itertools
+import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import psutil
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from harness import has_real_data, median_ms, print_table
@@ -25,7 +25,8 @@ from bayes_color.recognition import Recognizer, Stream
 from bayes_color.ros.messages import bracket_message, image_message
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
-FRAMES = 40
+TEN_TIMES_640X480 = (2024, 1518)
+FRAMES, LOAD_SECONDS = 40, 7
 Row = tuple[str, float, str, float]
 Predict = Callable[[np.ndarray], np.ndarray]
 
@@ -105,17 +106,23 @@ def delays_ms(outside: Outsider, topic: str, messages: list, hertz: float, count
     return [1000 * (t[1] - sent[key // 1000]) for key, t in arrivals.items() if len(t) == 2]
 
 
+def stop(outside: Outsider, node: str) -> str:
+    """Stop a node, and say how much memory it took at most."""
+    status = Path(f"/proc/{outside.processes[node].pid}/status").read_text()
+    outside.stop(node)
+    return "peak {:.0f} MB".format(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6)
+
+
 def topic(outside: Outsider, files: dict, size: tuple[int, int], qda: float, notes: list) -> Row:
     messages = [image_message(frame, Header()) for frame in video(size, FRAMES, objects=True)]
     outside.start("recognition_node", **files)
     one_by_one = delays_ms(outside, "image", messages, 0, FRAMES)
     for hertz in (20, 30):
-        delays = delays_ms(outside, "image", messages, hertz, 10 * hertz)
-        memory = psutil.Process(outside.processes["recognition_node"].pid).memory_info().rss
-        answered = f"{len(delays)} of {10 * hertz}"
-        notes.append((*size, hertz, answered, *np.percentile(delays, (50, 99)), memory // 10**6))
-    outside.stop("recognition_node")
-    return "topic, with 51 objects", float(np.median(one_by_one)), "QDA alone", qda
+        delays = delays_ms(outside, "image", messages, hertz, LOAD_SECONDS * hertz)
+        answered = f"{len(delays)} of {LOAD_SECONDS * hertz}"
+        notes.append((*size, hertz, answered, *np.percentile(delays, (50, 99))))
+    what = f"topic, with 51 objects ({stop(outside, 'recognition_node')})"
+    return what, float(np.median(one_by_one)), "QDA alone", qda
 
 
 def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]:
@@ -130,13 +137,13 @@ def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]
     reports = outside.listen(DiagnosticArray, "/diagnostics")
     message = bracket_message(Bracket(exposures, times), Header())
     delays = delays_ms(outside, "bracket", [message], 2, 16)
-    outside.stop("pipeline_node")
+    memory = stop(outside, "pipeline_node")
     inside = [
         sum(float(v.value) for status in r.status for v in status.values if v.key == "delay (ms)")
         for r in reports
     ]
     yield "pipeline_node, bracket to labels", np.median([*filter(None, inside)]), "merge", peer
-    yield "the same, with the bracket sent over DDS", np.median(delays), "merge", peer
+    yield f"the same, sent over DDS ({memory})", np.median(delays), "merge", peer
 
 
 def srgb_codes(light: np.ndarray) -> np.ndarray:
@@ -145,15 +152,15 @@ def srgb_codes(light: np.ndarray) -> np.ndarray:
 
 def rows(outside: Outsider, notes: list) -> Iterator[tuple]:
     files, qda, forest = teach(outside.folder), predictor(Gaussian), predictor(TextureForest)
-    for size in SIZES:
-        frames = list(video(size, FRAMES))
+    for size in (*SIZES, TEN_TIMES_640X480):
+        frames = list(video(size, FRAMES if size in SIZES else 10))
         qda_ms = mean_ms(qda, frames[::10])
-        for what, ours, name, peer in itertools.chain(
-            functions(files["scene"], frames, qda_ms, forest),
-            [command(files["scene"], frames, qda, outside.folder)],
-            [topic(outside, files, size, qda_ms, notes)],
-            pipeline(outside, files["scene"], frames[0]),
-        ):
+        measured = [*functions(files["scene"], frames, qda_ms, forest)]
+        if size in SIZES:
+            measured.append(command(files["scene"], frames, qda, outside.folder))
+            measured.append(topic(outside, files, size, qda_ms, notes))
+            measured += pipeline(outside, files["scene"], frames[0])
+        for what, ours, name, peer in measured:
             yield (
                 "{}x{}".format(*size),
                 what,
@@ -173,6 +180,6 @@ if __name__ == "__main__" and has_real_data("the speed of every interface"):
         )
     print_table(
         "recognition_node with 51 objects, from an image topic to an outside subscriber",
-        ["Width", "Height", "Hz", "Answered", "Median (ms)", "99% (ms)", "Memory (MB)"],
+        ["Width", "Height", "Hz", "Answered", "Median (ms)", "99% (ms)"],
         under_load,
     )
