@@ -4,18 +4,12 @@ Numba's own `prange` optimises everything that the loop calls twice more, which 
 time that the fusion kernels take to compile.
 """
 
-import functools
-import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 import numba
-
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 
 class SharedJob:
@@ -50,29 +44,6 @@ class SharedJob:
     def _work(self) -> None:
         for start, stop in self._slices:
             self._job(start, stop)
-
-
-def together(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
-    """Both jobs' results. A spare thread, if there is one, takes the second.
-
-    That pays when either frees the GIL, even for a job too short to start a thread for.
-    """
-    if _thread_count() < 2:
-        return first(), second()
-    helper = _standing_pool().submit(second)
-    try:
-        result = first()
-    finally:
-        never_began = helper.cancel()
-    return result, second() if never_began else helper.result()
-
-
-@functools.cache
-def _standing_pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1)
-
-
-os.register_at_fork(after_in_child=_standing_pool.cache_clear)
 
 
 def _thread_count() -> int:

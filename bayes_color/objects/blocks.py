@@ -84,10 +84,10 @@ def _channel(mean: float, variance: float, darkest: float, scale: float, share: 
     """A channel's root chromaticity, the variance of its mean, and that of the root."""
     value = mean * scale if mean > 0 else np.float32(0)
     is_clipped = not variance < np.inf
-    variance = (np.float32(_CLIPPED_DEVIATION) * mean) ** 2 if is_clipped else variance * share
-    noise = variance * scale * scale / (np.float32(4) * value + np.float32(0.08))
+    doubt = (np.float32(_CLIPPED_DEVIATION) * mean) ** 2 if is_clipped else variance * share
+    noise = doubt * scale * scale / (np.float32(4) * value + np.float32(0.08))
     is_highlight = is_clipped & (darkest > _WHITISH * mean)
-    return np.sqrt(value), variance, np.float32(np.inf) if is_highlight else noise
+    return np.sqrt(value), doubt, np.float32(np.inf) if is_highlight else noise
 
 
 @kernel

@@ -117,8 +117,8 @@ class Judge:
             self._joint *= self._is_object
         self._posterior = _normalised(self._joint * supports)
         self._likeliest = np.zeros(len(survey.sizes), int)
-        best = np.take_along_axis(self._rows, self._posterior.argmax(axis=1)[:, None], 1)
-        self._likeliest[self._suspects] = palette.labels[best[:, 0]]
+        best = self._rows[np.arange(len(self._rows)), self._posterior.argmax(axis=1)]
+        self._likeliest[self._suspects] = palette.labels[best]
         self._prepare_cases(fit.spreads[2], 0 if force else _SAME_PAINT)
 
     def _prepare_cases(self, mixing_spread: float, same_paint: float) -> None:
@@ -145,7 +145,7 @@ class Judge:
         np.maximum.at(best, self._rows, posterior)
         np.maximum.at(present, palette.labels, best)
         elsewhere = present[1:].sum() - (posterior * (labels > 0)).sum(axis=1, keepdims=True)
-        count = len(np.unique(palette.labels)) - 1
+        count = np.count_nonzero(np.bincount(palette.labels)) - 1
         first = (count + 1) / (count + 1 - elsewhere.clip(0))
         rival = best[self._rows] * (posterior < best[self._rows])
         return np.where(labels > 0, (1 - rival) * first + rival * _FURTHER_COPY, 1)
@@ -189,7 +189,7 @@ class Judge:
     def claim(self, verdict: Verdict) -> list[int]:
         """Take an object's regions out of the search, with any more of its patches beside them."""
         members = list(verdict.members)
-        self._otherwise[members] = np.inf
+        self._otherwise.put(members, np.inf)
         for region in verdict.members:
             for other in self._layout.continuations(region):
                 is_free = self._otherwise[other] < np.inf and not self._is_ground[other]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.hdr.threads import together
 from bayes_color.objects.chroma import channel_weights, chromaticity
 from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.fragments import GLARE, TOUCH
 from bayes_color.objects.likelihood import pack, shortlist
 from bayes_color.objects.palette import Palette
 from bayes_color.objects.scene_hints import SceneHints
+from bayes_color.objects.spare_core import together
 from bayes_color.objects.survey import Survey
 from bayes_color.objects.table import ChromaTable, cell_of
 
@@ -60,8 +60,9 @@ class Evidence:
 
     def select(self, chosen: np.ndarray) -> "Evidence":
         """The evidence of some regions."""
+        regions = tuple(a.take(chosen, 0) for a in self.regions)
         rest = (self.candidates, self.fixed_priors, self.supports, self.shaded)
-        return Evidence(tuple(a[chosen] for a in self.regions), *(a[chosen] for a in rest))
+        return Evidence(regions, *(a.take(chosen, 0) for a in rest))
 
 
 class Layout:
@@ -103,7 +104,7 @@ class Layout:
 
     def continuations(self, region: int) -> list[int]:
         """The neighbours that may be more of a region's patch."""
-        links = slice(*self._survey.starts[region : region + 2])
+        links = slice(self._survey.starts[region], self._survey.starts[region + 1])
         return self._survey.neighbours[links][self._continues[links]].tolist()
 
     def frame(self, noise: np.ndarray, otherwise: np.ndarray, explained: np.ndarray) -> tuple:

@@ -188,7 +188,7 @@ def _cross(
                     here = start + (gap + 1) * stride
                     if here >= owner.size or not 0 <= x + (gap + 1) * across < width:
                         break
-                    second = owner[here]
+                    second = owner[np.uint32(here)]
                     if second == first:
                         break
                     if second >= 0 and second != last:
@@ -219,6 +219,6 @@ def _cross(
                         if kind >= 0:
                             contacts[index[larger, smaller], kind] += 1
                         last, largest = second, max(largest, sizes[second])
-                    darkest = min(darkest, features[here, 4])
-                    brightest = max(brightest, features[here, 4])
+                    total = features[np.uint32(here), 4]
+                    darkest, brightest = min(darkest, total), max(brightest, total)
     return count

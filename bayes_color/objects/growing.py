@@ -17,7 +17,6 @@ _TOLERANCE, _NOISE_VARIANCES = 0.055, 4.0
 _BRIGHTNESS_RANGE = 2.5
 _SMALL_HOLE = 0.1
 _UNTRUSTED = 0.05
-_SIDES = (0, 1), (0, -1), (1, 0), (-1, 0)
 # Where OpenCV lists the outline around an outline.
 _PARENT = 3
 
@@ -84,7 +83,7 @@ def _combine(first: np.ndarray, second: np.ndarray, is_union: bool, result: np.n
 
 @kernel
 def _close(mask: np.ndarray, radius: int) -> np.ndarray:
-    """Dilate, then erode, by a square. On masks this small, OpenCV takes five times as long."""
+    """Dilate, then erode, by a square. OpenCV is slower on masks this small."""
     height, width = mask.shape
     # In one flat array, each row's left margin is also the right margin of the row before.
     margin, pitch = 2 * radius, width + 2 * radius
@@ -179,25 +178,32 @@ def _grow(
         for column in range(left // step, min((left + width) // step, columns)):
             if not is_member[regions[row, column]]:
                 continue
-            inside = 0 < row < rows - 1 and 0 < column < columns - 1
-            for down, across in _SIDES:
-                inside = inside and is_member[regions[row + down, column + across]] != 0
-            for y in range(row * step - top, (row + 1) * step - top):
-                for x in range(column * step - left, (column + 1) * step - left):
-                    mask[y, x] = 1
-                    examined += 1
-                    if not inside:
-                        queue[tail, 0], queue[tail, 1] = y, x
+            open_above = row == 0 or not is_member[regions[row - 1, column]]
+            open_below = row == rows - 1 or not is_member[regions[row + 1, column]]
+            open_left = column == 0 or not is_member[regions[row, column - 1]]
+            open_right = column == columns - 1 or not is_member[regions[row, column + 1]]
+            examined += step * step
+            for cell_row in range(step):
+                down = row * step - top + cell_row
+                is_edge = (open_above & (cell_row == 0)) | (open_below & (cell_row == step - 1))
+                for cell in range(step):
+                    across = column * step - left + cell
+                    mask[np.uint32(down), np.uint32(across)] = 1
+                    if is_edge | (open_left & (cell == 0)) | (open_right & (cell == step - 1)):
+                        queue[tail, 0], queue[tail, 1] = down, across
                         queue[tail, 2], queue[tail, 3] = row, column
                         tail += 1
     while head < tail:
         row, column = queue[head, 2], queue[head, 3]
-        for down, across in _SIDES:
-            y, x = queue[head, 0] + down, queue[head, 1] + across
-            if not (0 <= y < height and 0 <= x < width) or mask[y, x] or labels[y + top, x + left]:
+        for side in range(4):
+            y = np.uint32(queue[head, 0] + (side == 2) - (side == 3))
+            x = np.uint32(queue[head, 1] + (side == 0) - (side == 1))
+            v, u = np.uint32(y + top), np.uint32(x + left)
+            # Being unsigned, a place before the first is past the last.
+            if y >= height or x >= width or mask[y, x] or labels[v, u]:
                 continue
-            v, u = y + top, x + left
-            block_row, block_column = min(v // step, rows - 1), min(u // step, columns - 1)
+            block_row = min(np.int64(v // np.uint32(step)), rows - 1)
+            block_column = min(np.int64(u // np.uint32(step)), columns - 1)
             if max(abs(block_row - row), abs(block_column - column)) > _REACH:
                 continue
             region = regions[block_row, block_column]

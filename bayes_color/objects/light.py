@@ -185,7 +185,7 @@ def _best_starts(
     level_fit = np.empty((*evidence.candidates.shape, len(grid)), np.float32)
     _vote(
         (colours, roughness, evidence.candidates, evidence.fixed_priors * evidence.supports),
-        (palette.albedo, palette.variances + (0.1**2 + prior.spreads[0], 0.35**2)),
+        (palette.albedo, np.add(palette.variances, (0.1**2 + prior.spreads[0], 0.35**2))),
         plane,
         plane.dot(lights.T).astype(np.float32),
         grid,

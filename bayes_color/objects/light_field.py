@@ -45,8 +45,8 @@ def illuminate(
             each light's log strength, which changes with a surface's slope.
         regions: Their places, log colours, noise, and each channel's multiple of `spreads[0]`.
         doubt: (states, 6) covariance to add.
-        light: Filled with the `seen`, `covariances` and `strengths` of `score_regions`, and the
-            (regions, 6) covariance for a unit of `spreads[2]`.
+        light: Filled with the `seen` and `covariances` of `score_regions`, the (regions, lights)
+            strengths, and the (regions, 6) covariance for a unit of `spreads[2]`.
     """
     places, colours, noise, roughness = regions
     seen, covariances, strengths, mixing = light
@@ -84,6 +84,23 @@ def illuminate(
                 )
                 gain = parameters[3 * count + c] + state * parameters[3 * count + 3 + c]
                 seen[region, state, c] = colours[region, c] - gain
+
+
+@kernel
+def mix(
+    strengths: np.ndarray, colours: np.ndarray, candidates: np.ndarray, mixed: np.ndarray
+) -> None:
+    """Fill in the (regions, K, 3) linear colour of each candidate under its region's lights."""
+    for region in range(len(candidates)):
+        for place in range(candidates.shape[1]):
+            row = np.uint64(candidates[region, place])
+            red = green = blue = 0.0
+            for light in range(strengths.shape[1]):
+                red += strengths[region, light] * colours[row, light, 0]
+                green += strengths[region, light] * colours[row, light, 1]
+                blue += strengths[region, light] * colours[row, light, 2]
+            mixed[region, place, 0], mixed[region, place, 1] = red, green
+            mixed[region, place, 2] = blue
 
 
 @kernel

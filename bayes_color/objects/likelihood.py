@@ -79,11 +79,10 @@ def _entries(packed: np.ndarray) -> tuple:
 def score_regions(
     seen: np.ndarray,
     covariances: np.ndarray,
-    strengths: np.ndarray,
+    expected: np.ndarray,
     candidates: np.ndarray,
     priors: np.ndarray,
     state_priors: np.ndarray,
-    colours: np.ndarray,
     variances: np.ndarray,
     joint: np.ndarray,
     moments: np.ndarray,
@@ -93,7 +92,7 @@ def score_regions(
     Args:
         seen: (regions, states, 3) log colours, less each state's channel gains.
         covariances: (regions, states, 6).
-        strengths: (regions, lights) of the canonical lights.
+        expected: (regions, K, 3) the candidates' log colours, before those gains.
         candidates: (regions, K) rows of the palette.
         priors: (regions, K); 0 for an empty place.
         state_priors: (regions, states).
@@ -114,16 +113,9 @@ def score_regions(
     for region in range(len(seen)):
         for place in range(places):
             chances[place], densities[place] = priors[region, place], 0
-            if priors[region, place] == 0:
-                reds[place] = greens[place] = blues[place] = channels[place] = levels[place] = 0
-                continue
             row = np.uint64(candidates[region, place])
-            red = green = blue = 0.0
-            for light in range(strengths.shape[1]):
-                red += strengths[region, light] * colours[row, light, 0]
-                green += strengths[region, light] * colours[row, light, 1]
-                blue += strengths[region, light] * colours[row, light, 2]
-            reds[place], greens[place], blues[place] = np.log(red), np.log(green), np.log(blue)
+            reds[place], greens[place] = expected[region, place, 0], expected[region, place, 1]
+            blues[place] = expected[region, place, 2]
             channels[place], levels[place] = variances[row, 0], variances[row, 1]
         for state in range(2):
             red, green, blue = (
@@ -187,8 +179,8 @@ def assemble(
         support = 1.0
         for patch in range(members.shape[1]):
             members[place, patch] = -1
-        for other in range(first, first + count):
-            support *= hidden[other] if other != rows[place] else 1
+        for sibling in range(first, first + count):
+            support *= hidden[sibling] if sibling != rows[place] else 1
         members[place, rows[place] - first] = anchor
         joined[anchor] = place + 1
         while True:
@@ -233,7 +225,7 @@ def assemble(
                         gain *= _STRANGER_AREAS / _SIBLING_AREAS * links[link, 0]
                         gain *= (1 - hidden[other]) / hidden[other]
                         if gain > best:
-                            best, best_patch, best_region = gain, patch, np.int64(region)
+                            best, best_patch, best_region = gain, patch, neighbours[link]
             if best_patch < 0:
                 supports[place] = support * unexplained
                 break

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_color.objects.evidence import Evidence
-from bayes_color.objects.light_field import illuminate, linearise, saturate
+from bayes_color.objects.light_field import illuminate, linearise, mix, saturate
 from bayes_color.objects.likelihood import score_regions
 from bayes_color.objects.palette import Palette
 
@@ -30,9 +30,11 @@ class Scorer:
         self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 7)), np.empty((count, 2, 3)))
         self.spread_sums = np.empty((3, 2))
         self._moments = np.empty((count, 2, 15))
+        # In single precision, whose logarithm NumPy vectorises.
+        self._expected = np.empty((*evidence.candidates.shape, 3), np.float32)
         self._gains = np.exp(palette.gains)
         self._glare = _GLARE * np.exp(palette.albedo[-1].sum() / 3)
-        self._states = np.stack([1 - evidence.shaded, evidence.shaded], axis=1)
+        self._states = np.array([1 - evidence.shaded, evidence.shaded]).T.copy()
 
     def illuminate(self, parameters: np.ndarray, spreads: np.ndarray, doubt: np.ndarray) -> None:
         """Set the light on each region."""
@@ -40,19 +42,20 @@ class Scorer:
         illuminate(
             parameters, self._gains, self._glare, spreads, self.evidence.regions, doubt, self.light
         )
+        mix(self.light[2], self.colours, self.evidence.candidates, self._expected)
+        np.log(self._expected, out=self._expected)
 
     def score(self, priors: np.ndarray) -> np.ndarray:
         """The (regions, K) prior times likelihood of each candidate, in shadow or not."""
-        seen, covariances, strengths, _ = self.light
+        seen, covariances, _, _ = self.light
         joint = np.empty(priors.shape)
         score_regions(
             seen,
             covariances,
-            strengths,
+            self._expected,
             self.evidence.candidates,
             np.ascontiguousarray(priors),
             self._states,
-            self.colours,
             self.palette.variances,
             joint,
             self._moments,

@@ -169,14 +169,22 @@ def _sum_without_glare(
     regions: np.ndarray, features: np.ndarray, centres: np.ndarray, sums: np.ndarray
 ) -> None:
     """Sum weight, brightness and chromaticity. A brighter block of another colour weighs little."""
-    for block in range(regions.size):
-        if regions[block] >= 0:
-            region, distance = np.uint32(regions[block]), 0.0
-            for c in range(3):
-                distance += (features[block, c] - centres[region, c]) ** 2
-            excess = max(features[block, 4] / centres[region, 3] - 1, 0)
+    end = 0
+    while end < regions.size:
+        start, region = end, regions[end]
+        while end < regions.size and regions[end] == region:
+            end += 1
+        if region < 0:
+            continue
+        # A run at a time, so that the sums stay in registers.
+        weights = brightness = red = green = blue = 0.0
+        run, centre = features[start:end], centres[region]
+        for block in range(len(run)):
+            r, g, b, total = run[block, 0], run[block, 1], run[block, 2], run[block, 4]
+            distance = (r - centre[0]) ** 2 + (g - centre[1]) ** 2 + (b - centre[2]) ** 2
+            excess = max(total / centre[3] - 1, 0)
             weight = 1 / (1 + excess * distance / _GLARE_DISTANCE**2) ** 2
-            sums[region, 0] += weight
-            sums[region, 1] += weight * features[block, 4]
-            for c in range(3):
-                sums[region, 2 + c] += weight * features[block, c] ** 2
+            weights, brightness = weights + weight, brightness + weight * total
+            red, green, blue = red + weight * r**2, green + weight * g**2, blue + weight * b**2
+        for column, value in enumerate((weights, brightness, red, green, blue)):
+            sums[region, column] += value

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
-from bayes_color.hdr.threads import together
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
+from bayes_color.objects.spare_core import together
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
@@ -92,8 +92,8 @@ class Recognizer:
         if finder is None:
             (glance, validity), fragments = self._glance(radiance), None
         else:
-            (glance, validity), fragments = together(
-                lambda: self._glance(radiance), lambda: finder.split(radiance, self.search)
+            fragments, (glance, validity) = together(
+                lambda: finder.split(radiance, self.search), lambda: self._glance(radiance)
             )
         if validity is not Validity.OK:
             return Result.blind(radiance.shape, validity)
