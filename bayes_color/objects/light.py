@@ -150,7 +150,7 @@ def choose_witnesses(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
     distances = squares[:, None] + squares - 2 * chroma @ chroma.T
     # Far tails of the exponential are denormal numbers, which are slow.
     alike = np.exp(np.maximum(distances * np.float32(-0.5 / _SAME_COLOUR**2), -20))
-    weights = votes / np.maximum(alike @ votes, 1)
+    weights = votes / np.maximum(np.einsum("ab,b->a", alike, votes), 1)
     best = np.argsort(-weights * sizes**0.25, kind="stable")[:_MOST_WITNESSES]
     return voters[best], weights[best].astype(float)
 
@@ -194,7 +194,8 @@ def _best_starts(
     )
     joint = chroma_fit.swapaxes(1, 2) @ level_fit
     joint += 1e-30
-    scores = weights.dot(np.log(joint).reshape(len(joint), -1)).reshape(len(lights), -1)
+    # A product of this size would wake BLAS's threads, which then spin on the spare core.
+    scores = np.einsum("r,rsl->sl", weights, np.log(joint).astype(float))
     scores += prior.odds[:, None]
 
     fits: list[LightFit] = []
@@ -371,14 +372,31 @@ def hold_out(
     slopes, weighted, pulls = (a.reshape(len(a), 6, -1) for a in witnesses.system)
     # A region that could be any of several things says less about the light than EM assumes.
     sureness = np.square(fit.posterior).sum(axis=1)
-    information = (slopes.transpose(0, 2, 1) @ weighted).reshape(len(slopes), -1)
-    precision = (((1 - left_out) * sureness) @ information).reshape(
-        -1, size, size
-    ) + prior.precision
+    information = (slopes.transpose(0, 2, 1) @ weighted).swapaxes(0, 1)
+    # A row at a time, which is too little for BLAS to wake its threads.
+    precision = (((1 - left_out) * sureness) @ information).swapaxes(0, 1) + prior.precision
     gradient = -(left_out * sureness) @ (slopes * pulls).sum(axis=1)
     own = suspects.system[0].reshape(-1, 6, size)
-    response = np.linalg.solve(precision, own.transpose(0, 2, 1))
+    systems = np.ascontiguousarray(np.concatenate([precision, own.swapaxes(1, 2)], axis=2))
+    _eliminate(systems)
+    response = systems[..., size:]
     covariance = own @ response
     seen, covariances, _, _ = suspects.light
     seen -= (gradient[:, None] @ response).reshape(-1, 2, 3)
     covariances += pack(np.stack([covariance[:, :3, :3], covariance[:, 3:, 3:]], axis=1))
+
+
+@kernel
+def _eliminate(systems: np.ndarray) -> None:
+    """Solve each positive definite [A | B], in place of B. LAPACK would wake BLAS's threads."""
+    count, size, width = systems.shape
+    scaled = np.empty(width)
+    for system in range(count):
+        for pivot in range(size):
+            scale = 1 / systems[system, pivot, pivot]
+            for column in range(width):
+                scaled[column] = scale * systems[system, pivot, column]
+            for row in range(size):
+                factor = systems[system, row, pivot] - (row == pivot)
+                for column in range(width):
+                    systems[system, row, column] -= factor * scaled[column]
