@@ -13,10 +13,11 @@ demo: build
 test: lint
 	$(LOOPBACK) pytest -n 2 --dist loadfile
 
+# TESTS=test/io runs only those.
 test-versions: $(patsubst requirements/versions/%.txt,test-on-%,$(wildcard requirements/versions/*))
 
 test-on-%: build
-	@bash scripts/test_versions.bash $*
+	@bash scripts/test_versions.bash $* $(TESTS)
 
 lint: build
 	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports

@@ -20,7 +20,7 @@ class SharedJob:
     """
 
     def __init__(self, job: Callable[[int, int], object], size: int, least: int) -> None:
-        threads = max(min(_thread_count(), size // least), 1)
+        threads = max(min(thread_count(), size // least), 1)
         # More slices than threads, since some parts of a picture take longer.
         count = min(6 * threads, size // least) if threads > 1 else 1
         self._slices = iter([(size * i // count, size * (i + 1) // count) for i in range(count)])
@@ -46,6 +46,7 @@ class SharedJob:
             self._job(start, stop)
 
 
-def _thread_count() -> int:
+def thread_count() -> int:
+    """How many threads a job may use."""
     # `limit_threads` sets the first, and the environment the second.
     return min(cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS)

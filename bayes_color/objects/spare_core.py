@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from bayes_color.hdr.threads import _thread_count
+from bayes_color.hdr.threads import thread_count
 
 First = TypeVar("First")
 Second = TypeVar("Second")
@@ -14,7 +14,7 @@ Second = TypeVar("Second")
 
 def together(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
     """Both jobs' results. A spare thread takes the second, which pays if either frees the GIL."""
-    if _thread_count() < 2:
+    if thread_count() < 2:
         return first(), second()
     helper = _standing_pool().submit(second)
     try:

@@ -12,7 +12,7 @@ from bayes_color.sim.tabletop import Tabletop
 
 
 def allow_threads(monkeypatch, count):
-    monkeypatch.setattr(spare_core, "_thread_count", lambda: count)
+    monkeypatch.setattr(spare_core, "thread_count", lambda: count)
 
 
 def test_one_thread_does_both_jobs_when_no_more_are_allowed(monkeypatch):
