@@ -10,12 +10,12 @@ from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.evidence import Evidence, Layout
 from bayes_color.objects.light import (
     PRIOR_COUNTS,
-    LightFit,
-    LightPrior,
     choose_witnesses,
     estimate_light,
     hold_out,
 )
+from bayes_color.objects.light_prior import LightPrior
+from bayes_color.objects.light_starts import LightFit
 from bayes_color.objects.likelihood import pack, weigh_objects
 from bayes_color.objects.palette import Palette
 from bayes_color.objects.scorer import Scorer

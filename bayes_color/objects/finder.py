@@ -15,7 +15,7 @@ from bayes_color.objects.decision import Judge, Verdict
 from bayes_color.objects.evidence import Layout, gather_evidence
 from bayes_color.objects.fragments import Fragments, find_fragments
 from bayes_color.objects.growing import Growth, grow_object
-from bayes_color.objects.light import LightPrior, light_prior, with_hints
+from bayes_color.objects.light_prior import LightPrior, light_prior, with_hints
 from bayes_color.objects.palette import Palette, build_palette
 from bayes_color.objects.scene_hints import scene_hints
 from bayes_color.objects.search import Detection, FoundObjects, Search

@@ -1,19 +1,13 @@
 """Estimating a frame's light from its regions, by EM from the best few of many starts."""
 
-import itertools
-from dataclasses import dataclass, replace
-
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.linalg.lapack import dposv
 
 from bayes_color.kernels import kernel
-from bayes_color.objects.background import KINDS
 from bayes_color.objects.chroma import centred
-from bayes_color.objects.evidence import Evidence
+from bayes_color.objects.light_prior import LightPrior
+from bayes_color.objects.light_starts import LightFit, best_starts
 from bayes_color.objects.likelihood import pack
-from bayes_color.objects.palette import Palette
-from bayes_color.objects.scene_hints import SceneHints
 from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
 
@@ -22,120 +16,10 @@ PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 
 _MOST_VOTERS, _MOST_WITNESSES = 300, 64
 _SAME_COLOUR = 0.12
-_STARTS, _TRIAL_STEPS, _FINAL_STEPS = 2, 4, 5
+_TRIAL_STEPS, _FINAL_STEPS = 4, 5
 _COOLING, _LONGEST_STEP = 0.45, 1.5
-_ABSENT = 0.02
-_LEVELS = np.linspace(-2, 2, 11)
-# Prior deviations: of a light's log strength about its start, and of its slope to the frame's edge.
-_STRENGTH, _SLOPE = 2.5, 0.45
-_SHADOW_LEVEL, _SHADOW_LEVEL_SPREAD = -1.0, 0.6
-# The log brightness of sun over shade, and the log odds against having started in the shade.
-_SUN_LEVEL, _SUN_ODDS = 1.4, 0.5
-# A scene model's light is trusted to this deviation, and its shadow this many times the prior.
-_SCENE_CAST, _SCENE_SHADOW = 0.1, 10.0
-# A table may be tinted, white or black, so a light that rests on it alone is this far out.
-_LONE_CAST, _LONE_LEVEL = 0.15, 0.8
-# Prior spreads (see `illuminate`), and how many regions they are worth.
-_BRIGHTNESS, _MIXING, _SPREAD_WEIGHT = 0.15, 0.3, 4.0
-
-
-@dataclass(frozen=True, eq=False)
-class LightPrior:
-    """What is known of the light before the frame's regions are looked at.
-
-    Attributes:
-        starts: (starts, lights) strengths: each light alone, and mixtures of each two.
-        offsets: (starts, 3) log gains, for the starts that lie beyond the canonical lights.
-        colours: (starts, 3) the log RGB of each start, and `odds` its log prior.
-        shadow: The log gains expected of a shadow.
-        precision: Of the parameters.
-        spreads: See `illuminate`.
-        search_doubt, shadow_doubt, lone_doubt: (states, 6) covariances to add: while the light is
-            far from known, always, and when no known object bears the light out.
-    """
-
-    starts: np.ndarray
-    offsets: np.ndarray
-    colours: np.ndarray
-    odds: np.ndarray
-    shadow: np.ndarray
-    precision: np.ndarray
-    spreads: np.ndarray
-    search_doubt: np.ndarray
-    shadow_doubt: np.ndarray
-    lone_doubt: np.ndarray
-
-
-@dataclass(eq=False)
-class LightFit:
-    """An estimate of the light.
-
-    Attributes:
-        parameters: See `light_field`.
-        centre: Their prior mean.
-        counts: How many things of each kind the frame holds.
-        posterior: (regions, K) for the regions that the estimate rests on.
-        odds, score: The log prior of its start, and its log posterior.
-    """
-
-    parameters: np.ndarray
-    centre: np.ndarray
-    spreads: np.ndarray
-    counts: np.ndarray
-    posterior: np.ndarray
-    odds: float
-    score: float = -np.inf
-
-
-def light_prior(palette: Palette) -> LightPrior:
-    """The prior for a palette."""
-    alone = np.eye(len(palette.lights))
-    pairs = itertools.combinations(alone, 2)
-    mixtures = [share * a + (1 - share) * b for a, b in pairs for share in (0.25, 0.5, 0.75)]
-    spread, stray = palette.light_range, palette.stray_light
-    shadow = 0.5 * spread + 0.05**2 * np.eye(3) + _SHADOW_LEVEL_SPREAD**2
-    planes = np.diag(np.tile([_STRENGTH, _SLOPE, _SLOPE], len(alone)) ** 2)
-    search = 0.15 * spread + 0.5 * stray + 0.3**2
-    lone = (
-        np.outer(*[_LONE_CAST * palette.light_axes[0]] * 2) + 0.02**2 * np.eye(3) + _LONE_LEVEL**2
-    )
-    starts, shifts = [*alone, *mixtures], [np.zeros(3)] * (len(alone) + len(mixtures))
-    for direction in (palette.light_axes[0], -palette.light_axes[0]):
-        for distance in (0.3, 0.6, 1.0):
-            starts.append(alone[np.argmax(palette.gains @ direction)])
-            shifts.append(distance * direction)
-    strengths, offsets = np.maximum(starts, _ABSENT), np.array(shifts)
-    return LightPrior(
-        starts=strengths,
-        offsets=offsets,
-        colours=np.log(strengths @ np.exp(palette.gains)) + offsets,
-        odds=_log_odds(offsets, stray),
-        shadow=np.full(3, _SHADOW_LEVEL),
-        precision=np.linalg.inv(block_diag(planes, stray + 1, shadow, palette.departure**2)),
-        spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
-        search_doubt=pack(np.array([search, search + shadow])),
-        shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
-        lone_doubt=pack(np.array([lone, lone])),
-    )
-
-
-def with_hints(prior: LightPrior, hints: SceneHints, palette: Palette) -> LightPrior:
-    """The prior, narrowed by a scene model's light."""
-    if hints.cast is not None:
-        # The site's typical light is known only to lie somewhere among the canonical ones.
-        misfit = centred(prior.colours - palette.gains.mean(axis=0)) - hints.cast
-        doubt = palette.light_range + _SCENE_CAST**2 * np.eye(3)
-        prior = replace(prior, odds=prior.odds + _log_odds(misfit, doubt))
-    if hints.shadow is not None:
-        precision = prior.precision.copy()
-        precision[-4:-1, -4:-1] *= _SCENE_SHADOW
-        prior = replace(prior, shadow=hints.shadow, precision=precision)
-    return prior
-
-
-def _log_odds(misfits: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """Heavy-tailed, for misfits in colour alone."""
-    return -2 * np.log1p((misfits @ np.linalg.inv(covariance + 1) * misfits).sum(axis=1))
+# How many regions the prior spreads are worth.
+_SPREAD_WEIGHT = 4.0
 
 
 def choose_witnesses(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
@@ -157,7 +41,7 @@ def choose_witnesses(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
 
 def estimate_light(scorer: Scorer, weights: np.ndarray, prior: LightPrior) -> LightFit:
     """The most probable light, spreads and counts. `scorer` is left linearised about them."""
-    fits = _best_starts(scorer.evidence, scorer.palette, weights, prior)
+    fits = best_starts(scorer.evidence, scorer.palette, weights, prior)
     for fit in fits:
         for step in range(_TRIAL_STEPS):
             _improve(fit, scorer, weights, prior, _COOLING**step)
@@ -166,105 +50,6 @@ def estimate_light(scorer: Scorer, weights: np.ndarray, prior: LightPrior) -> Li
         doubt = _COOLING ** (_TRIAL_STEPS + step)
         _improve(best, scorer, weights, prior, doubt, move=step < _FINAL_STEPS - 1)
     return best
-
-
-def _best_starts(
-    evidence: Evidence, palette: Palette, weights: np.ndarray, prior: LightPrior
-) -> list[LightFit]:
-    """Every candidate votes for the mixtures and levels that would give it its region's colour."""
-    _, colours, _, roughness = evidence.regions
-    is_shaded = evidence.shaded > 0.5
-    colours = colours - is_shaded[:, None] * prior.shadow
-    lights = prior.colours
-    # Chroma is compared with the main direction of the lights' range shrunk.
-    axes = palette.light_axes
-    ranges = (axes.dot(palette.light_range) * axes).sum(axis=1, keepdims=True)
-    plane = np.ascontiguousarray(axes / np.sqrt(1 + 0.15 * ranges / 0.1**2))
-    grid = (weights.dot(colours) / weights.sum() - palette.albedo[-1]).sum() / 3 + _LEVELS
-    chroma_fit = np.empty((*evidence.candidates.shape, len(lights)), np.float32)
-    level_fit = np.empty((*evidence.candidates.shape, len(grid)), np.float32)
-    _vote(
-        (colours, roughness, evidence.candidates, evidence.fixed_priors * evidence.supports),
-        (palette.albedo, np.add(palette.variances, (0.1**2 + prior.spreads[0], 0.35**2))),
-        plane,
-        plane.dot(lights.T).astype(np.float32),
-        grid,
-        chroma_fit,
-        level_fit,
-    )
-    joint = chroma_fit.swapaxes(1, 2) @ level_fit
-    joint += 1e-30
-    # A product of this size would wake BLAS's threads, which then spin on the spare core.
-    scores = np.einsum("r,rsl->sl", weights, np.log(joint).astype(float))
-    scores += prior.odds[:, None]
-
-    fits: list[LightFit] = []
-    best = scores.max(axis=1)
-    while len(fits) < _STARTS and best.max() > -np.inf:
-        start = best.argmax()
-        best[np.square(centred(lights - lights[start])).sum(axis=1) < 0.12**2] = -np.inf
-        planes = np.zeros((len(palette.lights), 3))
-        planes[:, 0] = np.log(prior.starts[start])
-        step = scores[start].argmax()
-        level, shadow = grid[step] - lights[start].mean(), prior.shadow
-        if not is_shaded.any() and _is_shade(joint, weights, start, step):
-            shadow = np.full(3, _SUN_LEVEL)
-        centre = np.concatenate([planes.ravel(), level + prior.offsets[start], shadow, [0]])
-        counts = np.full(KINDS, weights.sum() / KINDS)
-        spreads, odds = prior.spreads.copy(), prior.odds[start]
-        fits.append(LightFit(centre.copy(), centre, spreads, counts, np.empty(0), odds))
-    return fits
-
-
-@kernel
-def _vote(
-    regions: tuple,
-    patches: tuple,
-    plane: np.ndarray,
-    starts: np.ndarray,
-    grid: np.ndarray,
-    chroma_fit: np.ndarray,
-    level_fit: np.ndarray,
-) -> None:
-    """Fill in how well the light that each candidate implies fits each start, and each level.
-
-    Args:
-        plane, starts: (2, 3) the axes of chroma, and (2, starts) the starts along them.
-    """
-    colours, roughness, candidates, priors = regions
-    albedo, variances = patches
-    for region in range(len(candidates)):
-        for place in range(candidates.shape[1]):
-            row = candidates[region, place]
-            along = across = level = precision = spread = 0.0
-            for c in range(3):
-                implied = colours[region, c] - albedo[row, c]
-                along += implied * plane[0, c]
-                across += implied * plane[1, c]
-                level += implied / roughness[region, c]
-                precision += 1 / roughness[region, c]
-                spread += variances[row, 0] * roughness[region, c] / 3
-            u, v, width = np.float32(along), np.float32(across), np.float32(6 * spread)
-            for start in range(starts.shape[1]):
-                squares = (starts[0, start] - u) ** 2 + (starts[1, start] - v) ** 2
-                chroma_fit[region, place, start] = (width / (width + squares)) ** 4
-            peak = priors[region, place] / (spread * np.sqrt(variances[row, 1]))
-            for step in range(len(grid)):
-                misfit = (level / precision - grid[step]) ** 2 / (4 * variances[row, 1])
-                level_fit[region, place, step] = peak / (1 + misfit) ** 2
-
-
-def _is_shade(joint: np.ndarray, weights: np.ndarray, start: int, step: int) -> bool:
-    """Whether a brighter second light explains more than a darker one: the first is then shade.
-
-    Args:
-        joint: (regions, starts, levels) likelihoods.
-    """
-    offset = round(_SUN_LEVEL / (_LEVELS[1] - _LEVELS[0]))
-    steps = max(step - offset, 0), min(step + offset, len(_LEVELS) - 1)
-    ratios = np.array([joint[..., other].max(axis=1) for other in steps]) / joint[:, start, step]
-    darker, brighter = np.log1p(0.1 * ratios) @ weights
-    return bool(brighter > darker + _SUN_ODDS)
 
 
 def _improve(
