@@ -89,7 +89,7 @@ def test_threads_do_not_change_the_result(true_camera, monkeypatch):
     bracket = shoot(with_moving_objects(wide_scene((211, 307)), 14), Sensor())
     results = []
     for count in 1, 3:
-        monkeypatch.setattr(threads, "_thread_count", lambda count=count: count)
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
         results.append(fuse(bracket, true_camera))
     assert np.allclose(results[0].mean, results[1].mean, rtol=1e-4)
     assert np.allclose(results[0].variance, results[1].variance, rtol=1e-3)
