@@ -21,7 +21,7 @@ _FEWEST_FRAMES = 3
 _SHARE_OF_ONE_VIEW, _SHARE_OF_A_FIXED_VIEW = 0.8, 0.5
 _AGREEMENT = 0.15
 _SUNNY_WEIGHT = 0.4
-_HIDDEN_WEIGHT = 0.1
+_HIDDEN_WEIGHT, _BARE_WEIGHT = 0.1, 3.0
 _SPOTS_IN_A_SIDE = 8
 # A Gaussian's variance, from its median squared deviation.
 _MEDIAN_TO_VARIANCE = 2.2
@@ -93,8 +93,18 @@ def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:
             )
             frame.set_light(found.light.parameters, found.light.shadow > 0, found.shade)
             frame.changed = found.changed > 0.5
-        site = _consensus(frames)
+        site = _consensus(frames, _surroundings(site.colour))
     return site
+
+
+def _surroundings(colour: np.ndarray) -> np.ndarray:
+    """(3, h, w) the median colour around each cell, over more than a car's width."""
+    height, width = colour.shape[1:]
+    scale = min(2.5 * _SPOTS_IN_A_SIDE / min(height, width), 1)
+    small = (
+        cv2.resize(p, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST) for p in colour
+    )
+    return np.array([cv2.resize(cv2.medianBlur(plane, 5), (width, height)) for plane in small])
 
 
 def _unevenness(frames: Sequence[Frame]) -> np.ndarray:
@@ -112,14 +122,18 @@ def _levelled(variation: np.ndarray) -> np.ndarray:
     return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
 
 
-def _consensus(frames: Sequence[Frame]) -> SiteMap:
+def _consensus(frames: Sequence[Frame], surroundings: np.ndarray | None = None) -> SiteMap:
     """The reflectance on which most frames agree, and how much they vary around it."""
     colours = np.array([frame.reflectance() for frame in frames])
     weights = np.array(
         [(1 if f.depth is None else _SUNNY_WEIGHT) * (1 - 0.8 * f.shade) for f in frames],
         np.float32,
     )
-    weights[np.array([frame.changed for frame in frames])] *= _HIDDEN_WEIGHT
+    if surroundings is not None:
+        for frame, own, weight in zip(frames, colours, weights, strict=True):
+            # Where a change looks like the ground around it, it is the map that holds a car.
+            is_bare = np.abs(own - surroundings).max(axis=0) < _AGREEMENT
+            weight[frame.changed] *= np.where(is_bare, _BARE_WEIGHT, _HIDDEN_WEIGHT)[frame.changed]
     colour = _most_agreed(colours.reshape(len(frames), 3, -1), weights.reshape(len(frames), -1))
     colour = colour.reshape(colours.shape[1:])
     deviations = np.empty_like(colours)
