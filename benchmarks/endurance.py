@@ -1,5 +1,9 @@
-"""20,000 brackets through hdr_node, recognition_node and ground_node; then an idle spell."""
+"""20,000 brackets through hdr_node, recognition_node and ground_node; then an idle spell.
 
+An argument sets another count.
+"""
+
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,7 +22,8 @@ from bayes_color.sim.recording import take_bracket
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site
 
-FRAMES, STEP, IDLE_SECONDS = 20_000, 4_000, 20
+FRAMES = int(sys.argv[1]) if sys.argv[1:] else 20_000
+STEP, IDLE_SECONDS = FRAMES // 5, 20
 HEIGHT, WIDTH = 120, 160
 SITE = Site((HEIGHT, WIDTH))
 
