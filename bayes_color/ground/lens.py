@@ -90,5 +90,7 @@ class Lens:
 
         # OpenCV's five fixed steps leave pixels of error on a wide lens.
         steps = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01)
-        plane = cv2.undistortPointsIter(pixels, matrix, coefficients, None, None, steps)
+        # OpenCV 5 has merged the two functions.
+        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+        plane = undistort(pixels, matrix, coefficients, R=None, P=None, criteria=steps)
         return plane, distort(plane)
