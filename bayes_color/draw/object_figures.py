@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayes_color.draw.figure_file import save_figure
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.objects import ObjectDatabase
 from bayes_color.objects.chroma import chromaticity
@@ -63,7 +64,7 @@ def draw_objects(database: ObjectDatabase, path: str | Path) -> None:
         axes.plot(*points.reshape(-1, 2).T, marker, markersize=3, label=" " + _literal(light))
     axes.legend(title="taught under", fontsize=8, ncol=1 + len(database.illuminants) // 24)
     axes.set_title("Each patch's colour under any mixture of the lights")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 class AcquisitionFigure:
@@ -107,7 +108,7 @@ class AcquisitionFigure:
             colours = _PATCH_COLOURS[np.arange(len(peaks)) % len(_PATCH_COLOURS)] / 255
             axes.scatter(peaks[:, 0], peaks[:, 1], 60, facecolors="none", edgecolors=colours)
             axes.set_title("histogram and modes")
-        _save(figure, path)
+        save_figure(figure, path)
 
 
 def _chromatic_plane(axes: Axes) -> Axes:
@@ -123,8 +124,3 @@ def _screen_colour(colour: np.ndarray) -> tuple[float, ...]:
 def _literal(text: str) -> str:
     """Matplotlib reads text between dollar signs as mathematics."""
     return text.replace("$", r"\$")
-
-
-def _save(figure: Figure, path: str | Path) -> None:
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from bayes_color.draw.figure_file import save_figure
 from bayes_color.draw.overlay import PALETTE, tint
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.materials import SceneModel
@@ -62,7 +63,7 @@ def draw_scene(scene: SceneModel, path: str | Path) -> None:
             priors[0].plot(density, np.linspace(0, 1, len(density)), color=PALETTE[label] / 255)
         priors[0].set_axis_on()
         priors[0].set(title="Layout prior", xlabel="p(row|o) / p(row)", ylabel="row", ylim=(1, 0))
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def draw_clusters(clusters: "Clusters", path: str | Path) -> None:
@@ -79,7 +80,7 @@ def draw_clusters(clusters: "Clusters", path: str | Path) -> None:
         axes.set_axis_off()
     handles = [Patch(color=PALETTE[label + 1] / 255) for label in range(len(clusters.classes))]
     axes.legend(handles, _texts(clusters.classes))
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def _draw_chart(axes: Axes, scene: SceneModel) -> None:
@@ -120,8 +121,3 @@ def _scatter(axes: Axes, points: np.ndarray, names: tuple[str, ...], first_colou
 def _texts(names: tuple[str, ...] | list[str]) -> list[str]:
     """Matplotlib reads dollar signs as mathematics, and hides names that start with _."""
     return [" " + name.replace("$", r"\$") for name in names]
-
-
-def _save(figure: Figure, path: str | Path) -> None:
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)
