@@ -1,9 +1,12 @@
 """How per-pixel code is compiled.
 
-Numba's cache notices edits only in a kernel's own file, so keep its helpers there.
+A kernel may use the kernels and constants of its own folder, and `simd`.
 """
 
+import functools
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -14,6 +17,7 @@ import threadpoolctl
 _OPTIONS = {
     "cache": True,
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
 }
@@ -28,14 +32,29 @@ def limit_threads(count: int) -> None:
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a serial function, callable from Python and from other kernels."""
-    return numba.njit(**_OPTIONS)(function)
+    return _compile(function)
 
 
 def called_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `inline_kernel`, but by LLVM: old Numba takes minutes to inline many, or nested ones."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    return _compile(function, forceinline=True)
 
 
 def inline_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small helper into its callers, so that their loops can still vectorise."""
-    return numba.njit(inline="always", **_OPTIONS)(function)
+    return _compile(function, inline="always")
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    # Numba notices edits only in the kernel's own file, but keeps a cache for each name.
+    function.__qualname__ += _digest_of_kernels(Path(function.__code__.co_filename).parent)
+    return numba.njit(**_OPTIONS, **options)(function)
+
+
+@functools.cache
+def _digest_of_kernels(folder: Path) -> str:
+    paths = sorted(
+        [*folder.glob("*.py"), Path(__file__).with_name("simd.py")], key=lambda p: p.name
+    )
+    sources = (source for source in map(Path.read_bytes, paths) if __name__.encode() in source)
+    return "_" + hashlib.sha256(b"".join(sources)).hexdigest()[:8]

@@ -74,6 +74,7 @@ build_package() {
 
 compile_kernels() {
   source scripts/env.bash
+  find bayes_color "$build/install" -name '*.nb[ic]' -delete
   python scripts/compile_kernels.py
 }
 

@@ -8,8 +8,8 @@ pixels at a time and loop along it, which vectorises. Arrays are (frames, 3, run
 import numpy as np
 
 from bayes_color.hdr.tables import Frames
-from bayes_color.hdr.threads import SharedJob
 from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.threads import SharedJob
 
 # With fewer frames a majority means little, and would cut moving things to pieces.
 _FEWEST_TO_OUTVOTE = 5

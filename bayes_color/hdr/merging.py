@@ -10,10 +10,10 @@ import functools
 
 import numpy as np
 
-from bayes_color.hdr.quads import add_product, load_quad, store_quad
 from bayes_color.hdr.tables import ALLOWANCE_FOR_PIXEL, Frames
-from bayes_color.hdr.threads import SharedJob
 from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.simd import add_product, load_quad, store_quad
+from bayes_color.threads import SharedJob
 
 _RUN = 128
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)

@@ -9,9 +9,9 @@ import math
 import cv2
 import numpy as np
 
-from bayes_color.hdr.threads import SharedJob
 from bayes_color.kernels import kernel
 from bayes_color.radiance import Radiance
+from bayes_color.threads import SharedJob
 
 COLOUR = slice(0, 3)
 NOISE = slice(3, 6)

@@ -15,11 +15,11 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from bayes_color.hdr.threads import SharedJob
 from bayes_color.materials.cells import COLOUR
 from bayes_color.materials.hypotheses import Hypotheses, hypotheses
 from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, LightClasses, Reflectances
+from bayes_color.threads import SharedJob
 
 WINDOWS = (6, 8)
 LIGHT_DEGREES = 4

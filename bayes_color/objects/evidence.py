@@ -10,7 +10,6 @@ from bayes_color.objects.fragments import GLARE, TOUCH
 from bayes_color.objects.likelihood import pack, shortlist
 from bayes_color.objects.palette import Palette
 from bayes_color.objects.scene_hints import SceneHints
-from bayes_color.objects.spare_core import together
 from bayes_color.objects.survey import Survey
 from bayes_color.objects.table import ChromaTable, cell_of
 
@@ -134,12 +133,8 @@ def gather_evidence(
         (palette.albedo, *palette.family),
         pack(0.02 * palette.light_range + _SIBLING_BRIGHTNESS**2),
     )
-
-    def every_other(first: int) -> None:
-        members = np.empty((len(palette.labels), MAX_PIECES), np.int64)
-        shortlist(np.arange(first, count, 2), *given, members, rows, supports)
-
-    together(lambda: every_other(0), lambda: every_other(1))
+    members = np.empty((len(palette.labels), MAX_PIECES), np.int64)
+    shortlist(np.arange(count), *given, members, rows, supports)
     priors = (supports > 0) * palette.priors[rows] * (layout.plausibility * hints.odds)[:, None]
     return Evidence(
         regions=(survey.places, survey.colours, survey.noise, roughness),

@@ -10,11 +10,11 @@ from bayes_color.hdr import CameraModel
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
-from bayes_color.objects.spare_core import together
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
 from bayes_color.recognition.validity import Glance, Validity, check_numbers
+from bayes_color.threads import Errand
 
 
 class Recognizer:
@@ -92,9 +92,8 @@ class Recognizer:
         if finder is None:
             (glance, validity), fragments = self._glance(radiance), None
         else:
-            fragments, (glance, validity) = together(
-                lambda: finder.split(radiance, self.search), lambda: self._glance(radiance)
-            )
+            look = Errand(lambda: self._glance(radiance))
+            fragments, (glance, validity) = finder.split(radiance, self.search), look.result()
         if validity is not Validity.OK:
             return Result.blind(radiance.shape, validity)
         labels = found = None

@@ -18,8 +18,9 @@ from hdr_measures import (
     with_moving_objects,
 )
 
+from bayes_color import threads
 from bayes_color.errors import InputError
-from bayes_color.hdr import Bracket, CameraModel, explains, fuse, fuse_with_report, threads
+from bayes_color.hdr import Bracket, CameraModel, explains, fuse, fuse_with_report
 from bayes_color.sim.sensor import Sensor
 
 SENSORS = [

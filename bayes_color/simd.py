@@ -1,15 +1,16 @@
-"""Four float32 values in one SIMD register, for Numba, which vectorises only along loops.
-
-Numba's cache does not notice edits here: delete `__pycache__` after making one.
-"""
+"""What Numba cannot vectorise by itself: four float32 values as one, and the logarithm."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from bayes_color.kernels import called_kernel
+
 _VECTOR = ir.VectorType(ir.FloatType(), 4)
+_ROOT_OF_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23
 
 
 class _Quad(types.Type):
@@ -59,3 +60,38 @@ def add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
         return builder.fadd(arguments[0], product, flags=("contract",))
 
     return _QUAD(_QUAD, _QUAD, _QUAD), generate
+
+
+@intrinsic
+def add_quads(_: Any, first: Any, second: Any) -> Any:
+    """first + second."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments)
+
+    return _QUAD(_QUAD, _QUAD), generate
+
+
+@intrinsic
+def quad_of(_: Any, value: Any) -> Any:
+    """A number, four times."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        quad = ir.Constant(_VECTOR, None)
+        for lane in range(4):
+            quad = builder.insert_element(quad, arguments[0], ir.IntType(32)(lane))
+        return quad
+
+    return _QUAD(types.float32), generate
+
+
+@called_kernel
+def quick_log(value: np.float32) -> np.float32:
+    """The natural logarithm of a positive, finite float32, to its last digit or so."""
+    bits = np.float32(value).view(np.int32)
+    exponent = np.int32(np.int32(bits - _ROOT_OF_HALF_BITS) >> _MANTISSA_BITS)
+    mantissa = np.int32(bits - (exponent << _MANTISSA_BITS)).view(np.float32)
+    ratio = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
+    square = ratio * ratio
+    series = np.float32(2 / 3) + square * (np.float32(2 / 5) + square * np.float32(2 / 7))
+    return np.float32(exponent) * np.float32(np.log(2)) + ratio * (np.float32(2) + square * series)

@@ -1,0 +1,80 @@
+"""Sharing work between threads, which pays for kernels and whatever else frees the GIL.
+
+Numba's own `prange` optimises everything that the loop calls twice more, which would treble the
+time that the fusion kernels take to compile.
+"""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+import cv2
+import numba
+
+Value = TypeVar("Value")
+
+
+class Errand(Generic[Value]):
+    """A job that a spare thread takes up, if one is free before its result is asked for."""
+
+    def __init__(self, job: Callable[[], Value]) -> None:
+        spare = thread_count() - 1
+        self._job, self._future = job, _standing_pool(spare).submit(job) if spare > 0 else None
+
+    def result(self) -> Value:
+        """Wait for the job, or do it. Ask only once."""
+        if self._future is None or self._future.cancel():
+            return self._job()
+        return self._future.result()
+
+
+class SharedJob:
+    """job(start, stop) over slices of `least` or more of a range.
+
+    Any spare threads start at once, and `finish` joins in. Leaving a ``with`` block before that
+    drops the slices that have not begun.
+    """
+
+    def __init__(self, job: Callable[[int, int], object], size: int, least: int) -> None:
+        threads = max(min(thread_count(), size // least), 1)
+        # More slices than threads, since some parts of a picture take longer.
+        count = min(8, size // least // threads) * threads if threads > 1 else 1
+        self._slices = iter([(size * i // count, size * (i + 1) // count) for i in range(count)])
+        self._work = functools.partial(_work, job, self._slices)
+        self._helpers = [Errand(self._work) for _ in range(threads - 1)]
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        deque(self._slices, maxlen=0)
+        while self._helpers:
+            self._helpers.pop().result()
+
+    def finish(self) -> None:
+        """Work until every slice is done."""
+        with self:
+            self._work()
+
+
+def thread_count() -> int:
+    """How many threads a job may use."""
+    # `limit_threads` sets the first, and the environment the second.
+    return min(cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS)
+
+
+def _work(job: Callable[[int, int], object], slices: Iterator[tuple[int, int]]) -> None:
+    for start, stop in slices:
+        job(start, stop)
+
+
+@functools.cache
+def _standing_pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads)
+
+
+# A forked process has none of the pool's threads.
+os.register_at_fork(after_in_child=_standing_pool.cache_clear)
