@@ -4,8 +4,11 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
+
+# The tests keep every core busy, and these pools' spinning would then treble the cost of training.
+# NumPy reads this when it is first imported.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 REAL_DATA = Path(os.environ.get("BAYES_COLOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -52,6 +55,8 @@ def tutorial(code_blocks):
 @pytest.fixture(scope="session")
 def taught_site(tmp_path_factory):
     """A small simulated site, models taught on it, and `photo(hour, ...)` of another day."""
+    import numpy as np
+
     from bayes_color.hdr import fuse
     from bayes_color.io import save_objects, save_scene
     from bayes_color.labels import LabelledFrame
