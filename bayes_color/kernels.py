@@ -35,9 +35,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compile(function)
 
 
+def borrowing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that makes and returns no array, and so need not count references to its own."""
+    return _compile(function, _nrt=False)
+
+
 def called_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Like `inline_kernel`, but by LLVM: old Numba takes minutes to inline many, or nested ones."""
-    return _compile(function, forceinline=True)
+    """A `borrowing_kernel` that LLVM inlines: old Numba takes minutes to inline many by itself."""
+    return _compile(function, forceinline=True, _nrt=False)
 
 
 def inline_kernel(function: Callable[..., Any]) -> Callable[..., Any]:

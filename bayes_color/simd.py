@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from bayes_color.kernels import called_kernel
+from bayes_color.kernels import borrowing_kernel, called_kernel
 
 _VECTOR = ir.VectorType(ir.FloatType(), 4)
 _ROOT_OF_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23
@@ -95,3 +95,10 @@ def quick_log(value: np.float32) -> np.float32:
     square = ratio * ratio
     series = np.float32(2 / 3) + square * (np.float32(2 / 5) + square * np.float32(2 / 7))
     return np.float32(exponent) * np.float32(np.log(2)) + ratio * (np.float32(2) + square * series)
+
+
+@borrowing_kernel
+def take_logs(values: np.ndarray) -> None:
+    """Replace each of some positive float32 values with its logarithm."""
+    for i in range(values.size):
+        values[i] = quick_log(values[i])

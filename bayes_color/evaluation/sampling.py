@@ -11,7 +11,7 @@ from bayes_color.hdr import CameraModel
 from bayes_color.io.recordings import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Validity
-from bayes_color.recognition.validity import Glance, check_numbers
+from bayes_color.recognition.glance import glance_at
 
 _MOST_OF_A_RECORDING = 1000
 _GRID = (64, 48)
@@ -45,9 +45,9 @@ def survey(
         try:
             if index % stride == 0:
                 radiance = frame.radiance(camera)
-                check_numbers(radiance)
+                validity = glance_at(radiance).validity
                 usable += 1
-                if (validity := Glance(radiance).validity()) is Validity.OK:
+                if validity is Validity.OK:
                     candidate = Candidate(frame.name, describe_light(radiance))
                 else:
                     recording.warn(f"passed over a blind frame: {validity}")

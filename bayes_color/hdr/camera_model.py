@@ -181,10 +181,10 @@ class CameraModel(pydantic.BaseModel):
         """The radiance of one uint8 or uint16 RGB frame, with about 1 at the clip level."""
         frame = as_frame(photo, "the photo")
         self.check_bits(frame)
-        means, variances = _linear_tables(self, frame.dtype)
+        table = _linear_table(self, frame.dtype)
         mean, variance = np.empty((2, *frame.shape), np.float32)
-        flat = (*by_depth(frame.reshape(-1)), means, variances, mean.ravel(), variance.ravel())
-        SharedJob(functools.partial(_look_up, *flat), frame.size // 3, least=200_000).finish()
+        flat = (*by_depth(frame.reshape(-1)), table, mean.ravel(), variance.ravel())
+        SharedJob(functools.partial(_look_up, *flat), frame.size // 3, least=100_000).finish()
         return Radiance(mean, variance, self.id)
 
 
@@ -214,27 +214,32 @@ def _content_hash(camera: CameraModel) -> str:
 
 
 @functools.lru_cache(8)
-def _linear_tables(camera: CameraModel, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+def _linear_table(camera: CameraModel, dtype: np.dtype) -> np.ndarray:
+    """(3, codes) uint64, each a float32 mean and variance, so that one look-up gets both."""
     levels = code_levels(camera, dtype)
     variances = camera.variance(levels, camera.gain, camera.top_code(dtype))
     variances[:, levels >= camera.clip_level] = np.inf
-    return camera.channel_signals(levels).clip(0).astype(np.float32), variances.astype(np.float32)
+    pairs = np.stack([camera.channel_signals(levels).clip(0), variances], axis=-1)
+    return np.ascontiguousarray(pairs, np.float32).view(np.uint64).reshape(3, -1)
 
 
 @kernel
 def _look_up(
     narrow: np.ndarray,
     wide: np.ndarray,
-    means: np.ndarray,
-    variances: np.ndarray,
+    table: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    for pixel in range(start, stop):
-        for channel in range(3):
-            i = np.uint64(3 * pixel + channel)
-            code = narrow[i] if narrow.size else wide[i]
-            mean[i] = means[channel, code]
-            variance[i] = variances[channel, code]
+    pairs = np.empty(3 * 512, np.uint64)
+    values = pairs.view(np.float32)
+    for first in range(3 * start, 3 * stop, pairs.size):
+        means, variances = mean[first : min(first + pairs.size, 3 * stop)], variance[first:]
+        for pixel in range(means.size // 3):
+            for c in range(3):
+                at = np.uint64(first + 3 * pixel + c)
+                pairs[3 * pixel + c] = table[c, narrow[at] if narrow.size else wide[at]]
+        for i in range(means.size):
+            means[i], variances[i] = values[2 * i], values[2 * i + 1]

@@ -1,47 +1,32 @@
-"""Which object each region belongs to: MAP under the estimated light."""
+"""Which object each suspect belongs to: MAP over the objects that can be assembled around it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.objects.background import BACKDROP, KINDS, OBJECT, VIVID
-from bayes_color.objects.database import MAX_PIECES
-from bayes_color.objects.evidence import Evidence, Layout
-from bayes_color.objects.light import (
-    PRIOR_COUNTS,
-    choose_witnesses,
-    estimate_light,
-    hold_out,
-)
-from bayes_color.objects.light_prior import LightPrior
-from bayes_color.objects.light_starts import LightFit
-from bayes_color.objects.likelihood import pack, weigh_objects
+from bayes_color.kernels import kernel
+from bayes_color.objects.assembly import Contacts, Workspace, assemble
+from bayes_color.objects.layout import Layout
+from bayes_color.objects.light_field import mix_lights
+from bayes_color.objects.likelihood import pack
 from bayes_color.objects.palette import Palette
-from bayes_color.objects.scorer import Scorer
 from bayes_color.objects.survey import Survey
+from bayes_color.objects.suspects import WORTH_A_LOOK, Suspects, normaliser
+from bayes_color.simd import take_logs
 
-_WORTH_A_LOOK, _WORTH_ASSEMBLING = 0.02, 1e-6
-# How much less probable a further copy of an object is than the first.
-_FURTHER_COPY = 0.3
+_WORTH_ASSEMBLING = 1e-6
 _SIBLING_BRIGHTNESS = 0.25
 # How often a shadow falls across an object, so that its patches get different lights.
 _SHADOW_ACROSS, _SHADOW_BRIGHTNESS = 0.15, 0.8
 _RUNNERS_UP = 3
-# Things of each kind that are assumed before any is counted. A thing alone in view is seldom
-# there by chance, while one among many strangers is likely to be another.
-_FIRST_THINGS = np.array([0.25, 0.01, 0.01, 0.005])
-_MANY_STRANGERS = 4.0
-# A region that covers this share of the frame is as likely to be furniture as a thing.
-_FURNITURE = 0.05
 # A patch that covers this much of its object can stand for it.
 _WHOLE = 0.8
 # How often a patch's very paint turns up on some other thing, against on its own object.
 _SAME_PAINT = 0.08
 
 
-@dataclass(frozen=True, eq=False)
-class Verdict:
+class Verdict(NamedTuple):
     """What one region turned out to be.
 
     Attributes:
@@ -56,135 +41,61 @@ class Verdict:
 
 
 class Judge:
-    """Estimates one frame's light, then decides the regions that it is asked about.
-
-    Attributes:
-        light_shares: Of each canonical light, at the frame's centre.
-    """
+    """Decides the suspects of one frame that it is asked about."""
 
     def __init__(
         self,
         survey: Survey,
         layout: Layout,
-        evidence: Evidence,
+        suspects: Suspects,
         palette: Palette,
-        prior: LightPrior,
+        wanted: np.ndarray,
         force: bool,
     ) -> None:
-        self._layout, self._palette = layout, palette
-        chosen, weights = choose_witnesses(survey)
-        witnesses = Scorer(evidence.select(chosen), palette)
-        fit = estimate_light(witnesses, weights, prior)
-        strengths = np.exp(fit.parameters[:-7:3])
-        self.light_shares = strengths / strengths.sum()
-
-        kinds, self._otherwise = _first_look(Scorer(evidence, palette), fit, prior)
-        chance, self._is_ground = kinds[:, OBJECT], kinds[:, BACKDROP] > 0.5
-        # The fewer the regions, the more of them can have a second look.
-        floor = 0 if force else _WORTH_A_LOOK * min(len(chance) / 100, 1) ** 2
-        self._suspects = np.flatnonzero(chance > floor)
-
-        # Each suspect is judged by what the rest say: of the light, and of how common objects are.
-        scorer = self._scorer = Scorer(evidence.select(self._suspects), palette)
-        contacts = np.zeros((len(survey.sizes),) * 2, bool)
-        contacts[survey.owners, survey.neighbours] = True
-        related = contacts[self._suspects][:, chosen] * chance[chosen]
-        left_out = np.maximum(self._suspects[:, None] == chosen, related)
-        hold_out(scorer, left_out, witnesses, fit, prior)
-        things = (fit.posterior * witnesses.portions) @ np.eye(KINDS)[witnesses.kinds[0]]
-        things[:, OBJECT] *= chance[chosen] ** 2
-        others = (1 - left_out) * weights
-        doubt = _unanchored(others @ things[:, OBJECT])
-        scorer.light[1][:] += doubt[:, None, None] * prior.lone_doubt
-        shares = survey.sizes[chosen] / survey.regions.size
-        others *= layout.plausibility[chosen] / (1 + (shares / _FURNITURE) ** 2)
-        counts = others @ things
-        counts += _FIRST_THINGS / (1 + (counts[:, VIVID, None] / _MANY_STRANGERS) ** 4)
-
-        self._is_object = witnesses.kinds[0] == OBJECT
-        self._rows, supports = scorer.evidence.candidates, scorer.evidence.supports
-        self._joint = scorer.score(scorer.evidence.fixed_priors * counts[:, witnesses.kinds[0]])
-        self._joint *= self._rivalry(_normalised(self._joint * supports))
-        self._salience = _normalised(self._joint * supports)
-        is_whole = (scorer.portions > _WHOLE) & self._is_object
-        alone = _normalised(self._joint * np.where(is_whole, 1, supports))
-        explained = np.bincount(self._suspects, (alone * is_whole).sum(axis=1), len(chance))
-        explained = np.maximum(explained, kinds[:, BACKDROP])
-        noise = survey.noise + fit.spreads[0] * evidence.regions[3]
-        self._frame = layout.frame(noise, self._otherwise, explained)
-
-        if force:
-            self._joint *= self._is_object
-        self._posterior = _normalised(self._joint * supports)
-        self._likeliest = np.zeros(len(survey.sizes), int)
-        best = self._rows[np.arange(len(self._rows)), self._posterior.argmax(axis=1)]
-        self._likeliest[self._suspects] = palette.labels[best]
-        self._prepare_cases(fit.spreads[2], 0 if force else _SAME_PAINT)
-
-    def _prepare_cases(self, mixing_spread: float, same_paint: float) -> None:
-        """For every suspect: an object in one light, one with a shadow across it, or none."""
-        self._is_plausible = (self._posterior > _WORTH_ASSEMBLING) & self._is_object
-        parts = self._joint * (self._is_plausible & (self._scorer.portions <= _WHOLE))
-        self._weights = np.stack([self._joint, _SHADOW_ACROSS * parts], axis=1)
-        self._unknown = self._joint @ ~self._is_object + same_paint * parts.sum(axis=1)
-        self._covariances = np.empty((len(parts), 2, 6))
-        self._covariances[:, 0] = 2 * mixing_spread * self._scorer.light[3] + _SIBLING_BRIGHTNESS**2
-        self._covariances[:, 1] = pack(0.25 * self._palette.light_range + _SHADOW_BRIGHTNESS**2)
-        self._colours_by_light = self._scorer.colours.swapaxes(0, 1).reshape(
-            len(self._palette.lights), -1
+        """`wanted` marks the rows of the palette that draw attention."""
+        self._layout, self._palette, self._regions = layout, palette, suspects.regions.tolist()
+        self._otherwise, self._is_ground = suspects.otherwise, suspects.ground > 0.5
+        rows, spreads, lighting = (
+            suspects.evidence.candidates,
+            suspects.fit.spreads,
+            suspects.lighting,
         )
+        explained, self._likeliest = suspects.ground.copy(), np.zeros(len(survey.sizes), int)
+        weights, self._unknown, self._salience = _prepare_cases(
+            (suspects.regions, rows, suspects.joint, suspects.evidence.supports),
+            (palette.labels, palette.shares, wanted),
+            bool(force),
+            explained,
+            self._likeliest,
+        )
+        covariances = np.empty((len(rows), 2, 6))
+        covariances[:, 0] = 2 * spreads[2] * lighting.mixing + _SIBLING_BRIGHTNESS**2
+        covariances[:, 1] = pack(0.25 * palette.light_range + _SHADOW_BRIGHTNESS**2)
+        self._cases = rows, weights, covariances, lighting.strengths, lighting.colours
+        noise = survey.noise + spreads[0] * survey.roughness
+        self._contacts = layout.contacts(noise, self._otherwise, explained)
+        self._work = Workspace.of(self._contacts, rows.shape[1])
 
-    def _rivalry(self, posterior: np.ndarray) -> np.ndarray:
-        """A factor on each candidate's prior, from what the other regions seem to be.
-
-        A patch that another region fits better would be a second copy. And where most of the
-        objects are in view, the rest are likely to be there too.
-        """
-        palette, labels = self._palette, self._palette.labels[self._rows]
-        best, present = np.zeros(len(palette.labels)), np.zeros(palette.labels.max() + 1)
-        np.maximum.at(best, self._rows, posterior)
-        np.maximum.at(present, palette.labels, best)
-        elsewhere = present[1:].sum() - (posterior * (labels > 0)).sum(axis=1, keepdims=True)
-        count = np.count_nonzero(np.bincount(palette.labels)) - 1
-        first = (count + 1) / (count + 1 - elsewhere.clip(0))
-        rival = best[self._rows] * (posterior < best[self._rows])
-        return np.where(labels > 0, (1 - rival) * first + rival * _FURTHER_COPY, 1)
-
-    def attention(self, wanted: np.ndarray) -> Iterator[int]:
+    def attention(self) -> Iterator[int]:
         """The suspects that may be a wanted row and are still free, least ambiguous first."""
-        is_wanted = wanted[self._rows]
-        interest = (self._posterior * is_wanted).sum(axis=1)
-        order = np.argsort(-(self._salience * is_wanted).max(axis=1), kind="stable")
-        for suspect in order[interest[order] >= _WORTH_A_LOOK].tolist():
-            if self._otherwise[self._suspects[suspect]] < np.inf:
+        for suspect in (-self._salience).argsort(kind="stable").tolist():
+            if self._salience[suspect] < 0:
+                return
+            if self._otherwise[self._regions[suspect]] < np.inf:
                 yield suspect
 
     def decide(self, suspect: int) -> Verdict:
         """Assemble each object that a suspect may belong to from the regions still free."""
-        palette, region = self._palette, int(self._suspects[suspect])
-        is_plausible = self._is_plausible[suspect]
-        rows = self._rows[suspect].compress(is_plausible)
-        weights = self._weights[suspect].compress(is_plausible, axis=1)
-        colours = np.log(self._scorer.light[2][suspect].dot(self._colours_by_light))
-        members = np.empty((2, len(rows), MAX_PIECES), np.int64)
-        totals = np.zeros(palette.labels[palette.object_rows - 1] + 1)
-        model = (colours.reshape(-1, 3), *palette.family)
-        covariances = self._covariances[suspect]
-        best = weigh_objects(
-            region, rows, weights, palette.labels, self._frame, model, covariances, members, totals
+        palette, region = self._palette, self._regions[suspect]
+        labels, totals, members = _weigh_objects(
+            suspect, region, self._cases, palette.labels, palette.family, self._contacts, self._work
         )
-        found = members.reshape(-1, MAX_PIECES)[best].tolist()
-        labels = totals.nonzero()[0]
-        ranking = sorted(
-            zip(labels.tolist(), totals[labels].tolist(), strict=True), key=lambda pair: -pair[1]
-        )
-        known = sum(weight for _, weight in ranking)
-        everything = known + float(self._unknown[suspect])
-        return Verdict(
-            [(label, weight / everything) for label, weight in ranking[: 1 + _RUNNERS_UP]],
-            known / everything,
-            [region, *(member for member in found if member not in (-1, region))],
-        )
+        ids, weights = labels.tolist(), totals.tolist()
+        order = sorted(range(len(ids)), key=weights.__getitem__, reverse=True)
+        known = sum(weights)
+        scale = 1 / (known + self._unknown.item(suspect))
+        ranking = [(ids[k], scale * weights[k]) for k in order[: 1 + _RUNNERS_UP]]
+        return Verdict(ranking, scale * known, [region, *members.tolist()])
 
     def claim(self, verdict: Verdict) -> list[int]:
         """Take an object's regions out of the search, with any more of its patches beside them."""
@@ -199,20 +110,103 @@ class Judge:
         return members
 
 
-def _first_look(scorer: Scorer, fit: LightFit, prior: LightPrior) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's probability of being of each kind, and its density as no object."""
-    doubt = 0.02 * prior.search_doubt + _unanchored(fit.counts[OBJECT] - 1) * prior.lone_doubt
-    scorer.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt + doubt)
-    rates, kinds = fit.counts + PRIOR_COUNTS, scorer.kinds[0]
-    joint = scorer.score(scorer.supported_priors * rates[kinds]) @ np.eye(KINDS)[kinds]
-    is_other = np.arange(KINDS) != OBJECT
-    return _normalised(joint), joint @ is_other / (rates @ is_other)
+@kernel
+def _prepare_cases(
+    suspects: tuple, patches: tuple, force: bool, explained: np.ndarray, likeliest: np.ndarray
+) -> tuple:
+    """For every suspect: an object in one light, one with a shadow across it, or none.
+
+    Args:
+        explained, likeliest: For each region, `Layout.contacts`' probability, and the best label.
+
+    Returns:
+        The (suspects, 2, K) weights of the first two cases, 0 if not worth assembling; the weight
+        of the third; and the probability of the best wanted row, or -1 if not worth a look.
+    """
+    (regions, rows, joint, supports), (labels, shares, wanted) = suspects, patches
+    weights = np.zeros((len(rows), 2, rows.shape[1]))
+    unknown, salience = np.empty(len(rows)), np.empty(len(rows))
+    for suspect, region in enumerate(regions):
+        whole = parts = others = 0.0
+        for place, row in enumerate(rows[suspect]):
+            if not labels[row]:
+                others += joint[suspect, place]
+            elif shares[row] > _WHOLE:
+                whole += joint[suspect, place]
+            else:
+                parts += joint[suspect, place] * supports[suspect, place]
+        explained[region] = max(explained[region], whole / max(whole + parts + others, 1e-300))
+        total = 0.0
+        for place, row in enumerate(rows[suspect]):
+            if labels[row] or not force:
+                total += joint[suspect, place] * supports[suspect, place]
+        unknown[suspect] = 0 if force else others
+        interest = most = most_wanted = 0.0
+        for place, row in enumerate(rows[suspect]):
+            weight = joint[suspect, place] if labels[row] or not force else 0.0
+            supported = weight * supports[suspect, place]
+            if supported > most:
+                most, likeliest[region] = supported, labels[row]
+            if wanted[row]:
+                interest, most_wanted = interest + supported, max(most_wanted, supported)
+            if labels[row] and supported > _WORTH_ASSEMBLING * total:
+                weights[suspect, 0, place] = weight
+                if shares[row] <= _WHOLE:
+                    weights[suspect, 1, place] = _SHADOW_ACROSS * weight
+                    unknown[suspect] += 0 if force else _SAME_PAINT * weight
+        scale = normaliser(joint[suspect], supports[suspect])
+        salience[suspect] = scale * most_wanted if interest > WORTH_A_LOOK * total else -1
+    return weights, unknown, salience
 
 
-def _unanchored(objects: np.ndarray) -> np.ndarray:
-    """From 1, when no known object bears the light out, to 0."""
-    return np.exp(-2 * np.maximum(objects, 0))
+@kernel
+def _weigh_objects(
+    suspect: int,
+    anchor: int,
+    cases: tuple,
+    labels: np.ndarray,
+    family: tuple,
+    contacts: Contacts,
+    work: Workspace,
+) -> tuple:
+    """Assemble a suspect's plausible objects in each case.
 
-
-def _normalised(joint: np.ndarray) -> np.ndarray:
-    return joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
+    Returns:
+        The objects' ids, their supported weights, and the best one's other regions.
+    """
+    candidates, weights, covariances, strengths, colours = cases
+    numbers = np.empty((4 + work.members.shape[1], candidates.shape[1]), np.int64)
+    places, rows, slots, ids = numbers[0], numbers[1], numbers[2], numbers[3]
+    members, sums = numbers[4:].reshape(len(places), -1), np.zeros((2, len(places)))
+    totals, best = sums[0], sums[1]
+    count = objects = 0
+    for place in range(len(places)):
+        if weights[suspect, 0, place] > 0:
+            row, slot = candidates[suspect, place], 0
+            while slot < objects and ids[slot] != labels[row]:
+                slot += 1
+            places[count], rows[count], slots[count], ids[slot] = place, row, slot, labels[row]
+            members[slot, 0], count, objects = -1, count + 1, max(objects, slot + 1)
+    expected = np.empty((len(colours), 4), np.float32)
+    for row in rows[:count]:
+        first, stop = family[0][row, 0], family[0][row, 1]
+        mix_lights(strengths[suspect], colours, np.arange(first, stop), expected[first:stop])
+        take_logs(expected.reshape(-1)[4 * first : 4 * stop])
+    for case in range(weights.shape[1]):
+        assemble(anchor, rows[:count], contacts, expected, family, covariances[suspect, case], work)
+        for index in range(count):
+            weight, slot = (
+                work.supports[index] * weights[suspect, case, places[index]],
+                slots[index],
+            )
+            totals[slot] += weight
+            if weight > best[slot]:
+                best[slot] = weight
+                for member in range(members.shape[1]):
+                    members[slot, member] = work.members[index, member]
+    winner = joined = 0
+    for slot in range(objects):
+        winner = slot if totals[slot] > totals[winner] else winner
+    while members[winner, joined] >= 0:
+        joined += 1
+    return ids[:objects], totals[:objects], members[winner, :joined]

@@ -1,7 +1,9 @@
 """The loop of attention and region growing."""
 
 import functools
+import itertools
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,24 +11,30 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.labels import UNLABELLED
 from bayes_color.materials import SceneLabels
-from bayes_color.objects.blocks import Blocks, to_blocks
+from bayes_color.objects.blocks import to_blocks
+from bayes_color.objects.borders import Fragments, split_blocks
 from bayes_color.objects.database import ObjectDatabase, check_known
 from bayes_color.objects.decision import Judge, Verdict
-from bayes_color.objects.evidence import Layout, gather_evidence
-from bayes_color.objects.fragments import Fragments, find_fragments
-from bayes_color.objects.growing import Growth, grow_object
+from bayes_color.objects.evidence import gather_evidence
+from bayes_color.objects.growing import Claim, Growth, grow_objects
+from bayes_color.objects.layout import Layout
+from bayes_color.objects.light_field import Paints
 from bayes_color.objects.light_prior import LightPrior, light_prior, with_hints
 from bayes_color.objects.palette import Palette, build_palette
 from bayes_color.objects.scene_hints import scene_hints
 from bayes_color.objects.search import Detection, FoundObjects, Search
-from bayes_color.objects.survey import Survey, survey_fragments
-from bayes_color.objects.table import ChromaTable, build_table, look_up
+from bayes_color.objects.survey import survey_fragments
+from bayes_color.objects.suspects import find_suspects
+from bayes_color.objects.table import ChromaTable, build_table
 from bayes_color.radiance import Radiance
+
+_BATCH = 32
 
 
 @dataclass(frozen=True, eq=False)
 class _Environment:
     palette: Palette
+    paints: Paints
     table: ChromaTable
     prior: LightPrior
 
@@ -58,7 +66,7 @@ class ObjectFinder:
     @staticmethod
     def split(radiance: Radiance, search: Search) -> Fragments:
         """The first step of `find`. It frees the GIL, so that other work can go on beside it."""
-        return find_fragments(to_blocks(radiance, search.mask_for(radiance.shape)))
+        return split_blocks(to_blocks(radiance, search.mask_for(radiance.shape)))
 
     def find(
         self,
@@ -90,53 +98,46 @@ class ObjectFinder:
         hints, layout = scene_hints(scene_labels, survey, blocks.step), Layout(survey)
         evidence = gather_evidence(survey, layout, palette, environment.table, hints)
         prior = with_hints(environment.prior, hints, palette)
-        judge = Judge(survey, layout, evidence, palette, prior, search.force)
+        paints, force = environment.paints, search.force
+        suspects = find_suspects(survey, layout, evidence, palette, paints, prior, force)
 
         sought = 0 if search.where is None else self._names.index(search.where) + 1
         salience = self._salience(search.objects, search.illuminants, sought)
+        judge = Judge(survey, layout, suspects, palette, _rows_of(palette, sought), force)
+        accepted = _accepted(judge, sought, search, deadline)
         detections: list[Detection] = []
         examined = 0
-        for suspect in judge.attention(_rows_of(palette, sought)):
-            is_late = bool(detections) and time.perf_counter() > deadline
-            if is_late or 0 < search.n_best <= len(detections):
-                break
-            verdict = judge.decide(suspect)
-            label, probability = verdict.ranking[0]
-            if not search.accepts(probability, verdict.known):
-                continue
-            regions = judge.claim(verdict)
-            if sought and label != sought:
-                continue
-            values = label, round(255 * probability)
-            growth = grow_object(radiance, blocks, survey, regions, (labels, confidence), values)
-            examined += growth.examined
-            if growth.area:
-                point = _most_salient(blocks, survey, regions[0], salience)
-                detections.append(self._describe(verdict, growth, point, len(detections) + 1))
+        # Several at a time, so that threads can share them.
+        while batch := list(itertools.islice(accepted, _room(search, len(detections)))):
+            verdicts, claims = zip(*batch, strict=True)
+            growths = grow_objects(radiance, blocks, survey, claims, salience, (labels, confidence))
+            for verdict, growth in zip(verdicts, growths, strict=True):
+                examined += growth.examined
+                if growth.area:
+                    detections.append(self._describe(verdict, growth, len(detections) + 1))
         if mask is not None:
             labels *= mask
-        lights = tuple(zip(palette.lights, judge.light_shares.tolist(), strict=True))
+        strengths = np.exp(suspects.fit.parameters[:-7:3])
+        lights = tuple(zip(palette.lights, (strengths / strengths.sum()).tolist(), strict=True))
         return FoundObjects(labels, confidence, tuple(detections), mask, examined, lights)
 
-    def _describe(
-        self, verdict: Verdict, growth: Growth, point: tuple[int, int], order: int
-    ) -> Detection:
+    def _describe(self, verdict: Verdict, growth: Growth, order: int) -> Detection:
         (label, probability), *others = verdict.ranking
         return Detection(
             name=self._names[label - 1],
             label=label,
             probability=probability,
-            runners_up=tuple((self._names[other - 1], chance) for other, chance in others),
+            runners_up=tuple([(self._names[other - 1], p) for other, p in others if p]),
             box=growth.box,
             centroid=growth.centroid,
             area=growth.area,
-            attention_point=point,
+            attention_point=growth.attention_point,
             order=order,
         )
 
     def _build_environment(self, objects: tuple[str, ...], lights: tuple[str, ...]) -> _Environment:
         palette = build_palette(self.database, objects, lights)
-        return _Environment(palette, build_table(palette), light_prior(palette))
+        return _Environment(palette, Paints.of(palette), build_table(palette), light_prior(palette))
 
     def _build_salience(
         self, objects: tuple[str, ...], lights: tuple[str, ...], sought: int
@@ -149,14 +150,24 @@ def _rows_of(palette: Palette, sought: int) -> np.ndarray:
     return palette.labels == sought if sought else palette.labels > 0
 
 
-def _most_salient(
-    blocks: Blocks, survey: Survey, region: int, salience: np.ndarray
-) -> tuple[int, int]:
-    """The centre of the region's least ambiguous block; of the first, in a tie."""
-    top, bottom, left, right = survey.boxes[region].tolist()
-    box = np.s_[top:bottom, left:right]
-    found = look_up(salience, blocks.mean[box], blocks.variance[box])
-    found[survey.regions[box] != region] = -1
-    row, column = divmod(int(found.argmax()), right - left)
-    row, column = top + row, left + column
-    return column * blocks.step + blocks.step // 2, row * blocks.step + blocks.step // 2
+def _accepted(
+    judge: Judge, sought: int, search: Search, deadline: float
+) -> Iterator[tuple[Verdict, Claim]]:
+    """The objects to report, in the order of attention. The first is never too late."""
+    has_found = False
+    for suspect in judge.attention():
+        if has_found and time.perf_counter() > deadline:
+            return
+        verdict = judge.decide(suspect)
+        label, probability = verdict.ranking[0]
+        if search.accepts(probability, verdict.known):
+            regions = judge.claim(verdict)
+            if sought in (0, label):
+                has_found = True
+                yield verdict, Claim(regions, label, round(255 * probability))
+
+
+def _room(search: Search, found: int) -> int:
+    """How many objects to take next. Under a time budget, each one's growth must count at once."""
+    batch = 1 if search.time_budget else _BATCH
+    return min(batch, search.n_best - found) if search.n_best else batch

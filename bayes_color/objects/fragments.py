@@ -1,224 +1,184 @@
-"""Fragments: areas of blocks across which colour changes only gradually, and their contacts."""
-
-from typing import NamedTuple
+"""Fragments: areas of blocks across which colour changes only gradually."""
 
 import numpy as np
 
-from bayes_color.kernels import inline_kernel, kernel
-from bayes_color.objects.blocks import Blocks
+from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.objects.blocks import BRIGHTNESS, NOISE, Blocks
 
 MAX_FRAGMENTS = 1000
-COUNT, X, Y, XX, YY, XY, BORDER, TOTAL, CHROMA, NOISE, CLIPPED = *range(8), 8, 11, 14
+COUNT, X, Y, XX, YY, XY, BORDER, TOTAL, CHROMA, VARIANCE, CLIPPED = *range(8), 8, 11, 14
 """Columns of the sums over a fragment's blocks; the last three are for each channel."""
 _COLUMNS = 17
-TOUCH, GLARE, CREASE, NEAR = range(4)
-"""What a line between two fragments crosses: nothing, a bright ridge, a dark one, or else."""
 
-# Distances in root chromaticity: from block to block, and from a block to its fragment's mean.
-_STEP, _DRIFT = 0.012, 0.06
-_NOISE_VARIANCES = 5.0
-_BRIGHTNESS_STEP = 1.25
-_UNUSABLE_NOISE = 0.04**2
-# In blocks: of a seam that another fragment took, of an edge, and of a highlight or a crease.
-_WIDEST_SEAM, _WIDEST_GAP, _WIDEST_RIDGE = 2, 3, 9
-_VALLEY, _RIDGE = 0.7, 1.12
+DRIFT, NOISE_VARIANCES = np.float32(0.06), np.float32(5)
+"""How far in root chromaticity a block may lie from its fragment's mean, beyond so much noise."""
+# The same from block to block, and the ratio of brightness.
+_STEP, _BRIGHTNESS_STEP = np.float32(0.012), np.float32(1.25)
+_UNUSABLE_NOISE = np.float32(0.04**2)
+_FREE, _NONE = -1, -2
 
 
-class Fragments(NamedTuple):
-    """A frame's fragments, largest first.
-
-    Attributes:
-        numbers: Each block's fragment; -1 for none.
-        sums: Over each fragment's blocks.
-        pairs: (N, 2) neighbours, the larger first.
-        crossings: (N, 4) counts of the lines between them, by what they cross.
-    """
-
-    blocks: Blocks
-    numbers: np.ndarray
-    sums: np.ndarray
-    pairs: np.ndarray
-    crossings: np.ndarray
-
-
-def find_fragments(blocks: Blocks) -> Fragments:
-    """Split the blocks whose colours can be trusted."""
-    numbers, sums = _number(blocks)
-    return Fragments(blocks, numbers, sums, *_contacts(blocks, numbers, sums[:, COUNT].copy()))
-
-
-def _number(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    areas = np.full(blocks.features.shape[:2], -1, np.int32)
-    sums = np.empty((areas.size // 4 + 1, _COLUMNS))
-    sums = sums[: _flood(blocks.features, blocks.variance, blocks.clipped, areas, sums)]
+def find_fragments(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's fragment, or -1, and each fragment's sums. The largest come first."""
+    numbers, sums = _flood(blocks)
     order = np.argsort(-sums[:, COUNT], kind="stable")[:MAX_FRAGMENTS]
-    numbers = np.full(len(sums) + 2, -1, np.int32)
-    numbers[order] = np.arange(len(order))
-    return numbers.take(areas), sums[order]
+    _rank(numbers.reshape(-1), order, len(sums))
+    return numbers, sums[order]
 
 
-def _contacts(
-    blocks: Blocks, fragments: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    index = np.zeros((len(sizes), len(sizes)), np.int32)
-    contacts = np.zeros((24 * len(sizes) + 1, 6), np.int64)
-    contacts = contacts[1 : _cross(fragments, blocks.features, sizes, index, contacts)]
-    return contacts[:, 4:].copy(), contacts[:, :4].astype(float)
-
-
-@inline_kernel
-def _distance(features: np.ndarray, one: int, other: int) -> float:
-    first, second = np.uint32(one), np.uint32(other)
+@called_kernel
+def distance(features: np.ndarray, one: int, other: int) -> float:
+    """The squared distance in root chromaticity between two blocks of flat `Blocks.features`."""
+    first, second = np.uint64(one), np.uint64(other)
     return (
-        (features[first, 0] - features[second, 0]) ** 2
-        + (features[first, 1] - features[second, 1]) ** 2
-        + (features[first, 2] - features[second, 2]) ** 2
+        (features[0, first] - features[0, second]) ** 2
+        + (features[1, first] - features[1, second]) ** 2
+        + (features[2, first] - features[2, second]) ** 2
     )
 
 
-@inline_kernel
+@kernel
+def _rank(numbers: np.ndarray, order: np.ndarray, count: int) -> None:
+    ranks = np.empty(count - _NONE, np.int32)
+    ranks[:] = -1
+    for rank in range(len(order)):
+        ranks[order[rank] - _NONE] = rank
+    for i in range(numbers.size):
+        numbers[i] = ranks[np.uint32(numbers[i] - _NONE)]
+
+
+@borrowing_kernel
+def _link(features: np.ndarray, stride: int, links: np.ndarray) -> None:
+    """Whether each block is of a piece with the one `stride` further on."""
+    for here in range(links.size - stride):
+        there = np.uint64(here + stride)
+        own, other = features[NOISE, here], features[NOISE, there]
+        first, second = features[BRIGHTNESS, here], features[BRIGHTNESS, there]
+        links[here] = (
+            (own < _UNUSABLE_NOISE)
+            & (other < _UNUSABLE_NOISE)
+            & (first < _BRIGHTNESS_STEP * second)
+            & (second < _BRIGHTNESS_STEP * first)
+            & (distance(features, here, here + stride) < _STEP**2 + NOISE_VARIANCES * (own + other))
+        )
+
+
+@called_kernel
+def _joins(features: np.ndarray, owner: np.ndarray, block: int, mean: tuple) -> bool:
+    here = np.uint64(block)
+    drift = (features[0, here] - mean[0]) ** 2 + (features[1, here] - mean[1]) ** 2
+    drift += (features[2, here] - mean[2]) ** 2
+    allowed = DRIFT**2 + np.float32(2) * NOISE_VARIANCES * features[NOISE, here]
+    return (owner[here] == _FREE) & (drift < allowed)
+
+
+@kernel
+def _flood(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+    """Number the areas from 0, a run along a row at a time, and sum each one's blocks."""
+    height, width = blocks.features.shape[1:]
+    size, features = height * width, blocks.features.reshape(5, -1)
+    # With a spare row in front, for what lies before the first block.
+    links = np.zeros((2, width + size), np.bool_)
+    left, right, up, down = links[0, width - 1 :], links[0, width:], links[1], links[1, width:]
+    _link(features, np.int64(1), right)
+    _link(features, width, down)
+    right[width - 1 :: width] = False
+    owner, queue = np.empty(size, np.int32), np.empty(2 * size + 1, np.uint32)
+    runs, sums = np.empty((size, 2), np.int32), np.empty((size // 4 + 1, _COLUMNS))
+    for i in range(size):
+        owner[i] = _FREE if left[i] | right[i] | up[i] | down[i] else _NONE
+
+    count = 0
+    for seed in range(size):
+        if owner[seed] != _FREE:
+            continue
+        queue[0], head, tail, run_count, area = seed, 0, 1, 0, np.int64(0)
+        mean = features[0, seed], features[1, seed], features[2, seed]
+        red = green = blue = np.float64(0)
+        while head < tail:
+            start, head = np.int64(queue[head]), head + 1
+            if not _joins(features, owner, start, mean):
+                continue
+            stop = start + 1
+            while left[np.uint64(start)] and _joins(features, owner, start - 1, mean):
+                start -= 1
+            while left[np.uint64(stop)] and _joins(features, owner, stop, mean):
+                stop += 1
+            runs[run_count, 0], runs[run_count, 1], run_count = start, stop, run_count + 1
+            r = g = b = np.float32(0)
+            for here in range(np.uint64(start), np.uint64(stop)):
+                owner[here] = count
+                r, g, b = r + features[0, here], g + features[1, here], b + features[2, here]
+            area, red, green, blue = area + stop - start, red + r, green + g, blue + b
+            mean = np.float32(red / area), np.float32(green / area), np.float32(blue / area)
+            for offset, linked in ((-width, up), (width, down)):
+                if 0 <= start + offset < size:
+                    # One block is enough for each run beside this one.
+                    is_queued = False
+                    for block in range(start, stop):
+                        there = np.uint64(block + offset)
+                        is_open = linked[np.uint64(block)] & _joins(
+                            features, owner, block + offset, mean
+                        )
+                        is_queued &= left[there]
+                        queue[np.uint64(tail)] = there
+                        tail += is_open & (not is_queued)
+                        is_queued |= is_open
+        if _has_square(owner, runs[:run_count], width):
+            _sum_runs(blocks, runs[:run_count], sums[count])
+            count += 1
+        else:
+            for run in range(run_count):
+                owner[runs[run, 0] : runs[run, 1]] = _NONE
+    return owner.reshape(height, width), sums[:count]
+
+
+@called_kernel
+def _has_square(owner: np.ndarray, runs: np.ndarray, width: int) -> bool:
+    """An edge is a line of blocks, so a fragment must hold a square of four."""
+    for run in range(len(runs)):
+        start, stop = runs[run, 0], runs[run, 1]
+        for above in range(max(start - width, 0), stop - width - 1):
+            if owner[above] == owner[start] and owner[above + 1] == owner[start]:
+                return True
+    return False
+
+
+@called_kernel
 def _add(sums: tuple, first: float, second: float, third: float) -> tuple:
     return sums[0] + first, sums[1] + second, sums[2] + third
 
 
-@kernel
-def _flood(
-    grid: np.ndarray, variance: np.ndarray, clipped: np.ndarray, areas: np.ndarray, sums: np.ndarray
-) -> int:
-    """Number the areas from 0, with -2 for blocks in none, and sum each one's blocks."""
-    height, width = areas.shape
-    features, owner = grid.reshape(-1, 5), areas.reshape(-1)
-    variances, bounds = variance.reshape(-1, 3), clipped.reshape(-1, 3)
-    # Unsigned, so that indexing need not allow for negative numbers.
-    queue = np.empty(owner.size, np.uint32)
-    count = 0
-    for seed in range(owner.size):
-        if owner[seed] != -1 or not features[seed, 3] < _UNUSABLE_NOISE:
-            continue
-        owner[seed], queue[0], head, tail = count, seed, 0, 1
-        red, green, blue = features[seed, 0], features[seed, 1], features[seed, 2]
-        while head < tail:
-            here = queue[head]
-            head += 1
-            x = np.uint32(here % np.uint32(width))
-            for side in (here - (x > 0), here + (x < width - 1), here - width, here + width):
-                there = np.uint32(side)
-                if there >= owner.size or owner[there] != -1:
-                    continue
-                noise = _NOISE_VARIANCES * (features[here, 3] + features[there, 3])
-                ratio = features[there, 4] / features[here, 4]
-                drift = (features[there, 0] - red) ** 2 + (features[there, 1] - green) ** 2
-                if (
-                    features[there, 3] < _UNUSABLE_NOISE
-                    and 1 / _BRIGHTNESS_STEP < ratio < _BRIGHTNESS_STEP
-                    and _distance(features, here, there) < _STEP**2 + noise
-                    and drift + (features[there, 2] - blue) ** 2 < _DRIFT**2 + noise
-                ):
-                    owner[there], queue[tail] = count, there
-                    tail += 1
-                    weight = np.float32(1) / np.float32(tail)
-                    red += weight * (features[there, 0] - red)
-                    green += weight * (features[there, 1] - green)
-                    blue += weight * (features[there, 2] - blue)
-
-        # An edge is a line of blocks, so a fragment must hold a square of four.
-        has_square = False
-        for place in range(tail):
-            here = queue[place]
-            if here > width and here % np.uint32(width) and owner[here - 1] == count:
-                has_square = owner[here - width] == count and owner[here - width - 1] == count
-                if has_square:
-                    break
-        if not has_square:
-            for place in range(tail):
-                owner[queue[place]] = -2
-            continue
-
+@borrowing_kernel
+def _sum_runs(blocks: Blocks, runs: np.ndarray, sums: np.ndarray) -> None:
+    (_, height, width), features = blocks.features.shape, blocks.features
+    sums[:] = 0
+    for run in range(len(runs)):
+        y, length = (
+            np.int64(np.uint32(runs[run, 0]) // np.uint32(width)),
+            runs[run, 1] - runs[run, 0],
+        )
+        first = runs[run, 0] - y * width
         # Tuples stay in registers, while sums in an array would wait for each other.
-        first = second = chroma = noises = bounded = (0.0, 0.0, 0.0)
-        total = 0.0
-        for place in range(tail):
-            here = queue[place]
-            y = np.int64(here // np.uint32(width))
-            u = here - y * width
-            first = _add(first, u, y, u == 0 or y == 0 or u == width - 1 or y == height - 1)
-            second = _add(second, u * u, y * y, u * y)
-            total += features[here, 4]
-            scale = (1 / features[here, 4]) ** 2
-            r, g, b = features[here, 0], features[here, 1], features[here, 2]
-            chroma = _add(chroma, r**2, g**2, b**2)
-            r, g, b = variances[here, 0], variances[here, 1], variances[here, 2]
+        total = zero = np.float32(0)
+        chroma = noises = bounded = (zero, zero, zero)
+        variance, clipped = blocks.variance[y], blocks.clipped[y]
+        for x in range(np.uint64(first), np.uint64(first + length)):
+            total += features[BRIGHTNESS, y, x]
+            scale = (np.float32(1) / features[BRIGHTNESS, y, x]) ** 2
+            r, g, b = features[0, y, x], features[1, y, x], features[2, y, x]
+            chroma = _add(chroma, r * r, g * g, b * b)
+            r, g, b = variance[x, 0], variance[x, 1], variance[x, 2]
             noises = _add(noises, r * scale, g * scale, b * scale)
-            bounded = _add(bounded, bounds[here, 0], bounds[here, 1], bounds[here, 2])
-        sums[count, COUNT], sums[count, TOTAL] = tail, total
-        sums[count, X], sums[count, Y], sums[count, BORDER] = first
-        sums[count, XX], sums[count, YY], sums[count, XY] = second
-        for column, value in enumerate(chroma + noises + bounded):
-            sums[count, CHROMA + column] = value
-        count += 1
-    return count
-
-
-@kernel
-def _cross(
-    fragments: np.ndarray,
-    grid: np.ndarray,
-    sizes: np.ndarray,
-    index: np.ndarray,
-    contacts: np.ndarray,
-) -> int:
-    """Leave each fragment in four directions, and judge the way to each one that is reached."""
-    height, width = fragments.shape
-    features, owner = grid.reshape(-1, 5), fragments.reshape(-1)
-    count = 1
-    for y in range(height - 1):
-        for x in range(1, width - 1):
-            start = y * width + x
-            first = fragments[y, x]
-            differs = (fragments[y, x + 1] ^ first) | (fragments[y + 1, x - 1] ^ first)
-            differs |= (fragments[y + 1, x] ^ first) | (fragments[y + 1, x + 1] ^ first)
-            if first < 0 or not differs:
-                continue
-            for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
-                stride = down * width + across
-                if owner[start + stride] == first:
-                    continue
-                darkest, brightest, largest, last = np.inf, 0.0, 0.0, -1
-                for gap in range(_WIDEST_RIDGE):
-                    here = start + (gap + 1) * stride
-                    if here >= owner.size or not 0 <= x + (gap + 1) * across < width:
-                        break
-                    second = owner[np.uint32(here)]
-                    if second == first:
-                        break
-                    if second >= 0 and second != last:
-                        low = min(features[start, 4], features[here, 4])
-                        high = max(features[start, 4], features[here, 4])
-                        kind = TOUCH if last < 0 and gap <= _WIDEST_GAP else -1
-                        # Two paints may blur into the floor's own colour.
-                        kind = NEAR if last >= 0 and gap <= _WIDEST_SEAM else kind
-                        if largest < 2 * max(sizes[first], sizes[second]):
-                            if brightest > _RIDGE * high and darkest > low / _RIDGE:
-                                kind = GLARE
-                            elif darkest < _VALLEY * low and brightest < _RIDGE * high:
-                                kind = CREASE
-                        if kind >= 0 and kind != GLARE:
-                            apart = 1.2 * _distance(features, start, here) + _DRIFT**2
-                            for between in range(start + stride, here, stride):
-                                away = max(
-                                    _distance(features, between, start),
-                                    _distance(features, between, here),
-                                )
-                                if away > apart + 4 * _NOISE_VARIANCES * features[between, 3]:
-                                    kind = NEAR if gap <= _WIDEST_GAP + 1 else -1
-                        larger, smaller = min(first, second), max(first, second)
-                        if kind >= 0 and index[larger, smaller] == 0 and count < len(contacts):
-                            index[larger, smaller] = count
-                            contacts[count, 4], contacts[count, 5] = larger, smaller
-                            count += 1
-                        if kind >= 0:
-                            contacts[index[larger, smaller], kind] += 1
-                        last, largest = second, max(largest, sizes[second])
-                    total = features[np.uint32(here), 4]
-                    darkest, brightest = min(darkest, total), max(brightest, total)
-    return count
+            r, g = np.float32(clipped[x, 0]), np.float32(clipped[x, 1])
+            bounded = _add(bounded, r, g, np.float32(clipped[x, 2]))
+        middle, ends = first + (length - 1) / 2, (first == 0) + (first + length == width)
+        sums[COUNT] += length
+        sums[X] += length * middle
+        sums[Y] += length * y
+        sums[XX] += length * (middle**2 + (length**2 - 1) / 12)
+        sums[YY] += length * y * y
+        sums[XY] += length * middle * y
+        sums[BORDER] += length if y == 0 or y == height - 1 else ends
+        for column, value in enumerate((total,) + chroma + noises + bounded):  # noqa: RUF005
+            sums[TOTAL + column] += value

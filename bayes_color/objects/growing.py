@@ -1,119 +1,142 @@
-"""Growing an object's surveyed regions to its exact pixels."""
+"""Growing objects' surveyed regions to their exact pixels."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
-from bayes_color.objects.blocks import Blocks
+from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.objects.blocks import BRIGHTNESS, Blocks
+from bayes_color.objects.masks import close, fill_holes
 from bayes_color.objects.survey import Survey
+from bayes_color.objects.table import look_up_flat
 from bayes_color.radiance import Radiance
+from bayes_color.threads import SharedJob
 
 # How far growth may go beyond the surveyed blocks, and the widest crease to bridge, in blocks.
 _REACH, _WIDEST_CREASE = 3, 4
 # In root chromaticity, and in variances of a pixel's noise.
-_TOLERANCE, _NOISE_VARIANCES = 0.055, 4.0
-_BRIGHTNESS_RANGE = 2.5
+_TOLERANCE, _NOISE_VARIANCES = np.float32(0.055), np.float32(4)
+_BRIGHTNESS_RANGE = np.float32(2.5)
 _SMALL_HOLE = 0.1
 _UNTRUSTED = 0.05
-# Where OpenCV lists the outline around an outline.
-_PARENT = 3
+_OPEN, _GROWN, _BARRED = range(3)
 
 
-@dataclass(frozen=True, eq=False)
-class Growth:
+class Claim(NamedTuple):
+    """An object's regions, starting with the one that drew attention, and what to paint it with."""
+
+    regions: list[int]
+    label: int
+    confidence: int
+
+
+class Growth(NamedTuple):
     """An object's pixels, as `Detection` describes them. `examined` pixels were tested for it."""
 
     box: tuple[int, int, int, int]
     centroid: tuple[float, float]
     area: int
+    attention_point: tuple[int, int]
     examined: int
 
 
-def grow_object(
+class _Frame(NamedTuple):
+    """What growth reads. `owners` gives each region's claim, or -1; its last entry is for none."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    labels: np.ndarray
+    blocks: Blocks
+    regions: np.ndarray
+    boxes: np.ndarray
+    colours: np.ndarray
+    owners: np.ndarray
+    salience: np.ndarray
+
+
+def grow_objects(
     radiance: Radiance,
     blocks: Blocks,
     survey: Survey,
-    members: list[int],
+    claims: Sequence[Claim],
+    salience: np.ndarray,
     images: tuple[np.ndarray, np.ndarray],
-    values: tuple[int, int],
-) -> Growth:
-    """Grow outwards from an object's regions, over pixels whose label is still 0.
+) -> list[Growth]:
+    """Grow each claim over pixels whose label is still 0. Where two meet, the earlier one wins.
 
     Args:
-        images, values: The frame's labels and confidence, and what to paint the object with.
+        salience: See `ChromaTable.salience`.
+        images: The frame's labels and confidence, which are painted.
     """
-    regions, step, labels = survey.regions, blocks.step, images[0]
-    is_member = np.zeros(len(survey.sizes) + 1, np.uint8)
-    is_member[members] = 1
-    tops, bottoms, lefts, rights = zip(*(survey.boxes[m].tolist() for m in members), strict=True)
-    left, top = max(min(lefts) - _REACH, 0) * step, max(min(tops) - _REACH, 0) * step
-    window = np.s_[top : (max(bottoms) + _REACH) * step, left : (max(rights) + _REACH) * step]
-    mask, holes = np.zeros((2, *labels[window].shape), np.uint8)
-    pixels = radiance.mean, radiance.variance
-    examined = _grow(pixels, blocks.features, regions, is_member, step, left, top, labels, mask)
+    owners = np.full(len(survey.sizes) + 1, -1)
+    for number, claim in enumerate(claims):
+        owners[claim.regions] = number
+    surveyed = survey.regions, survey.boxes, survey.colours
+    frame = _Frame(radiance.mean, radiance.variance, images[0], blocks, *surveyed, owners, salience)
+    shapes: list[tuple] = [()] * len(claims)
+    SharedJob(functools.partial(_shape_each, frame, claims, shapes), len(claims), least=1).finish()
+    growths = []
+    for claim, (mask, left, top, point, examined) in zip(claims, shapes, strict=True):
+        box, centroid, area = _paint(mask, left, top, *images, claim.label, claim.confidence)
+        growths.append(Growth(box, centroid, area, point, examined))
+    return growths
 
+
+def _shape_each(
+    frame: _Frame, claims: Sequence[Claim], shapes: list, start: int, stop: int
+) -> None:
+    for number in range(start, stop):
+        shapes[number] = _shape(frame, number, claims[number].regions[0])
+
+
+@kernel
+def _shape(frame: _Frame, claim: int, first_region: int) -> tuple:
+    """A claim's mask, its left and top, the attention point, and how many pixels were tested."""
+    step, (height, width) = frame.blocks.step, frame.labels.shape
+    top, bottom, left, right, darkest = height, 0, width, 0, np.inf
+    for region in range(len(frame.boxes)):
+        if frame.owners[region] == claim:
+            box, colour = frame.boxes[region], frame.colours[region]
+            top, bottom = min(top, box[0]), max(bottom, box[1])
+            left, right = min(left, box[2]), max(right, box[3])
+            darkest = min(darkest, np.exp(colour[0]) + np.exp(colour[1]) + np.exp(colour[2]))
+    left, top = max(left - _REACH, 0) * step, max(top - _REACH, 0) * step
+    right, bottom = min((right + _REACH) * step, width), min((bottom + _REACH) * step, height)
+    mask = np.zeros((bottom - top, right - left), np.uint8)
+    examined = _grow(frame, claim, left, top, mask, np.empty((mask.size, 4), np.int32))
     # Pixels between two patches mix their colours.
-    mask = _close(mask, step)
-    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    area = cv2.countNonZero(mask)
-    for outline, links in zip(outlines, nesting[0].tolist() if outlines else (), strict=True):
-        if links[_PARENT] >= 0:
-            is_small = cv2.contourArea(outline) < _SMALL_HOLE * area
-            cv2.fillPoly(mask if is_small else holes, [outline], 1)
-    narrow = _close(mask, _WIDEST_CREASE * step // 2)
-    examined += _fill_gaps(pixels, survey.colours, is_member, narrow, holes, left, top, mask)
-
-    area, x_sum, y_sum = _paint(mask, left, top, images, values)
-    x, y, width, height = cv2.boundingRect(mask)
-    centroid = left + x_sum / max(area, 1), top + y_sum / max(area, 1)
-    return Growth((left + x, top + y, width, height), centroid, area, examined)
+    mask = close(mask, step)
+    holes = fill_holes(mask, _SMALL_HOLE)
+    narrow = close(mask, _WIDEST_CREASE * step // 2)
+    examined += _fill_gaps(frame.mean, frame.variance, darkest, narrow, holes, left, top, mask)
+    point = _most_salient(
+        frame, first_region, np.empty(width, np.float32), np.empty(width, np.uint32)
+    )
+    return mask, left, top, point, examined
 
 
-@kernel
-def _combine(first: np.ndarray, second: np.ndarray, is_union: bool, result: np.ndarray) -> None:
-    if is_union:
-        for i in range(result.size):
-            result[i] = first[i] | second[i]
-    else:
-        for i in range(result.size):
-            result[i] = first[i] & second[i]
+@called_kernel
+def _most_salient(frame: _Frame, region: int, found: np.ndarray, cells: np.ndarray) -> tuple:
+    """The centre of the region's least ambiguous block; of the first, in a tie."""
+    box, step, best, point = frame.boxes[region], frame.blocks.step, -1.0, (0, 0)
+    left, count = box[2], box[3] - box[2]
+    mean, variance = frame.blocks.mean, frame.blocks.variance
+    for y in range(box[0], box[1]):
+        row = mean[y].reshape(mean[y].size), variance[y].reshape(mean[y].size)
+        look_up_flat(frame.salience, row[0][3 * left :], row[1][3 * left :], found[:count], cells)
+        for x in range(count):
+            if found[x] > best and frame.regions[y, left + x] == region:
+                best, point = found[x], ((left + x) * step + step // 2, y * step + step // 2)
+    return point
 
 
-@kernel
-def _close(mask: np.ndarray, radius: int) -> np.ndarray:
-    """Dilate, then erode, by a square. OpenCV is slower on masks this small."""
-    height, width = mask.shape
-    # In one flat array, each row's left margin is also the right margin of the row before.
-    margin, pitch = 2 * radius, width + 2 * radius
-    size = (height + 2 * margin) * pitch + 2 * margin
-    source, target = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
-    for y in range(height):
-        line = source[(y + margin) * pitch + margin :]
-        for x in range(width):
-            line[x] = mask[y, x]
-    for sweep in range(4):
-        reach = 0
-        while reach < margin:
-            further = min(reach + 1, margin - reach)
-            shift = further * (pitch if sweep % 2 else 1)
-            reach, size = reach + further, size - shift
-            _combine(source, source[shift:], sweep < 2, target[:size])
-            source, target = target, source
-    closed = np.empty_like(mask)
-    for y in range(height):
-        line = source[y * pitch :]
-        for x in range(width):
-            closed[y, x] = line[x]
-    return closed
-
-
-@kernel
+@called_kernel
 def _fill_gaps(
-    pixels: tuple,
-    colours: np.ndarray,
-    is_member: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+    darkest: float,
     narrow: np.ndarray,
     holes: np.ndarray,
     left: int,
@@ -121,12 +144,7 @@ def _fill_gaps(
     mask: np.ndarray,
 ) -> int:
     """A pixel too dark or too bright to have a colour belongs to whatever surrounds it."""
-    mean, variance = pixels
-    darkest, examined = np.inf, 0
-    for region in range(len(colours)):
-        if is_member[region]:
-            red, green, blue = colours[region, 0], colours[region, 1], colours[region, 2]
-            darkest = min(darkest, np.exp(red) + np.exp(green) + np.exp(blue))
+    examined = 0
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):
             if narrow[y, x] | holes[y, x] > mask[y, x]:
@@ -139,91 +157,110 @@ def _fill_gaps(
     return examined
 
 
-@kernel
+@borrowing_kernel
 def _paint(
-    mask: np.ndarray, left: int, top: int, images: tuple, values: tuple
-) -> tuple[int, int, int]:
-    """Cut the mask to unlabelled pixels and paint them. Gives their count, and sums of x and y."""
-    area = x_sum = y_sum = 0
-    for y in range(mask.shape[0]):
-        labels, confidence = images[0][y + top, left:], images[1][y + top, left:]
-        for x in range(mask.shape[1]):
-            if mask[y, x] and not labels[x]:
-                labels[x], confidence[x] = values
-                area, x_sum, y_sum = area + 1, x_sum + x, y_sum + y
-            else:
-                mask[y, x] = 0
-    return area, x_sum, y_sum
-
-
-@kernel
-def _grow(
-    pixels: tuple,
-    features: np.ndarray,
-    regions: np.ndarray,
-    is_member: np.ndarray,
-    step: int,
+    mask: np.ndarray,
     left: int,
     top: int,
     labels: np.ndarray,
-    mask: np.ndarray,
+    confidence: np.ndarray,
+    label: int,
+    sureness: int,
+) -> tuple:
+    """Paint the mask's unlabelled pixels. Gives their box, centroid and count."""
+    area = x_sum = y_sum = last_x = last_y = 0
+    first_y, first_x = mask.shape
+    for y in range(mask.shape[0]):
+        ids, chances = labels[y + top, left:], confidence[y + top, left:]
+        count = 0
+        for x in range(mask.shape[1]):
+            is_new = (mask[y, x] != 0) & (ids[x] == 0)
+            ids[x] = np.uint8(label) if is_new else ids[x]
+            chances[x] = np.uint8(sureness) if is_new else chances[x]
+            count, x_sum = count + is_new, x_sum + x * is_new
+            first_x, last_x = min(first_x, x if is_new else first_x), max(last_x, x * is_new)
+        if count:
+            area, y_sum, first_y, last_y = area + count, y_sum + count * y, min(first_y, y), y
+    box = left + first_x, top + first_y, last_x - first_x + 1, last_y - first_y + 1
+    return box, (left + x_sum / max(area, 1), top + y_sum / max(area, 1)), area
+
+
+@called_kernel
+def _grow(
+    frame: _Frame, claim: int, left: int, top: int, mask: np.ndarray, queue: np.ndarray
 ) -> int:
     """Breadth first. Each pixel is compared with the block that its growth set out from."""
-    mean, variance = pixels
-    height, width = mask.shape
-    rows, columns = regions.shape
-    queue = np.empty((mask.size, 4), np.int32)
-    head = tail = examined = 0
-    for row in range(top // step, min((top + height) // step, rows)):
-        for column in range(left // step, min((left + width) // step, columns)):
-            if not is_member[regions[row, column]]:
-                continue
-            open_above = row == 0 or not is_member[regions[row - 1, column]]
-            open_below = row == rows - 1 or not is_member[regions[row + 1, column]]
-            open_left = column == 0 or not is_member[regions[row, column - 1]]
-            open_right = column == columns - 1 or not is_member[regions[row, column + 1]]
-            examined += step * step
-            for cell_row in range(step):
-                down = row * step - top + cell_row
-                is_edge = (open_above & (cell_row == 0)) | (open_below & (cell_row == step - 1))
-                for cell in range(step):
-                    across = column * step - left + cell
-                    mask[np.uint32(down), np.uint32(across)] = 1
-                    if is_edge | (open_left & (cell == 0)) | (open_right & (cell == step - 1)):
-                        queue[tail, 0], queue[tail, 1] = down, across
-                        queue[tail, 2], queue[tail, 3] = row, column
-                        tail += 1
+    (height, width), step = mask.shape, frame.blocks.step
+    head, (tail, examined) = 0, _seed(frame, claim, left, top, mask, queue)
     while head < tail:
-        row, column = queue[head, 2], queue[head, 3]
-        for side in range(4):
-            y = np.uint32(queue[head, 0] + (side == 2) - (side == 3))
-            x = np.uint32(queue[head, 1] + (side == 0) - (side == 1))
-            v, u = np.uint32(y + top), np.uint32(x + left)
+        here, row, column = queue[np.uint64(head)], queue[head, 2], queue[head, 3]
+        for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
             # Being unsigned, a place before the first is past the last.
-            if y >= height or x >= width or mask[y, x] or labels[v, u]:
+            y, x = np.uint32(here[0] + dy), np.uint32(here[1] + dx)
+            if y >= height or x >= width or mask[y, x] != _OPEN:
                 continue
-            block_row = min(np.int64(v // np.uint32(step)), rows - 1)
-            block_column = min(np.int64(u // np.uint32(step)), columns - 1)
-            if max(abs(block_row - row), abs(block_column - column)) > _REACH:
-                continue
-            region = regions[block_row, block_column]
-            if region >= 0 and not is_member[region]:
+            v, u, span = np.uint32(y + top), np.uint32(x + left), (2 * _REACH + 1) * step
+            down, across = v - (row - _REACH) * step, u - (column - _REACH) * step
+            if max(np.uint32(down), np.uint32(across)) >= span or frame.labels[v, u]:
                 continue
             examined += 1
-            total = mean[v, u, 0] + mean[v, u, 1] + mean[v, u, 2]
-            if not 1 / _BRIGHTNESS_RANGE < total / features[row, column, 4] < _BRIGHTNESS_RANGE:
-                continue
-            excess = -(_TOLERANCE**2)
-            for c in range(3):
-                excess += (np.sqrt(max(mean[v, u, c] / total, 0)) - features[row, column, c]) ** 2
-            # The variance is seldom in the cache, so it is read only if it can matter.
-            for c in range(3 if excess >= 0 else 0):
-                if variance[v, u, c] < np.inf:
-                    scale = (4 * max(mean[v, u, c] / total, 0) + 0.08) * total * total
-                    excess -= _NOISE_VARIANCES * variance[v, u, c] / scale
-            if excess < 0:
-                mask[y, x] = 1
-                queue[tail, 0], queue[tail, 1], queue[tail, 2], queue[tail, 3] = y, x, row, column
+            if _resembles(frame, v, u, np.uint32(row), np.uint32(column)):
+                mask[y, x], entry = _GROWN, queue[np.uint64(tail)]
+                entry[0], entry[1], entry[2], entry[3] = y, x, row, column
                 tail += 1
         head += 1
+    pixels = mask.reshape(mask.size)
+    for i in range(pixels.size):
+        pixels[i] = pixels[i] == _GROWN
     return examined
+
+
+@called_kernel
+def _seed(
+    frame: _Frame, claim: int, left: int, top: int, mask: np.ndarray, queue: np.ndarray
+) -> tuple:
+    """Mark the regions' blocks, and queue the claim's edge. Counts that, and the claim's pixels."""
+    regions, owners, step = frame.regions, frame.owners, frame.blocks.step
+    (rows, columns), tail, area = regions.shape, 0, 0
+    for row in range(top // step, min((top + mask.shape[0]) // step, rows)):
+        first = row * step - top
+        for column in range(left // step, min((left + mask.shape[1]) // step, columns)):
+            region, start = regions[row, column], column * step - left
+            is_own = owners[region] == claim
+            for x in range(np.uint64(start), np.uint64(start + step)):
+                mask[first, x] = _GROWN if is_own else _BARRED if region >= 0 else _OPEN
+            if not is_own:
+                continue
+            area += step * step
+            # Growth can only enter a block of no region, or the pixels beyond the last block.
+            above = row > 0 and regions[row - 1, column] < 0
+            below = row == rows - 1 or regions[row + 1, column] < 0
+            before = column > 0 and regions[row, column - 1] < 0
+            after = column == columns - 1 or regions[row, column + 1] < 0
+            for y in range(step if above | below | before | after else 0):
+                is_edge = (above & (y == 0)) | (below & (y == step - 1))
+                for x in range(step):
+                    entry = queue[np.uint64(tail)]
+                    entry[0], entry[1], entry[2], entry[3] = first + y, start + x, row, column
+                    tail += is_edge | (before & (x == 0)) | (after & (x == step - 1))
+        for y in range(first + 1, first + step):
+            for x in range(mask.shape[1]):
+                mask[y, x] = mask[first, x]
+    return tail, area
+
+
+@called_kernel
+def _resembles(frame: _Frame, v: int, u: int, row: int, column: int) -> bool:
+    """Whether a pixel has about the colour and brightness of a block."""
+    mean, features, zero = frame.mean[v, u], frame.blocks.features, np.float32(0)
+    total, own = mean[0] + mean[1] + mean[2], features[BRIGHTNESS, row, column]
+    excess, scale = -(_TOLERANCE**2), np.float32(1) / total
+    for c in range(3):
+        excess += (np.sqrt(max(mean[c] * scale, zero)) - features[c, row, column]) ** 2
+    # The variance is seldom in the cache, so it is read only if it can matter.
+    if excess >= 0:
+        for c in range(3):
+            variance = frame.variance[v, u, c] * scale * scale
+            slope = np.float32(4) * max(mean[c] * scale, zero) + np.float32(0.08)
+            excess -= _NOISE_VARIANCES * variance / slope if variance < np.inf else zero
+    return (excess < 0) & (own < _BRIGHTNESS_RANGE * total) & (total < _BRIGHTNESS_RANGE * own)

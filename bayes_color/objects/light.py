@@ -1,14 +1,17 @@
 """Estimating a frame's light from its regions, by EM from the best few of many starts."""
 
-import numpy as np
-from scipy.linalg.lapack import dposv
+from typing import NamedTuple
 
-from bayes_color.kernels import kernel
-from bayes_color.objects.chroma import centred
+import numpy as np
+
+from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.objects.evidence import Evidence
+from bayes_color.objects.light_field import SHADED, Lighting, Paints, illuminate
 from bayes_color.objects.light_prior import LightPrior
 from bayes_color.objects.light_starts import LightFit, best_starts
-from bayes_color.objects.likelihood import pack
-from bayes_color.objects.scorer import Scorer
+from bayes_color.objects.light_system import Linearised, add_regions, eliminate, linearise
+from bayes_color.objects.palette import Palette
+from bayes_color.objects.scorer import PRECISION, SQUARED_PULL, Scorer, weigh_by_likelihood
 from bayes_color.objects.survey import Survey
 
 PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
@@ -27,161 +30,213 @@ def choose_witnesses(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
 
     The pieces of one floor share a single vote.
     """
-    voters = np.argsort(-survey.sizes, kind="stable")[:_MOST_VOTERS]
-    chroma, sizes = centred(survey.colours[voters]).astype(np.float32), survey.sizes[voters]
-    votes = (sizes / (sizes + 20)).astype(np.float32)
-    squares = np.square(chroma).sum(axis=1)
-    distances = squares[:, None] + squares - 2 * chroma @ chroma.T
-    # Far tails of the exponential are denormal numbers, which are slow.
-    alike = np.exp(np.maximum(distances * np.float32(-0.5 / _SAME_COLOUR**2), -20))
-    weights = votes / np.maximum(np.einsum("ab,b->a", alike, votes), 1)
-    best = np.argsort(-weights * sizes**0.25, kind="stable")[:_MOST_WITNESSES]
-    return voters[best], weights[best].astype(float)
-
-
-def estimate_light(scorer: Scorer, weights: np.ndarray, prior: LightPrior) -> LightFit:
-    """The most probable light, spreads and counts. `scorer` is left linearised about them."""
-    fits = best_starts(scorer.evidence, scorer.palette, weights, prior)
-    for fit in fits:
-        for step in range(_TRIAL_STEPS):
-            _improve(fit, scorer, weights, prior, _COOLING**step)
-    best = max(fits, key=lambda fit: fit.score)
-    for step in range(_FINAL_STEPS):
-        doubt = _COOLING ** (_TRIAL_STEPS + step)
-        _improve(best, scorer, weights, prior, doubt, move=step < _FINAL_STEPS - 1)
-    return best
-
-
-def _improve(
-    fit: LightFit,
-    scorer: Scorer,
-    weights: np.ndarray,
-    prior: LightPrior,
-    doubt: float,
-    move: bool = True,
-) -> None:
-    """One step of EM, in which the light takes one Gauss-Newton step."""
-    scorer.illuminate(fit.parameters, fit.spreads, doubt * prior.search_doubt + prior.shadow_doubt)
-    fit.posterior = scorer.score(_rated(scorer.supported_priors, scorer.kinds, fit.counts))
-    shares = np.empty(len(weights))
-    likelihood = _expect(fit.posterior, weights, scorer.kinds, scorer.portions, shares, fit.counts)
-    scorer.linearise(fit.posterior, shares)
-    offset = fit.parameters - fit.centre
-    restoring = prior.precision.dot(offset)
-    fit.score = fit.odds + likelihood - 0.5 * offset.dot(restoring)
-    if move:
-        slopes, weighted, pulls = (a.reshape(6 * len(a), -1) for a in scorer.system)
-        gradient = pulls[:, 0].dot(slopes) - restoring
-        step = dposv(slopes.T.dot(weighted) + prior.precision, gradient)[1]
-        _move(fit.parameters, step, fit.spreads, scorer.spread_sums, prior.spreads)
+    voters = (-survey.sizes).argsort(kind="stable")[:_MOST_VOTERS]
+    weights, merits = _share_votes(voters, survey.colours, survey.sizes)
+    best = (-merits).argsort(kind="stable")[:_MOST_WITNESSES]
+    return voters[best], weights[best]
 
 
 @kernel
-def _rated(priors: np.ndarray, kinds: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Priors within each kind, times the share of that kind."""
-    total, rated = 0.0, np.empty(priors.shape)
+def _share_votes(voters: np.ndarray, colours: np.ndarray, sizes: np.ndarray) -> tuple:
+    table, weights, merits = (
+        np.empty((4, len(voters))),
+        np.empty(len(voters)),
+        np.empty(len(voters)),
+    )
+    for voter, region in enumerate(voters):
+        level = (colours[region, 0] + colours[region, 1] + colours[region, 2]) / 3
+        for c in range(3):
+            table[c, voter] = (colours[region, c] - level) / _SAME_COLOUR
+        table[3, voter] = sizes[region] / (sizes[region] + 20)
+    for voter, region in enumerate(voters):
+        alike = 0.0
+        for other in range(len(voters)):
+            squares = 0.0
+            for c in range(3):
+                squares += (table[c, other] - table[c, voter]) ** 2
+            # A Gaussian, near enough, that vectorises.
+            alike += table[3, other] / (1 + min(squares, 50) / 512) ** 256
+        weights[voter] = table[3, voter] / max(alike, 1)
+        merits[voter] = weights[voter] * sizes[region] ** 0.25
+    return weights, merits
+
+
+class LightEstimate(NamedTuple):
+    """The most probable light, spreads and counts, with the witnesses linearised about them."""
+
+    fit: LightFit
+    linear: Linearised
+    moments: np.ndarray
+
+
+def estimate_light(
+    witnesses: Evidence, weights: np.ndarray, palette: Palette, paints: Paints, prior: LightPrior
+) -> LightEstimate:
+    """Take a few steps from each of the best starts, and go on with the best of those."""
+    fits = best_starts(witnesses, palette, weights, prior)
+    scorer = Scorer.of(witnesses, paints)
+    linear = Linearised.of(len(weights), len(prior.precision))
+    given = scorer, weights, paints, prior, linear, np.empty_like(prior.search_doubt)
+    best = max(fits, key=lambda fit: _improve(fit, 0, _TRIAL_STEPS, given))
+    _improve(best, _TRIAL_STEPS, _TRIAL_STEPS + _FINAL_STEPS, given)
+    return LightEstimate(best, linear, scorer.moments)
+
+
+@borrowing_kernel
+def _improve(fit: LightFit, start: int, stop: int, given: tuple) -> float:
+    """Steps of EM, in each of which the light takes a Gauss-Newton step. Gives the last score."""
+    scorer, weights, paints, prior, linear, doubt = given
+    evidence, score = scorer.evidence, 0.0
+    for step in range(start, stop):
+        for state in range(2):
+            for entry in range(6):
+                cooled = _COOLING**step * prior.search_doubt[state, entry]
+                doubt[state, entry] = cooled + prior.shadow_doubt[state, entry]
+        illuminate(evidence, paints, fit.parameters, fit.spreads, doubt, scorer.lighting)
+        _rate(evidence, paints.kinds, fit.counts, fit.posterior)
+        weigh_by_likelihood(scorer, paints.variances, fit.posterior)
+        linearise(scorer, paints, fit.posterior, linear.slopes)
+        score = _expect(fit, evidence.candidates, paints, weights, linear, prior.precision)
+        if step < _TRIAL_STEPS + _FINAL_STEPS - 1:
+            add_regions(linear, scorer.moments, linear.weights, linear.system)
+            eliminate(linear.system, len(fit.parameters), linear.scratch[0])
+            _move(fit, scorer, linear, prior.spreads)
+    return score
+
+
+@called_kernel
+def _rate(evidence: Evidence, kinds: np.ndarray, counts: np.ndarray, priors: np.ndarray) -> None:
+    """Fill in the candidates' priors, with their support and the share of their kind."""
+    total = 0.0
     for kind in range(len(counts)):
         total += counts[kind] + PRIOR_COUNTS[kind]
     for place in range(priors.shape[1]):
-        rate = (counts[kinds[0, place]] + PRIOR_COUNTS[kinds[0, place]]) / total
+        kind = kinds[evidence.candidates[0, place]]
+        rate = (counts[kind] + PRIOR_COUNTS[kind]) / total
         for region in range(len(priors)):
-            rated[region, place] = priors[region, place] * rate
-    return rated
+            supported = evidence.fixed_priors[region, place] * evidence.supports[region, place]
+            priors[region, place] = supported * rate
 
 
-@kernel
+@called_kernel
 def _expect(
-    joint: np.ndarray,
+    fit: LightFit,
+    candidates: np.ndarray,
+    paints: Paints,
     weights: np.ndarray,
-    kinds: np.ndarray,
-    portions: np.ndarray,
-    shares: np.ndarray,
-    counts: np.ndarray,
+    linear: Linearised,
+    precision: np.ndarray,
 ) -> float:
-    """Turn `joint` into the posterior, count the things, and give the log likelihood.
+    """Normalise the posterior, count the things, and start the system from the prior.
 
-    Args:
-        shares: Filled with each region's weight over the sum of its `joint`.
+    Returns:
+        The fit's log posterior.
     """
-    likelihood = 0.0
-    for kind in range(len(counts)):
-        counts[kind] = 0
+    joint, score, size = fit.posterior, fit.odds, len(precision)
     for region in range(len(joint)):
         total = 0.0
         for place in range(joint.shape[1]):
             total += joint[region, place]
-        shares[region] = weights[region] / total
-        likelihood += weights[region] * np.log(total)
+        linear.weights[region] = weights[region] / total
+        score += weights[region] * np.log(total)
         for place in range(joint.shape[1]):
             joint[region, place] /= total
-            things = joint[region, place] * portions[region, place]
-            counts[kinds[region, place]] += weights[region] * things
-    return likelihood
+    fit.counts[:] = 0
+    for place in range(joint.shape[1]):
+        things = 0.0
+        for region in range(len(joint)):
+            share = paints.shares[np.uint64(candidates[region, place])]
+            things += weights[region] * joint[region, place] * share
+        fit.counts[paints.kinds[candidates[0, place]]] += things
+    for i in range(size):
+        restoring = 0.0
+        for j in range(size):
+            linear.system[i, j] = precision[i, j]
+            restoring += precision[i, j] * (fit.parameters[j] - fit.centre[j])
+        linear.system[i, size] = -restoring
+        score -= 0.5 * restoring * (fit.parameters[i] - fit.centre[i])
+    return score
 
 
-@kernel
-def _move(
-    parameters: np.ndarray,
-    step: np.ndarray,
-    spreads: np.ndarray,
-    spread_sums: np.ndarray,
-    prior_spreads: np.ndarray,
-) -> None:
-    """Take the step, shortened if it is long, and re-estimate the spreads."""
-    excess = 1.0
-    for change in step:
-        excess = max(excess, abs(change) / _LONGEST_STEP)
-    for index in range(len(step)):
-        parameters[index] += step[index] / excess
-    for index in range(len(spreads)):
-        squares = (
-            spreads[index] ** 2 * spread_sums[index, 0] + _SPREAD_WEIGHT * prior_spreads[index]
-        )
-        spreads[index] = squares / (spreads[index] * spread_sums[index, 1] + _SPREAD_WEIGHT)
+@called_kernel
+def _move(fit: LightFit, scorer: Scorer, linear: Linearised, prior_spreads: np.ndarray) -> None:
+    """Take the solved step, shortened if it is long, and re-estimate the spreads."""
+    size, excess = len(fit.parameters), 1.0
+    for index in range(size):
+        excess = max(excess, abs(linear.system[index, size]) / _LONGEST_STEP)
+    for index in range(size):
+        fit.parameters[index] += linear.system[index, size] / excess
+    # The squared pull along a spread, over the precision along it, says how it should grow.
+    pulls = _along_spreads(scorer, linear.weights, np.int64(SQUARED_PULL))
+    precisions = _along_spreads(scorer, linear.weights, np.int64(PRECISION))
+    for index in range(3):
+        spread = fit.spreads[index]
+        squares = spread**2 * pulls[index] + _SPREAD_WEIGHT * prior_spreads[index]
+        fit.spreads[index] = squares / (spread * precisions[index] + _SPREAD_WEIGHT)
+
+
+@called_kernel
+def _along_spreads(scorer: Scorer, weights: np.ndarray, start: int) -> tuple[float, float, float]:
+    channel = level = mixing = 0.0
+    for region in range(len(weights)):
+        sums = scorer.moments[region, :, start:]
+        for entry in range(6):
+            term = weights[region] * (sums[0, entry] + sums[1, entry]) * (1 if entry < 3 else 2)
+            channel += term * scorer.evidence.roughness[region, entry] if entry < 3 else 0
+            level, mixing = level + term, mixing + term * scorer.lighting.mixing[region, entry]
+    return channel, level, mixing
 
 
 def hold_out(
-    suspects: Scorer, left_out: np.ndarray, witnesses: Scorer, fit: LightFit, prior: LightPrior
+    suspects: Scorer, left_out: np.ndarray, light: LightEstimate, paints: Paints, prior: LightPrior
 ) -> None:
     """Light each suspect as the other regions say, with the doubt that they leave.
 
     Otherwise any one colour could pull the light until it matched some patch.
 
     Args:
-        witnesses: Linearised about `fit`.
         left_out: (suspects, witnesses) how much of each witness to ignore, from 0 to 1.
     """
-    suspects.illuminate(fit.parameters, fit.spreads, prior.shadow_doubt)
-    suspects.linearise(suspects.score(suspects.supported_priors), np.zeros(len(left_out)))
-    size = len(fit.parameters)
-    slopes, weighted, pulls = (a.reshape(len(a), 6, -1) for a in witnesses.system)
+    (fit, linear, moments), evidence, size = light, suspects.evidence, len(prior.precision)
+    illuminate(evidence, paints, fit.parameters, fit.spreads, prior.shadow_doubt, suspects.lighting)
+    slopes = np.zeros((len(left_out), *linear.scratch.shape))
+    joint = suspects.score(paints, evidence.fixed_priors * evidence.supports)
+    linearise(suspects, paints, joint, slopes)
     # A region that could be any of several things says less about the light than EM assumes.
-    sureness = np.square(fit.posterior).sum(axis=1)
-    information = (slopes.transpose(0, 2, 1) @ weighted).swapaxes(0, 1)
-    # A row at a time, which is too little for BLAS to wake its threads.
-    precision = (((1 - left_out) * sureness) @ information).swapaxes(0, 1) + prior.precision
-    gradient = -(left_out * sureness) @ (slopes * pulls).sum(axis=1)
-    own = suspects.system[0].reshape(-1, 6, size)
-    systems = np.ascontiguousarray(np.concatenate([precision, own.swapaxes(1, 2)], axis=2))
-    _eliminate(systems)
-    response = systems[..., size:]
-    covariance = own @ response
-    seen, covariances, _, _ = suspects.light
-    seen -= (gradient[:, None] @ response).reshape(-1, 2, 3)
-    covariances += pack(np.stack([covariance[:, :3, :3], covariance[:, 3:, 3:]], axis=1))
+    weights = linear.weights * np.square(fit.posterior).sum(axis=1)
+    everyone = np.zeros_like(linear.system)
+    everyone[:size, :size] = prior.precision
+    add_regions(linear, moments, weights, everyone)
+    everyone[:, size] = 0
+    removals = np.ascontiguousarray(-weights * left_out)
+    _shift_each(linear, moments, everyone, removals, slopes, suspects.lighting)
 
 
-@kernel
-def _eliminate(systems: np.ndarray) -> None:
-    """Solve each positive definite [A | B], in place of B. LAPACK would wake BLAS's threads."""
-    count, size, width = systems.shape
-    scaled = np.empty(width)
-    for system in range(count):
-        for pivot in range(size):
-            scale = 1 / systems[system, pivot, pivot]
-            for column in range(width):
-                scaled[column] = scale * systems[system, pivot, column]
-            for row in range(size):
-                factor = systems[system, row, pivot] - (row == pivot)
-                for column in range(width):
-                    systems[system, row, column] -= factor * scaled[column]
+@borrowing_kernel
+def _shift_each(
+    linear: Linearised,
+    moments: np.ndarray,
+    everyone: np.ndarray,
+    removals: np.ndarray,
+    slopes: np.ndarray,
+    lighting: Lighting,
+) -> None:
+    """Border the system with a suspect's slopes. Elimination leaves its shift and doubt there."""
+    system, size = linear.system, len(everyone) - 6
+    for suspect in range(len(slopes)):
+        for i in range(len(system)):
+            for j in range(system.shape[1]):
+                system[i, j] = everyone[i, j]
+        add_regions(linear, moments, removals[suspect], system)
+        for own in range(6):
+            state, c = divmod(own, 3)
+            for i in range(size):
+                slope = slopes[suspect, c, i] + (state == SHADED and i == size - 4 + c)
+                system[size + own, i] = system[i, size + 1 + own] = slope
+        eliminate(system, size, linear.scratch[0])
+        for state in range(2):
+            corner = system[size + 3 * state :, size + 1 + 3 * state :]
+            for c in range(3):
+                lighting.seen[suspect, state, c] += system[size + 3 * state + c, size]
+            for entry, (i, j) in enumerate(((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))):
+                lighting.covariances[suspect, state, entry] -= corner[i, j]

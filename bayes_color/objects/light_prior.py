@@ -1,7 +1,7 @@
 """What is known of a frame's light before its regions are looked at."""
 
 import itertools
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -23,8 +23,7 @@ _LONE_CAST, _LONE_LEVEL = 0.15, 0.8
 _BRIGHTNESS, _MIXING = 0.15, 0.3
 
 
-@dataclass(frozen=True, eq=False)
-class LightPrior:
+class LightPrior(NamedTuple):
     """What is known of the light before the frame's regions are looked at.
 
     Attributes:
@@ -74,7 +73,7 @@ def light_prior(palette: Palette) -> LightPrior:
         colours=np.log(strengths @ np.exp(palette.gains)) + offsets,
         odds=_log_odds(offsets, stray),
         shadow=np.full(3, _SHADOW_LEVEL),
-        precision=np.linalg.inv(block_diag(planes, stray + 1, shadow, palette.departure**2)),
+        precision=np.linalg.inv(block_diag(planes, stray + 1, shadow, palette.departure**2)).copy(),
         spreads=np.square([palette.colour_noise, _BRIGHTNESS, _MIXING]),
         search_doubt=pack(np.array([search, search + shadow])),
         shadow_doubt=pack(np.array([0 * spread, 0.05 * spread + 0.25**2])),
@@ -88,11 +87,11 @@ def with_hints(prior: LightPrior, hints: SceneHints, palette: Palette) -> LightP
         # The site's typical light is known only to lie somewhere among the canonical ones.
         misfit = centred(prior.colours - palette.gains.mean(axis=0)) - hints.cast
         doubt = palette.light_range + _SCENE_CAST**2 * np.eye(3)
-        prior = replace(prior, odds=prior.odds + _log_odds(misfit, doubt))
+        prior = prior._replace(odds=prior.odds + _log_odds(misfit, doubt))
     if hints.shadow is not None:
         precision = prior.precision.copy()
         precision[-4:-1, -4:-1] *= _SCENE_SHADOW
-        prior = replace(prior, shadow=hints.shadow, precision=precision)
+        prior = prior._replace(shadow=hints.shadow.astype(float), precision=precision)
     return prior
 
 

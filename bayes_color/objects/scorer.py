@@ -1,69 +1,90 @@
 """How well each region's candidates fit under a given light."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from bayes_color.kernels import borrowing_kernel, called_kernel
 from bayes_color.objects.evidence import Evidence
-from bayes_color.objects.light_field import illuminate, linearise, mix, saturate
-from bayes_color.objects.likelihood import score_regions
-from bayes_color.objects.palette import Palette
+from bayes_color.objects.light_field import SHADED, Lighting, Paints
+from bayes_color.objects.likelihood import entries, fit_colour
 
-# Gloss adds or takes about this much of the light's own colour, as a share of a typical albedo.
-_GLARE = 0.03
+PULL, PRECISION, SQUARED_PULL = 0, 3, 9
+"""Where the sums in `Scorer.moments` begin."""
+_RED, _GREEN, _BLUE, _CHANNEL, _LEVEL, _CHANCE, _DENSITY = range(7)
 
 
-class Scorer:
+class Scorer(NamedTuple):
     """Scores the same regions under one light after another, in arrays that it reuses.
 
     Attributes:
-        colours: The palette's, with the light's saturation.
-        light: As `illuminate` fills it.
-        system, spread_sums: As `linearise` fills them.
+        moments: (regions, states, 15) sums over the candidates, weighted by their last scores: of
+            the misfit's pull, of its precision, and of the pull's outer product.
+        lanes: Scratch space.
     """
 
-    def __init__(self, evidence: Evidence, palette: Palette) -> None:
-        self.evidence, self.palette, self.colours = evidence, palette, palette.colours.copy()
-        count, lights = len(evidence.candidates), len(palette.lights)
-        self.kinds = palette.kinds[evidence.candidates]
-        self.supported_priors = evidence.fixed_priors * evidence.supports
-        self.portions = palette.shares[evidence.candidates]
-        self.light = tuple(np.empty((count, *s)) for s in ((2, 3), (2, 6), (lights,), (6,)))
-        self.system = (*np.zeros((2, count, 2, 3, 3 * lights + 7)), np.empty((count, 2, 3)))
-        self.spread_sums = np.empty((3, 2))
-        self._moments = np.empty((count, 2, 15))
-        # In single precision, whose logarithm NumPy vectorises.
-        self._expected = np.empty((*evidence.candidates.shape, 3), np.float32)
-        self._gains = np.exp(palette.gains)
-        self._glare = _GLARE * np.exp(palette.albedo[-1].sum() / 3)
-        self._states = np.array([1 - evidence.shaded, evidence.shaded]).T.copy()
+    evidence: Evidence
+    lighting: Lighting
+    moments: np.ndarray
+    lanes: np.ndarray
 
-    def illuminate(self, parameters: np.ndarray, spreads: np.ndarray, doubt: np.ndarray) -> None:
-        """Set the light on each region."""
-        saturate(self.palette.colours, self.palette.tints, parameters[-1], self.colours)
-        illuminate(
-            parameters, self._gains, self._glare, spreads, self.evidence.regions, doubt, self.light
-        )
-        mix(self.light[2], self.colours, self.evidence.candidates, self._expected)
-        np.log(self._expected, out=self._expected)
+    @classmethod
+    def of(cls, evidence: Evidence, paints: Paints) -> "Scorer":
+        """Room for some regions."""
+        lighting = Lighting.of(evidence, paints)
+        count, places, _ = lighting.expected.shape
+        return cls(evidence, lighting, np.empty((count, 2, 15)), np.zeros((7, places)))
 
-    def score(self, priors: np.ndarray) -> np.ndarray:
+    def score(self, paints: Paints, priors: np.ndarray) -> np.ndarray:
         """The (regions, K) prior times likelihood of each candidate, in shadow or not."""
-        seen, covariances, _, _ = self.light
-        joint = np.empty(priors.shape)
-        score_regions(
-            seen,
-            covariances,
-            self._expected,
-            self.evidence.candidates,
-            np.ascontiguousarray(priors),
-            self._states,
-            self.palette.variances,
-            joint,
-            self._moments,
-        )
+        joint = priors.copy()
+        weigh_by_likelihood(self, paints.variances, joint)
         return joint
 
-    def linearise(self, joint: np.ndarray, weights: np.ndarray) -> None:
-        """Fill `system` and `spread_sums` from the last scores; `joint` may be normalised."""
-        scores = self.evidence.candidates, joint, self._moments
-        regions, model = self.evidence.regions, (self.colours, self.palette.tints)
-        linearise(regions, self.light, scores, weights, *model, self.system, self.spread_sums)
+
+@called_kernel
+def _add(sums: tuple, weight: float, first: float, second: float, third: float) -> tuple:
+    return sums[0] + weight * first, sums[1] + weight * second, sums[2] + weight * third
+
+
+@borrowing_kernel
+def weigh_by_likelihood(scorer: Scorer, variances: np.ndarray, joint: np.ndarray) -> None:
+    """Multiply the (regions, K) priors by their likelihoods, and fill in the moments."""
+    evidence, lighting, moments, lanes = scorer
+    seen, expected = lighting.seen, lighting.expected
+    for region in range(len(seen)):
+        # Gathered first, and padded with empty places, so that the fits vectorise.
+        for place in range(joint.shape[1]):
+            row = np.uint64(evidence.candidates[region, place])
+            for c in range(3):
+                lanes[c, place] = expected[region, place, c]
+            lanes[_CHANNEL, place], lanes[_LEVEL, place] = variances[row, 0], variances[row, 1]
+            lanes[_CHANCE, place], lanes[_DENSITY, place] = joint[region, place], 0
+        for state in range(2):
+            colour, covariance = seen[region, state], entries(lighting.covariances[region, state])
+            red, green, blue = colour[0], colour[1], colour[2]
+            share = evidence.shaded[region] if state == SHADED else 1 - evidence.shaded[region]
+            pull_sum = (0.0, 0.0, 0.0)
+            diagonal = across = squares = products = pull_sum
+            for i in range(lanes.shape[1]):
+                misfit = red - lanes[_RED, i], green - lanes[_GREEN, i], blue - lanes[_BLUE, i]
+                density, weight, (r, g, b), (rr, gg, bb, rg, rb, gb) = fit_colour(
+                    misfit[0],
+                    misfit[1],
+                    misfit[2],
+                    covariance,
+                    lanes[_CHANNEL, i],
+                    lanes[_LEVEL, i],
+                )
+                density *= lanes[_CHANCE, i] * share
+                lanes[_DENSITY, i] += density
+                weight *= density
+                pull_sum = _add(pull_sum, weight, r, g, b)
+                diagonal = _add(diagonal, weight, rr, gg, bb)
+                across = _add(across, weight, rg, rb, gb)
+                squares = _add(squares, weight, r * r, g * g, b * b)
+                products = _add(products, weight, r * g, r * b, g * b)
+            for entry, value in enumerate(pull_sum + diagonal + across + squares + products):
+                moments[region, state, entry] = value
+        for place in range(joint.shape[1]):
+            joint[region, place] = lanes[_DENSITY, place]

@@ -1,25 +1,22 @@
 """A first look at a frame: its regions of one paint, and which of them are neighbours."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
 from bayes_color.objects import fragments as frag
-from bayes_color.objects.chroma import log_colour
-from bayes_color.objects.merging import Looks, fullness
+from bayes_color.objects.blocks import BRIGHTNESS
+from bayes_color.objects.borders import Fragments
+from bayes_color.objects.merging import Looks, difference, fullness, group, looks_of
 
-_CLIPPED_DEVIATION = 0.15
-# Beyond this many blocks, more of them do not make a region's colour any surer.
-_INDEPENDENT_BLOCKS = 25
 # How far in root chromaticity a block twice as bright as its region may lie, and still count.
 _GLARE_DISTANCE = 0.01
 _AROUND = np.exp(1j * np.linspace(0, 2 * np.pi, 16, endpoint=False))
 _ALIKE_COLOUR, _ALIKE_BRIGHTNESS = 0.06, 2.5
 
 
-@dataclass(frozen=True, eq=False)
-class Survey:
+class Survey(NamedTuple):
     """The regions of a frame.
 
     Attributes:
@@ -29,13 +26,14 @@ class Survey:
         places: (regions, 2) x and y, from -1 to 1 across the frame.
         colours: (regions, 3) log RGB, without highlights.
         noise: (regions, 3) the variance of those, from the sensor and from clipping.
+        roughness: (regions, 3) each channel's multiple of the frame's variance in colour.
         fullness: See `merging.fullness`.
         cropped: The length of the frame's edge that it touches, in its own widths.
         camouflage: The share of its surroundings that look like it.
-        owners, neighbours: The two regions of each link, sorted. A contact is a link each way.
+        neighbours: The region that each link leads to. A contact is a link each way.
         starts: Where each region's links begin, and where the last one's end.
         crossings: (links, 4) see `Fragments`.
-        differences: For each link, see `Looks.differences`.
+        differences: For each link, see `merging.difference`.
     """
 
     regions: np.ndarray
@@ -44,147 +42,159 @@ class Survey:
     places: np.ndarray
     colours: np.ndarray
     noise: np.ndarray
+    roughness: np.ndarray
     fullness: np.ndarray
     cropped: np.ndarray
     camouflage: np.ndarray
-    owners: np.ndarray
     neighbours: np.ndarray
     starts: np.ndarray
     crossings: np.ndarray
     differences: np.ndarray
 
 
-def survey_fragments(found: frag.Fragments, light_axes: np.ndarray) -> Survey | None:
+def survey_fragments(found: Fragments, light_axes: np.ndarray) -> Survey | None:
     """Group fragments into regions. None if there are none."""
-    blocks, fragments, sums, pairs, crossings = found
-    if not len(sums):
+    if not len(found.sums):
         return None
-    sizes = sums[:, frag.COUNT].copy()
-    groups = Looks(*_colours(sums), sizes, light_axes).group(pairs, crossings, sums, fragments.size)
-    sums = _add_rows(groups, sums)
-    count, sizes = len(sums), sums[:, frag.COUNT].copy()
-    regions, boxes = np.empty_like(fragments), np.full((count, 4), (fragments.size, 0) * 2)
-    _renumber(fragments, groups, regions, boxes)
-
-    paint = sums[:, frag.TOTAL : frag.CHROMA + 3]
-    body = np.zeros((count, 5))
-    centres = np.hstack([np.sqrt(paint[:, 1:] / sizes[:, None]), paint[:, :1] / sizes[:, None]])
-    _sum_without_glare(regions.reshape(-1), blocks.features.reshape(-1, 5), centres, body)
-    paint[:] = body[:, 1:] * (sizes / body[:, 0])[:, None]
-    colours, noise = _colours(sums)
-
-    pairs = groups[pairs]
-    apart = pairs[:, 0] != pairs[:, 1]
-    keys = np.concatenate([pairs[apart] @ (count, 1), pairs[apart] @ (1, count)])
-    keys, links = np.unique(keys, return_inverse=True)
-    crossings = _add_rows(links, np.tile(crossings[apart], (2, 1)))
-    owners, neighbours = np.divmod(keys, count)
-    looks = Looks(colours, noise, sizes, light_axes)
-    return Survey(
-        regions=regions,
-        sizes=sizes,
-        boxes=boxes,
-        places=(2 * sums[:, frag.X : frag.Y + 1] / sizes[:, None] + 1) / regions.shape[::-1] - 1,
-        colours=colours,
-        noise=noise,
-        fullness=fullness(sums.T),
-        cropped=sums[:, frag.BORDER] / np.sqrt(sizes),
-        camouflage=_camouflage(blocks.mean, sums, centres),
-        owners=owners,
-        neighbours=neighbours,
-        starts=np.searchsorted(owners, np.arange(count + 1)),
-        crossings=crossings,
-        differences=looks.differences(np.stack([owners, neighbours], axis=1), crossings),
-    )
+    groups, sums = group(found, light_axes)
+    sizes, places, *shapes = _measure(found.blocks.mean, sums)
+    regions, boxes = _renumber(found.numbers, groups, found.blocks.features, sums)
+    looks = looks_of(sums, light_axes)
+    links = _link(groups[found.pairs], found.crossings, looks)
+    return Survey(regions, sizes, boxes, places, *looks[:3], *shapes, *links)
 
 
 @kernel
-def _camouflage(mean: np.ndarray, sums: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Compare each region's mean features with 3x3 squares of blocks on an ellipse around it."""
-    bottom, right = mean.shape[0] - 1, mean.shape[1] - 1
-    shares = np.zeros(len(sums))
+def _measure(mean: np.ndarray, sums: np.ndarray) -> tuple:
+    """The sizes, places, fullness, cropping and camouflage."""
+    table, places = np.empty((4, len(sums))), np.empty((len(sums), 2))
     for region in range(len(sums)):
-        count = sums[region, frag.COUNT]
-        x, y = sums[region, frag.X] / count, sums[region, frag.Y] / count
-        across = 2.8 * np.sqrt(abs(sums[region, frag.XX] / count - x * x)) + 2
-        down = 2.8 * np.sqrt(abs(sums[region, frag.YY] / count - y * y)) + 2
-        for direction in _AROUND:
-            column = int(min(max(x + across * direction.real + 0.5, 0), right))
-            row = int(min(max(y + down * direction.imag + 0.5, 0), bottom))
-            red = green = blue = 0.0
-            for cell in range(9):
-                # Mirrored at the frame's edges.
-                v = bottom - abs(bottom - abs(row + cell // 3 - 1))
-                u = right - abs(right - abs(column + cell % 3 - 1))
-                red, green, blue = red + mean[v, u, 0], green + mean[v, u, 1], blue + mean[v, u, 2]
-            around = max(red, 1e-30), max(green, 1e-30), max(blue, 1e-30)
-            total, distance = around[0] + around[1] + around[2], 0.0
-            for c in range(3):
-                distance += (np.sqrt(around[c] / total) - centres[region, c]) ** 2
-            ratio = total / 9 / centres[region, 3]
-            if distance < _ALIKE_COLOUR**2 and 1 / _ALIKE_BRIGHTNESS < ratio < _ALIKE_BRIGHTNESS:
-                shares[region] += 1 / len(_AROUND)
-    return shares
+        own, size = sums[region], sums[region, frag.COUNT]
+        places[region, 0] = (2 * own[frag.X] / size + 1) / mean.shape[1] - 1
+        places[region, 1] = (2 * own[frag.Y] / size + 1) / mean.shape[0] - 1
+        table[0, region], table[1, region] = size, fullness(own)
+        table[2, region], table[3, region] = (
+            own[frag.BORDER] / np.sqrt(size),
+            _camouflage(mean, own),
+        )
+    return table[0], places, table[1], table[2], table[3]
 
 
-def _add_rows(groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    width = rows.shape[1]
-    cells = groups[:, None] * width + np.arange(width)
-    return np.bincount(cells.ravel(), rows.ravel()).astype(float).reshape(-1, width)
+@borrowing_kernel
+def _centre(sums: np.ndarray) -> tuple:
+    """A region's mean root chromaticity and brightness."""
+    scale = 1 / sums[frag.COUNT]
+    return (
+        np.float32(np.sqrt(scale * sums[frag.CHROMA])),
+        np.float32(np.sqrt(scale * sums[frag.CHROMA + 1])),
+        np.float32(np.sqrt(scale * sums[frag.CHROMA + 2])),
+        np.float32(scale * sums[frag.TOTAL]),
+    )
 
 
-def _colours(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Log colours and their variances."""
-    sizes = sums[:, frag.COUNT, None]
-    means = sums / sizes
-    chroma = log_colour(means[:, frag.CHROMA : frag.CHROMA + 3])
-    noise = means[:, frag.NOISE : frag.NOISE + 3] / np.exp(2 * chroma)
-    noise /= np.minimum(sizes, _INDEPENDENT_BLOCKS)
-    clipping = (_CLIPPED_DEVIATION * means[:, frag.CLIPPED : frag.CLIPPED + 3]) ** 2
-    return chroma + np.log(means[:, frag.TOTAL, None]), noise + clipping
+@borrowing_kernel
+def _camouflage(mean: np.ndarray, sums: np.ndarray) -> float:
+    """Compare a region's mean features with 3x3 squares of blocks on an ellipse around it."""
+    bottom, right, centre, alike = mean.shape[0] - 1, mean.shape[1] - 1, _centre(sums), 0
+    count, least = sums[frag.COUNT], np.float32(1e-30)
+    x, y = sums[frag.X] / count, sums[frag.Y] / count
+    across = 2.8 * np.sqrt(abs(sums[frag.XX] / count - x * x)) + 2
+    down = 2.8 * np.sqrt(abs(sums[frag.YY] / count - y * y)) + 2
+    for direction in _AROUND:
+        column = int(min(max(x + across * direction.real + 0.5, 0), right))
+        row = int(min(max(y + down * direction.imag + 0.5, 0), bottom))
+        red = green = blue = np.float32(0)
+        for dy in range(-1, 2):
+            # Mirrored at the frame's edges.
+            line = mean[np.uint64(abs(bottom - abs(bottom - abs(row + dy))))]
+            for dx in range(-1, 2):
+                u = np.uint64(abs(right - abs(right - abs(column + dx))))
+                red, green, blue = red + line[u, 0], green + line[u, 1], blue + line[u, 2]
+        around = max(red, least), max(green, least), max(blue, least)
+        total, distance = around[0] + around[1] + around[2], np.float32(0)
+        for c in range(3):
+            distance += (np.sqrt(around[c] / total) - centre[c]) ** 2
+        ratio = total / 9 / centre[3]
+        is_as_bright = (ratio > 1 / _ALIKE_BRIGHTNESS) & (ratio < _ALIKE_BRIGHTNESS)
+        alike += (distance < _ALIKE_COLOUR**2) & is_as_bright
+    return alike / len(_AROUND)
 
 
 @kernel
 def _renumber(
-    fragments: np.ndarray, groups: np.ndarray, regions: np.ndarray, boxes: np.ndarray
-) -> None:
-    """Give each block its fragment's group, and stretch that group's box over it."""
+    fragments: np.ndarray, groups: np.ndarray, features: np.ndarray, sums: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's group, and each group's box. Its paint is summed again, without the glare."""
     height, width = fragments.shape
+    regions, boxes = np.empty_like(fragments), np.empty((len(sums), 4), np.int64)
+    centres, bodies = np.empty((len(sums), 4), np.float32), np.zeros((len(sums), 5))
+    for region in range(len(sums)):
+        for column, value in enumerate(_centre(sums[region])):
+            centres[region, column], boxes[region, column] = value, (height, 0, width, 0)[column]
     for y in range(height):
         x = 0
         while x < width:
-            left, fragment = x, fragments[y, x]
+            left, fragment = x, fragments[y, np.uint64(x)]
             region = groups[fragment] if fragment >= 0 else -1
-            while x < width and fragments[y, x] == fragment:
-                regions[y, x] = region
+            while x < width and fragments[y, np.uint64(x)] == fragment:
+                regions[y, np.uint64(x)] = region
                 x += 1
             if region >= 0:
                 boxes[region, 0], boxes[region, 1] = min(boxes[region, 0], y), y + 1
                 boxes[region, 2] = min(boxes[region, 2], left)
                 boxes[region, 3] = max(boxes[region, 3], x)
+                _sum_without_glare(
+                    features, y, np.int64(left), np.int64(x), centres[region], bodies[region]
+                )
+    for region in range(len(sums)):
+        scale = sums[region, frag.COUNT] / bodies[region, 0]
+        for column in range(4):
+            sums[region, frag.TOTAL + column] = scale * bodies[region, 1 + column]
+    return regions, boxes
+
+
+@called_kernel
+def _sum_without_glare(
+    features: np.ndarray, y: int, start: int, stop: int, centre: np.ndarray, sums: np.ndarray
+) -> None:
+    """Sum weight, brightness and chromaticity. A brighter block of another colour weighs little."""
+    zero, one = np.float32(0), np.float32(1)
+    weights = brightness = red = green = blue = zero
+    for x in range(np.uint64(start), np.uint64(stop)):
+        r, g, b = features[0, y, x], features[1, y, x], features[2, y, x]
+        distance = (r - centre[0]) ** 2 + (g - centre[1]) ** 2 + (b - centre[2]) ** 2
+        excess = features[BRIGHTNESS, y, x] / centre[3] - one
+        glare = excess * distance * np.float32(_GLARE_DISTANCE**-2) if excess > zero else zero
+        weight = one / (one + glare) ** 2
+        weights, brightness = weights + weight, brightness + weight * features[BRIGHTNESS, y, x]
+        red, green, blue = red + weight * r**2, green + weight * g**2, blue + weight * b**2
+    for column, value in enumerate((weights, brightness, red, green, blue)):
+        sums[column] += value
 
 
 @kernel
-def _sum_without_glare(
-    regions: np.ndarray, features: np.ndarray, centres: np.ndarray, sums: np.ndarray
-) -> None:
-    """Sum weight, brightness and chromaticity. A brighter block of another colour weighs little."""
-    end = 0
-    while end < regions.size:
-        start, region = end, regions[end]
-        while end < regions.size and regions[end] == region:
-            end += 1
-        if region < 0:
-            continue
-        # A run at a time, so that the sums stay in registers.
-        weights = brightness = red = green = blue = 0.0
-        run, centre = features[start:end], centres[region]
-        for block in range(len(run)):
-            r, g, b, total = run[block, 0], run[block, 1], run[block, 2], run[block, 4]
-            distance = (r - centre[0]) ** 2 + (g - centre[1]) ** 2 + (b - centre[2]) ** 2
-            excess = max(total / centre[3] - 1, 0)
-            weight = 1 / (1 + excess * distance / _GLARE_DISTANCE**2) ** 2
-            weights, brightness = weights + weight, brightness + weight * total
-            red, green, blue = red + weight * r**2, green + weight * g**2, blue + weight * b**2
-        for column, value in enumerate((weights, brightness, red, green, blue)):
-            sums[region, column] += value
+def _link(pairs: np.ndarray, crossings: np.ndarray, looks: Looks) -> tuple:
+    """The neighbours, starts, crossings and differences, from the regions of fragments' pairs."""
+    count, ends = len(looks.colours), pairs.reshape(-1)
+    # Each region's ends of pairs, as a linked list; and its latest link to each other region.
+    heads, nexts = np.empty(count, np.int64), np.empty(ends.size, np.int64)
+    latest, starts = np.empty(count, np.int64), np.empty(count + 1, np.int64)
+    heads[:], latest[:] = -1, -1
+    for end in range(ends.size):
+        if ends[end] != ends[end ^ 1]:
+            nexts[end], heads[ends[end]] = heads[ends[end]], end
+    neighbours, lines = np.empty(ends.size, np.int64), np.zeros((ends.size, 4))
+    differences, links = np.empty(ends.size), 0
+    for region in range(count):
+        starts[region], end = links, heads[region]
+        while end >= 0:
+            other = ends[end ^ 1]
+            if latest[other] < starts[region]:
+                latest[other], neighbours[links], links = links, other, links + 1
+            for kind in range(4):
+                lines[latest[other], kind] += crossings[end // 2, kind]
+            end = nexts[end]
+        for link in range(starts[region], links):
+            differences[link] = difference(region, neighbours[link], lines[link], looks)
+    starts[count] = links
+    return neighbours[:links], starts, lines[:links], differences[:links]

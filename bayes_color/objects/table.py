@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color.kernels import borrowing_kernel
 from bayes_color.objects.chroma import chromaticity
 from bayes_color.objects.palette import Palette
 
@@ -89,16 +89,21 @@ def cell_of(chroma: np.ndarray) -> np.ndarray:
 def look_up(salience: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Each pixel's entry in `ChromaTable.salience`, times the trust that its variance allows."""
     found = np.empty(mean.shape[:-1], np.float32)
-    _look_up(salience, mean.reshape(-1), variance.reshape(-1), found.reshape(-1))
+    cells = np.empty(1024, np.uint32)
+    look_up_flat(salience, mean.reshape(-1), variance.reshape(-1), found.reshape(-1), cells)
     return found
 
 
-@kernel
-def _look_up(
-    salience: np.ndarray, mean: np.ndarray, variance: np.ndarray, found: np.ndarray
+@borrowing_kernel
+def look_up_flat(
+    salience: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+    found: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
+    """`look_up` for kernels, on flat arrays. `cells` is scratch space of any size."""
     zero, one, last = np.float32(0), np.float32(1), np.float32(CELLS - 1)
-    cells = np.empty(1024, np.uint32)
     for start in range(0, found.size, cells.size):
         trust = found[start : start + cells.size]
         colours, variances = mean[3 * start :], variance[3 * start :]

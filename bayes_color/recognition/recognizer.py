@@ -11,9 +11,10 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
 from bayes_color.radiance import Radiance
+from bayes_color.recognition.glance import glance_at
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
-from bayes_color.recognition.validity import Glance, Validity, check_numbers
+from bayes_color.recognition.validity import Validity
 from bayes_color.threads import Errand
 
 
@@ -72,6 +73,7 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Compile the kernels, so that no frame has to wait for that."""
+        glance_at(Radiance(*np.ones((2, 1, 1, 3))))
         if self.scene is not None:
             warm_up(self.scene)
         if self._finder is not None:
@@ -88,14 +90,11 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        finder = self._finder
-        if finder is None:
-            (glance, validity), fragments = self._glance(radiance), None
-        else:
-            look = Errand(lambda: self._glance(radiance))
-            fragments, (glance, validity) = finder.split(radiance, self.search), look.result()
-        if validity is not Validity.OK:
-            return Result.blind(radiance.shape, validity)
+        finder, look = self._finder, Errand(lambda: glance_at(radiance))
+        fragments = finder.split(radiance, self.search) if finder else None
+        glance = look.result()
+        if glance.validity is not Validity.OK and not self.no_unknown:
+            return Result.blind(radiance.shape, glance.validity)
         labels = found = None
         if self.scene is not None:
             options = (
@@ -107,7 +106,7 @@ class Recognizer:
         if finder is not None:
             found = finder.find(radiance, self.search, labels, fragments)
         result = self._combine(radiance.shape, labels, found)
-        black = glance.black_areas() if glance and labels else None
+        black = glance.black_areas(radiance.shape) if labels and not self.no_unknown else None
         return result if black is None else result.without_materials_in(black)
 
     def where(
@@ -126,13 +125,6 @@ class Recognizer:
                 f"the radiance comes from camera model {camera_id}, but the models were trained "
                 f"through {self.camera.id}; use the camera that they record, or train again"
             )
-
-    def _glance(self, radiance: Radiance) -> tuple[Glance | None, Validity]:
-        check_numbers(radiance)
-        if self.no_unknown:
-            return None, Validity.OK
-        glance = Glance(radiance)
-        return glance, glance.validity()
 
     def _check_settings(self) -> None:
         if self.scene is not None:

@@ -71,7 +71,7 @@ def test_the_likelihood_is_students_t():
     for _ in range(10):
         root, misfit = rng.normal(0, 0.2, (3, 3)), rng.normal(0, 0.3, 3)
         shape = root @ root.T + 0.01 * np.eye(3) + 0.04
-        density = likelihood._fit(*misfit, likelihood.pack(root @ root.T), 0.01, 0.04)[0]
+        density = likelihood.fit_colour(*misfit, likelihood.pack(root @ root.T), 0.01, 0.04)[0]
         expected = multivariate_t(shape=shape, df=likelihood.FREEDOM).pdf(misfit)
         assert density == pytest.approx(expected, rel=1e-4)
 
