@@ -93,18 +93,29 @@ def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:
             )
             frame.set_light(found.light.parameters, found.light.shadow > 0, found.shade)
             frame.changed = found.changed > 0.5
-        site = _consensus(frames, _surroundings(site.colour))
+        site = _consensus(frames, site)
     return site
 
 
-def _surroundings(colour: np.ndarray) -> np.ndarray:
-    """(3, h, w) the median colour around each cell, over more than a car's width."""
-    height, width = colour.shape[1:]
-    scale = min(2.5 * _SPOTS_IN_A_SIDE / min(height, width), 1)
-    small = (
-        cv2.resize(p, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST) for p in colour
-    )
-    return np.array([cv2.resize(cv2.medianBlur(plane, 5), (width, height)) for plane in small])
+def _uncovered(own: np.ndarray, mapped: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """For each changed cell, whether it is the map that holds a car, and the frame the ground.
+
+    Ground goes on beyond both ends of the change, and a car ends with it on every side. Where a
+    border has moved, as when a hedge grows over a path, the map's colour goes on at one side too.
+    So does that of a thing at the frame's edge, which is not seen to end.
+    """
+    index = np.arange(changed.size).reshape(changed.shape)
+    goes_on = np.empty((2, 4, changed.sum()), bool)
+    for side in range(4):
+        cells = np.rot90(index, side)
+        steps = np.where(np.rot90(changed, side), 0, np.arange(cells.shape[1]))
+        last_unchanged = np.take_along_axis(cells, np.maximum.accumulate(steps, axis=1), axis=1)
+        rim = np.rot90(last_unchanged, -side)[changed]
+        for colour, out in zip((own, mapped), goes_on, strict=True):
+            step = colour[:, changed] - colour.reshape(3, -1)[:, rim]
+            out[side] = np.abs(step).max(axis=0) < _AGREEMENT
+    in_frame, in_map = goes_on
+    return (in_frame[:2] & in_frame[2:]).any(axis=0) & ~in_map.any(axis=0)
 
 
 def _unevenness(frames: Sequence[Frame]) -> np.ndarray:
@@ -122,18 +133,17 @@ def _levelled(variation: np.ndarray) -> np.ndarray:
     return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
 
 
-def _consensus(frames: Sequence[Frame], surroundings: np.ndarray | None = None) -> SiteMap:
+def _consensus(frames: Sequence[Frame], earlier: SiteMap | None = None) -> SiteMap:
     """The reflectance on which most frames agree, and how much they vary around it."""
     colours = np.array([frame.reflectance() for frame in frames])
     weights = np.array(
         [(1 if f.depth is None else _SUNNY_WEIGHT) * (1 - 0.8 * f.shade) for f in frames],
         np.float32,
     )
-    if surroundings is not None:
+    if earlier is not None:
         for frame, own, weight in zip(frames, colours, weights, strict=True):
-            # Where a change looks like the ground around it, it is the map that holds a car.
-            is_bare = np.abs(own - surroundings).max(axis=0) < _AGREEMENT
-            weight[frame.changed] *= np.where(is_bare, _BARE_WEIGHT, _HIDDEN_WEIGHT)[frame.changed]
+            is_bare = _uncovered(own, earlier.colour, frame.changed)
+            weight[frame.changed] *= np.where(is_bare, _BARE_WEIGHT, _HIDDEN_WEIGHT)
     colour = _most_agreed(colours.reshape(len(frames), 3, -1), weights.reshape(len(frames), -1))
     colour = colour.reshape(colours.shape[1:])
     deviations = np.empty_like(colours)
