@@ -1,18 +1,19 @@
 """Reads ROS 1 bags, format 2.0."""
 
 import contextlib
+import functools
 import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from bayes_color.errors import InputError
+from bayes_color.io.bags.chunks import ChunkedFile
 from bayes_color.io.bags.storage import (
     MAX_RECORD_BYTES,
     Counts,
     DamageError,
     Message,
-    Topic,
     Warn,
     decompress,
     make_topic,
@@ -32,36 +33,19 @@ _GAP_OF_A_SPLIT = 2 * 10**9
 def count_messages(path: Path) -> Counts | None:
     """The counts in the file's index, if it has one."""
     with path.open("rb") as file:
-        return _Connections(file).counts
+        return _Ros1Bag(file).counts
 
 
 def read_messages(path: Path, topic: str | None, warn: Warn) -> Iterator[Message]:
     """The messages of one topic, or of all, in the order in which they were written."""
     with path.open("rb") as file:
-        connections = _Connections(file)
-        file.seek(len(MAGIC))
-        for fields, size in _records(file):
-            if fields.number("op") != _CHUNK or connections.can_skip_chunk(file, size, topic):
-                continue
-            # A recorder that was killed never went back to write its last chunk's size.
-            stored = read_some(file, size or MAX_RECORD_BYTES)
-            try:
-                chunk = io.BytesIO(decompress(stored, fields.text("compression")))
-                for record in _records(chunk):
-                    yield from connections.take(chunk, *record, topic)
-            except DamageError:
-                if file.tell() < stream_size(file):
-                    warn("has a damaged chunk, whose messages are left out")
-            if not size:
-                break
-    if connections.counts is None:
-        raise DamageError
+        yield from _Ros1Bag(file).messages(topic, warn)
 
 
 def continues(earlier: Path, later: Path) -> bool:
     """Whether one bag starts where the other ends."""
     with contextlib.suppress(DamageError, InputError, OSError), earlier.open("rb") as file:
-        end = _Connections(file).end_time
+        end = _Ros1Bag(file).end_time
         for first in read_messages(later, None, lambda _: None):
             return abs(first.time - end) < _GAP_OF_A_SPLIT
     return False
@@ -90,20 +74,30 @@ class _Fields(dict[bytes, bytes]):
         return seconds * 10**9 + nanoseconds
 
 
-class _Connections:
-    """The topics of a file: from its index if it has one, and as they come."""
-
+class _Ros1Bag(ChunkedFile[_Fields]):
     def __init__(self, file: BinaryIO) -> None:
-        self._topics: dict[int, Topic] = {}
-        self.counts: Counts | None = None
+        super().__init__(file)
         self.end_time = 0
         with contextlib.suppress(DamageError, KeyError):
             self._read_index(file)
 
-    def take(
+    def messages(self, topic: str | None, warn: Warn) -> Iterator[Message]:
+        self._file.seek(len(MAGIC))
+        for fields, size in self._records(self._file):
+            if fields.number("op") == _CHUNK:
+                unpack = functools.partial(self._unpack, fields, size)
+                yield from self._chunk_messages(size, unpack, topic, warn)
+                if not size:
+                    break
+        if self.counts is None:
+            raise DamageError
+
+    def _read_head(self, stream: BinaryIO) -> tuple[_Fields, int]:
+        return _Fields(read_sized(stream)), read_numbers(stream, "I")[0]
+
+    def _take(
         self, stream: BinaryIO, fields: _Fields, size: int, topic: str | None
     ) -> Iterator[Message]:
-        """Learn from a record, and yield it if it is a message of the topic."""
         if fields.number("op") == _CONNECTION:
             type_name = _Fields(read_exactly(stream, size)).text("type")
             self._topics[fields.number("conn")] = make_topic(
@@ -114,19 +108,13 @@ class _Connections:
             if found and topic in (None, found.name):
                 yield Message(found, fields.time("time"), read_exactly(stream, size))
 
-    def can_skip_chunk(self, file: BinaryIO, size: int, topic: str | None) -> bool:
-        """Whether the index records behind a chunk show that it holds only other topics."""
-        if self.counts is None or topic is None:
-            return False
-        start, names = file.tell(), []
-        file.seek(start + size)
-        for fields, _ in _records(file):
-            if fields.number("op") != _INDEX:
-                break
-            found = self._topics.get(fields.number("conn"))
-            names.append(found.name if found else topic)
-        file.seek(start)
-        return bool(names) and topic not in names
+    def _indexed_topic(self, fields: _Fields) -> int | None:
+        return fields.number("conn") if fields.number("op") == _INDEX else None
+
+    def _unpack(self, fields: _Fields, size: int) -> bytes:
+        # A recorder that was killed never went back to write its last chunk's size.
+        stored = read_some(self._file, size or MAX_RECORD_BYTES)
+        return decompress(stored, fields.text("compression"))
 
     def _read_index(self, file: BinaryIO) -> None:
         file.seek(len(MAGIC))
@@ -137,8 +125,8 @@ class _Connections:
             return
         file.seek(header.number("index_pos"))
         counts, chunks = Counts(), 0
-        for fields, size in _records(file):
-            list(self.take(file, fields, size, ""))
+        for fields, size in self._records(file):
+            list(self._take(file, fields, size, ""))
             if fields.number("op") == _CHUNK_INFO:
                 chunks += 1
                 self.end_time = max(self.end_time, fields.time("end_time"))
@@ -147,14 +135,3 @@ class _Connections:
                     counts[self._topics[connection]] += count
         if chunks == header.number("chunk_count"):
             self.counts = counts
-
-
-def _records(stream: BinaryIO) -> Iterator[tuple[_Fields, int]]:
-    """Each record's header and size, with the stream at its content."""
-    position, end = stream.tell(), stream_size(stream)
-    while position < end:
-        stream.seek(position)
-        fields = _Fields(read_sized(stream))
-        (size,) = read_numbers(stream, "I")
-        position = stream.tell() + size
-        yield fields, size
