@@ -15,7 +15,7 @@ from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
     from bayes_color.hdr import CameraModel
-    from bayes_color.io.recordings import Recording
+    from bayes_color.io.sources import Recording
 
 
 def extract(

@@ -7,7 +7,7 @@ from bayes_color.cli.console import messages
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
-    from bayes_color.io.recordings import Recording
+    from bayes_color.io.sources import Recording
 
 
 def open_recordings(found: Sequence["Recording"], topics: list[str] | None) -> list["Recording"]:

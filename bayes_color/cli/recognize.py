@@ -17,7 +17,7 @@ from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
     from bayes_color.evaluation.replay import Outcome
-    from bayes_color.io.recordings import Recording
+    from bayes_color.io.sources import Recording
 
 Names = list[str] | None
 _MOST_NOTES = 20

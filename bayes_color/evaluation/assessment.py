@@ -15,7 +15,7 @@ from bayes_color.evaluation.scorecard import ERRORS, Row, Scorecard
 from bayes_color.evaluation.timeline import Timeline
 from bayes_color.evaluation.truth import Labels, Truth, renumber
 from bayes_color.io.fingerprint import Fingerprints, fingerprint
-from bayes_color.io.recordings import Recording
+from bayes_color.io.sources import Recording
 from bayes_color.recognition import Recognizer
 
 _MOST_LISTED = 200

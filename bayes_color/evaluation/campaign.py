@@ -16,7 +16,7 @@ from bayes_color.evaluation.gallery import Exhibit, best_of
 from bayes_color.evaluation.scorecard import Scorecard
 from bayes_color.evaluation.truth import Truth
 from bayes_color.io.dataset import images_folder
-from bayes_color.io.recordings import Recording
+from bayes_color.io.sources import Recording
 from bayes_color.kernels import limit_threads
 from bayes_color.recognition import Recognizer
 

@@ -25,7 +25,7 @@ from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
 from bayes_color.io.frames import Frame
 from bayes_color.io.images import write_image
 from bayes_color.io.radiance_file import save_radiance
-from bayes_color.io.recordings import Recording
+from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 
 

@@ -12,7 +12,7 @@ from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.frames import Frame
-from bayes_color.io.recordings import Recording
+from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Recognizer, Result, Stream
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
-from bayes_color.io.recordings import Recording
+from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Validity
 from bayes_color.recognition.glance import glance_at

@@ -14,7 +14,7 @@ from bayes_color.io.bags.messages import bracket_message, header_at, image_messa
 from bayes_color.io.brackets import write_bracket
 from bayes_color.io.camera_file import save_camera
 from bayes_color.io.images import write_image
-from bayes_color.io.recordings import frame_name
+from bayes_color.io.sources import frame_name
 from bayes_color.progress import Progress, silent
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site, SiteView
