@@ -1,11 +1,9 @@
 """Folders of frames, and data sets: frames with their classes and labels."""
 
 import logging
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +15,8 @@ from bayes_color.io.brackets import read_bracket
 from bayes_color.io.camera_file import load_camera
 from bayes_color.io.fingerprint import fingerprint
 from bayes_color.io.images import is_image, read_photo
+from bayes_color.io.radiance_file import load_radiance
 from bayes_color.labels import LabelledFrame
-from bayes_color.limits import MAX_PIXELS
 from bayes_color.radiance import Radiance
 
 __all__ = [
@@ -37,7 +35,6 @@ Content = np.ndarray | Bracket | Radiance
 
 RADIANCE_SUFFIX = ".radiance.npz"
 _BRACKETS_TO_CALIBRATE = 4
-_MOST_RADIANCE_BYTES = 25 * MAX_PIXELS
 
 _log = logging.getLogger(__name__)
 
@@ -73,7 +70,7 @@ def read_content(path: Path) -> Content:
     """Read what `list_frames` found."""
     if path.is_dir():
         return read_bracket(path)
-    return _read_radiance_file(path) if path.suffix.lower() == ".npz" else read_photo(path)
+    return load_radiance(path) if path.suffix.lower() == ".npz" else read_photo(path)
 
 
 def read_radiance(path: Path, camera: CameraModel) -> Radiance:
@@ -171,13 +168,3 @@ def _is_frame(path: Path) -> bool:
     if path.is_dir():
         return any(map(is_image, path.iterdir())) and not (path / EXPORTED_NAMES).exists()
     return is_image(path) or path.name.endswith(RADIANCE_SUFFIX)
-
-
-def _read_radiance_file(path: Path) -> Radiance:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(cast(Any, file)) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_RADIANCE_BYTES:
-                raise ValueError(f"it is over the limit of {MAX_PIXELS // 10**6} megapixels")
-            return Radiance(archive["radiance"], archive["variance"], str(archive["camera_id"]))
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError) as error:
-        raise InputError(f"{path} is damaged, or not a radiance file: {error}") from None

@@ -5,10 +5,22 @@ from pathlib import Path
 import numpy as np
 
 from bayes_color.errors import InputError
+from bayes_color.io.archive import read_archive
 from bayes_color.io.atomic import atomic_path
+from bayes_color.limits import MAX_PIXELS
 from bayes_color.radiance import Radiance
 
 RADIANCE_SUFFIXES = (".npz", ".exr")
+_MOST_BYTES = 25 * MAX_PIXELS
+
+
+def load_radiance(path: Path) -> Radiance:
+    """Read an .npz file that `save_radiance` wrote."""
+    stored = read_archive(path, "radiance", _MOST_BYTES, f"{MAX_PIXELS // 10**6} megapixels")
+    try:
+        return Radiance(stored["radiance"], stored["variance"], str(stored["camera_id"]))
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or not a radiance file: {error}") from None
 
 
 def save_radiance(path: str | Path, radiance: Radiance) -> None:

@@ -1,16 +1,15 @@
 """Scene models on disk: an .npz archive of plain arrays, with a JSON header."""
 
 import json
-import zipfile
-import zlib
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pydantic
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
+from bayes_color.io.archive import read_archive
 from bayes_color.io.atomic import atomic_path
 from bayes_color.io.yaml_file import check_format, validate
 from bayes_color.limits import MAX_CLASSES
@@ -89,7 +88,11 @@ def load_scene(path: str | Path) -> SceneModel:
     Raises:
         InputError: The file is missing, damaged, of another kind or from a newer version.
     """
-    content, stored = _read(path)
+    stored = read_archive(path, "bayes_color scene", _MOST_BYTES, "1 GiB, unpacked")
+    try:
+        content = json.loads(str(stored.pop("header", "null")))
+    except ValueError:
+        content = None
     check_format(path, content, "scene", _VERSION)
     header = validate(path, content, _Header)
     absent = {"layout", "site_map"} - set(header.optional)
@@ -122,29 +125,6 @@ def load_scene(path: str | Path) -> SceneModel:
 
 def _keys(part: str) -> list[str]:
     return [key for key in _ARRAYS if key.startswith(f"{part}.")]
-
-
-def _read(path: str | Path) -> tuple[Any, dict[str, np.ndarray]]:
-    try:
-        file = Path(path).open("rb")  # noqa: SIM115 (its errors are told apart from the content's)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    try:
-        with file, np.lib.npyio.NpzFile(cast(Any, file)) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
-                raise ValueError("it unpacks to more than 1 GiB")
-            stored = dict(archive)
-        return json.loads(str(stored.pop("header", "null"))), stored
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ValueError,
-        EOFError,
-        OSError,
-        MemoryError,
-        RuntimeError,
-    ) as error:
-        raise InputError(f"{path} is damaged, or not a bayes_color scene file: {error}") from None
 
 
 def _checked(key: str, stored: dict[str, np.ndarray], sizes: dict[str, int]) -> np.ndarray:
