@@ -5,8 +5,7 @@ from typing import NamedTuple
 from bayes_color.camera.visca.packets import to_nibbles
 
 ON, OFF = 0x02, 0x03
-AUTO, MANUAL = 0x02, 0x03
-AUTO_EXPOSURE, MANUAL_EXPOSURE = 0x00, 0x03
+MANUAL = MANUAL_EXPOSURE = 0x03
 WHITE_BALANCES = {"auto": 0x00, "indoor": 0x01, "outdoor": 0x02}
 
 
