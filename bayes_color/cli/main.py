@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 import typer
 
@@ -37,6 +38,8 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     logging.getLogger("bayes_color").setLevel(logging.INFO)
+    # Our own limit on pixels is lower than Pillow's, and has its own message.
+    warnings.filterwarnings("ignore", ".*decompression bomb")
     try:
         app(prog_name="bayes-color")
     except (InputError, OSError) as error:

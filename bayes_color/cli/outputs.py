@@ -7,16 +7,9 @@ from bayes_color.errors import InputError
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 _ARCHIVE_ENTRIES = {"scene": "header.npy", "radiance": "radiance.npy"}
-_LABEL_ENTRIES = ("classes.txt", "labels", "labels.png")
-_DATASET_PARTS = (
-    "images",
-    "jpegimages",
-    "labels",
-    "labels.png",
-    "lights",
-    "objects",
-    "segmentationclass",
-)
+_FRAME_FOLDERS = {"images", "jpegimages"}
+_LABEL_ENTRIES = {"classes.txt", "labelmap.txt", "labels", "labels.png", "segmentationclass"}
+_DATASET_PARTS = {*_FRAME_FOLDERS, *_LABEL_ENTRIES, "lights", "objects", "previews"}
 
 
 def check_output(path: Path, kind: str) -> None:
@@ -33,7 +26,7 @@ def check_picture(path: Path, *inputs: Path | None) -> None:
     """Refuse to put a picture over an input, or among a data set's photos and labels."""
     if any(path.resolve() == source.resolve() for source in inputs if source):
         raise InputError(f"the picture would overwrite {path}; choose another name")
-    _check_outside_datasets(path)
+    check_outside_datasets(path)
 
 
 def check_results(folder: Path, source: Path) -> None:
@@ -43,7 +36,7 @@ def check_results(folder: Path, source: Path) -> None:
     root, inputs = folder.resolve(), source.resolve()
     if inputs == root or any(inputs.is_relative_to(root / name) for name in FOLDERS):
         raise InputError(f"the results in {folder} would mix with {source}; write them elsewhere")
-    _check_outside_datasets(folder)
+    check_outside_datasets(folder)
 
 
 def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
@@ -52,15 +45,17 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}")
 
 
-def _check_outside_datasets(path: Path) -> None:
-    from bayes_color.io.dataset import images_folder
-
+def check_outside_datasets(path: Path) -> None:
+    """Refuse to write among a data set's photos and labels."""
     target = path.resolve()
-    # A bracket's exposures lie one folder deeper than a photo.
+    # A bracket's exposures and LabelMe's exports lie one folder deeper than a photo.
     for part in (target, *list(target.parents)[:2]):
-        root = part.parent
-        is_part = part.name.lower() in _DATASET_PARTS and root.is_dir() and images_folder(root)
-        if is_part and (target.is_file() or any((root / n).exists() for n in _LABEL_ENTRIES)):
+        if part.name.lower() not in _DATASET_PARTS or not part.parent.is_dir():
+            continue
+        beside = {entry.name.lower() for entry in part.parent.iterdir()}
+        has_frames, has_labels = bool(beside & _FRAME_FOLDERS), bool(beside & _LABEL_ENTRIES)
+        # Photos may await their labels, and labels for scoring need no photos.
+        if has_frames + has_labels + target.is_file() >= 2:
             raise InputError(f"{path} lies among the files of a data set; write it elsewhere")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
-from bayes_color.cli.outputs import check_output
+from bayes_color.cli.outputs import check_output, check_outside_datasets
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ def train(
     are clustered and drawn for you to name: clusters with one name merge, and - leaves one unknown.
     """
     check_output(out, "scene")
+    # Its overlays would be taken for a bracket.
+    check_outside_datasets(out)
 
     from bayes_color.draw.scene_figures import describe_scene
     from bayes_color.evaluation.training_overlays import write_training_overlays

@@ -25,8 +25,9 @@ _PATCH_COLOURS = matplotlib.colormaps["tab10"](np.arange(10), bytes=True)[:, :3]
 
 def describe_objects(database: ObjectDatabase) -> str:
     """The objects, the lights that each was taught under, and those that look alike."""
+    count = len(database.objects)
     lines = [
-        f"{len(database.objects)} objects, through camera model {database.camera.id}",
+        f"{count} object{'' if count == 1 else 's'}, through camera model {database.camera.id}",
         f"Lights: {', '.join(database.illuminants)}",
     ]
     for label, known in enumerate(database.objects, start=1):

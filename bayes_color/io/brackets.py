@@ -40,8 +40,9 @@ def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
         logger.warning("%s: left out, since the list does not name them: %s", folder, unlisted)
     images = [image for image in images if image in listed or not listed]
     check_exposure_count(len(images), str(folder))
-    with open_image(images[0]) as header:
-        check_bracket_size(len(images), header.height, header.width, str(folder))
+    for image in images:
+        with open_image(image) as header:
+            check_bracket_size(len(images), header.height, header.width, str(folder))
 
     tagged = [read_exif_exposure(image) for image in images]
     times, gains, f_numbers = (

@@ -9,15 +9,15 @@ from bayes_color.io.yaml_file import parse_yaml, validate
 
 
 class _Numbers(pydantic.BaseModel):
-    data: list[float]
+    data: list[pydantic.FiniteFloat]
 
 
 class _Matrix(pydantic.BaseModel):
-    data: list[float] = pydantic.Field(min_length=9, max_length=9)
+    data: list[pydantic.FiniteFloat] = pydantic.Field(min_length=9, max_length=9)
 
 
 class _Projection(pydantic.BaseModel):
-    data: list[float] = pydantic.Field(min_length=12, max_length=12)
+    data: list[pydantic.FiniteFloat] = pydantic.Field(min_length=12, max_length=12)
 
 
 class _Calibration(pydantic.BaseModel):

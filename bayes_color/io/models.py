@@ -1,8 +1,10 @@
 """Opens whichever model files the user named."""
 
+import zipfile
 from pathlib import Path
 
 from bayes_color import io
+from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.yaml_file import parse_yaml
 from bayes_color.recognition import Recognizer
@@ -26,11 +28,14 @@ def load_recognizer(
 
 def model_kind(path: str | Path) -> str:
     """Whether a file is meant as a ``scene``, ``objects`` or ``camera`` file."""
-    if Path(path).suffix.lower() == ".npz":
+    if Path(path).suffix.lower() == ".npz" or zipfile.is_zipfile(path):
         return "scene"
     content = parse_yaml(path)
-    is_objects = isinstance(content, dict) and content.get("format") == "bayes_color/objects"
-    return "objects" if is_objects else "camera"
+    found = content.get("format") if isinstance(content, dict) else None
+    if found not in ("bayes_color/objects", "bayes_color/camera"):
+        actual = f" (its format is {found})" if found else ""
+        raise InputError(f"{path} is not a bayes_color camera, scene or object file{actual}")
+    return found.removeprefix("bayes_color/")
 
 
 def recorded_camera(path: str | Path) -> CameraModel:

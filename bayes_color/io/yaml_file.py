@@ -1,7 +1,8 @@
 """Versioned YAML model files, checked against a pydantic schema."""
 
+import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import pydantic
 import yaml
@@ -11,11 +12,23 @@ from bayes_color.io.atomic import atomic_path
 
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
+# The largest object database takes about 6 MB, and parsing needs a hundred times a file's size.
+_MOST_MEBIBYTES = 16
+# YAML that is cut between two entries is still valid, and defaults would fill in the rest.
+_FIRST_LINE, _LAST_LINE = "# This file is whole if it has the line '# end'.", "# end"
+_UNSEEN = {"\t": "a tab", "\xa0": "a no-break space"}
+
 
 class _Loader(yaml.CSafeLoader):
-    """PyYAML would let a repeated key replace the first without a word."""
+    """Leaves all but nulls and plain whole numbers as text, for the schema to convert.
+
+    YAML 1.1 would read 010 as 8, 12:30 as 750, a name such as 1.10 as 1.1, and `off` as false.
+    """
+
+    yaml_implicit_resolvers: ClassVar[dict] = {}  # type: ignore[misc]
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        # PyYAML would let a repeated key replace the first without a word.
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -23,6 +36,10 @@ class _Loader(yaml.CSafeLoader):
                     raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats '{key.value}'")
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
+
+
+for _tag, _pattern in (("null", "~|null|"), ("int", "0|-?[1-9][0-9]{0,19}"), ("merge", "<<")):
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
 def check_format(path: str | Path, header: Any, kind: str, version: int) -> None:
@@ -58,17 +75,44 @@ def _describe(fault: Any, content: Any) -> str:
         is_named = isinstance(step, int) and isinstance(content, dict) and "name" in content
         steps.append(str(content["name"] if is_named else step))
     message = fault["msg"].removeprefix("Value error, ").replace("valid tuple", "list")
+    message = message.replace("Tuple", "The list").replace(" after validation", "")
+    message = re.sub("valid dictionary.*", "set of 'key: value' entries", message)
     return f"{'.'.join(steps)}: {message}" if steps else str(message)
 
 
 def parse_yaml(path: str | Path) -> Any:
     """The content of a YAML file."""
     try:
-        return yaml.load(Path(path).read_bytes(), _Loader)
+        with Path(path).open("rb") as file:
+            data = file.read((_MOST_MEBIBYTES << 20) + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if len(data) > _MOST_MEBIBYTES << 20:
+        raise InputError(f"{path} is over the limit of {_MOST_MEBIBYTES} MiB for a YAML file")
+    try:
+        content = yaml.load(data, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {_syntax_fault(error, data)}") from None
+    lines = set(map(bytes.strip, data.splitlines()))
+    if _FIRST_LINE.encode() in data and _LAST_LINE.encode() not in lines:
+        raise InputError(f"{path} is cut short; if it is whole, end it with a line '{_LAST_LINE}'")
+    return content
+
+
+def _syntax_fault(error: Exception, data: bytes) -> str:
+    """One line on what is wrong. The parser does not name the characters that nobody can see."""
+    if isinstance(error, yaml.reader.ReaderError):
+        return "it is not UTF-8 text"
+    if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
+        return str(error)
+    last = error.problem_mark.line + 1
+    # A no-break space after a key shows only on the line that follows.
+    lines = list(enumerate(data.splitlines()[:last], 1))[-2:]
+    for number, line in lines:
+        for character, name in _UNSEEN.items():
+            if character.encode() in line.partition(b"#")[0]:
+                return f"line {number} holds {name}; use plain spaces"
+    return f"line {last}, column {error.problem_mark.column + 1}: {error.problem}"
 
 
 def read_yaml(path: str | Path, kind: str, version: int, schema: type[Schema]) -> Schema:
@@ -87,4 +131,4 @@ def write_yaml(path: str | Path, kind: str, version: int, content: pydantic.Base
         entries, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100
     )
     with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        temporary.write_text(f"{_FIRST_LINE}\n{text}{_LAST_LINE}\n", encoding="utf-8")

@@ -1,6 +1,7 @@
 """Lists of class names: ours, LabelMe's and CVAT's."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -75,13 +76,13 @@ def class_names(names: Iterable[str]) -> tuple[str, ...]:
     """The names that stand for classes, each once whatever its case."""
     first_spellings: dict[str, str] = {}
     for name in names:
-        first_spellings.setdefault(name.casefold(), name)
+        first_spellings.setdefault(_folded(name), name)
     return tuple(name for key, name in first_spellings.items() if key not in _RESERVED)
 
 
 def find_class(name: str, classes: Sequence[str]) -> int | None:
     """A name's id among the classes. Case counts only if that tells two of them apart."""
-    matches = [i for i, known in enumerate(classes, 1) if known.casefold() == name.casefold()]
+    matches = [i for i, known in enumerate(classes, 1) if _folded(known) == _folded(name)]
     return min(matches, key=lambda i: classes[i - 1] != name, default=None)
 
 
@@ -94,3 +95,8 @@ def label_of(name: str, classes: Sequence[str], source: Path) -> int:
             "correct it, add it to classes.txt, or call it 'unknown'"
         )
     return label
+
+
+def _folded(name: str) -> str:
+    """The same for names that differ in case, or only in how accents and spaces are stored."""
+    return unicodedata.normalize("NFKC", name).casefold()
