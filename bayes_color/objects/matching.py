@@ -47,6 +47,8 @@ def _match(
     changes = seen[None] - expected[:, None]
     weights = np.minimum(channel_weights(seen)[None], channel_weights(expected)[:, None])
     shares = np.subtract.outer([p.share for p in patches], [m.share for m in modes])
+    # A view that misses a patch gives its share to the others.
+    shares[shares * (len(modes) - len(patches)) > 0] = 0
     best_cost, best = np.inf, {}
     for change in changes.reshape(-1, 3):
         misfit = changes - change
@@ -56,6 +58,8 @@ def _match(
         costs = np.minimum(costs, _WORST_MATCH)
         rows, columns = linear_sum_assignment(costs)
         cost = costs[rows, columns].sum() + np.square(centred(change) / _LIGHT_SPREAD).sum()
+        # Heavy-tailed, since the exposure may have changed by any amount.
+        cost += 2 * np.log1p((change.mean() / _BRIGHTNESS_SPREAD) ** 2)
         if cost < best_cost:
             pairs = zip(rows, columns, strict=True)
             best_cost, best = cost, {i: j for i, j in pairs if costs[i, j] < _WORST_MATCH}

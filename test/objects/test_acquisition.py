@@ -6,6 +6,8 @@ from bayes_color.labels import UNLABELLED, LabelledFrame
 from bayes_color.objects import ObjectDatabase, ObjectFinder
 from bayes_color.objects.acquisition import acquire_dataset, acquire_object, chromatic_difference
 from bayes_color.objects.chroma import chromaticity
+from bayes_color.objects.matching import add_view
+from bayes_color.objects.modes import Mode
 from bayes_color.radiance import Radiance
 
 
@@ -75,3 +77,22 @@ def test_a_data_set_with_bad_labels_is_refused(studio, label, message):
     frame = LabelledFrame("noon", studio.shoot([]), np.full((240, 320), label, np.uint8))
     with pytest.raises(InputError, match=message):
         acquire_dataset([frame], ["lime"], studio.camera)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_small_patch_seen_alone_is_not_joined_to_the_large_one_that_was_missed(order):
+    gains = {"warm": np.array([0.5, 0, -0.5]), "cool": np.zeros(3)}
+    teal, white = np.array([0.25, 0.65, 0.9]), np.array([2.7, 4.5, 6.0])
+
+    def mode(colour, share):
+        return Mode(colour, share, 1, (0.01, 0.01, 0.0), 0.1)
+
+    views = {
+        "warm": [mode(teal * np.exp(gains["warm"]), 1.0)],
+        "cool": [mode(white, 0.8), mode(teal, 0.2)],
+    }
+    patches = ()
+    for light in list(views)[::order]:
+        patches = add_view(patches, views[light], light, gains)
+    (both,) = (patch for patch in patches if len(patch.vertices) == 2)
+    np.testing.assert_allclose(both.colour("cool"), teal, rtol=0.01)
