@@ -24,10 +24,11 @@ _OPTIONS = {
 
 
 def limit_threads(count: int) -> None:
-    """Let kernels, OpenCV and BLAS use at most this many threads each; 0 for one a core."""
+    """Let kernels and OpenCV use at most this many threads each; 0 for one a core."""
     threads = min(count or numba.config.NUMBA_NUM_THREADS, numba.config.NUMBA_NUM_THREADS)
     cv2.setNumThreads(threads)
-    threadpoolctl.threadpool_limits(threads, "blas")
+    # Our products are small, and after each the spare threads of BLAS would spin.
+    threadpoolctl.threadpool_limits(1, "blas")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,14 +41,9 @@ def borrowing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compile(function, _nrt=False)
 
 
-def called_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `borrowing_kernel` that LLVM inlines: old Numba takes minutes to inline many by itself."""
+def inlined_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `borrowing_kernel` that is compiled into its callers, so that their loops can vectorise."""
     return _compile(function, forceinline=True, _nrt=False)
-
-
-def inline_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a small helper into its callers, so that their loops can still vectorise."""
-    return _compile(function, inline="always")
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""What Numba cannot vectorise by itself: four float32 values as one, and the logarithm."""
+"""What Numba cannot vectorise by itself: four float32 values as one, log, exp and quantiles."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from bayes_color.kernels import borrowing_kernel, called_kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel
 
 _VECTOR = ir.VectorType(ir.FloatType(), 4)
 _ROOT_OF_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23
@@ -63,16 +63,6 @@ def add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def add_quads(_: Any, first: Any, second: Any) -> Any:
-    """first + second."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(*arguments)
-
-    return _QUAD(_QUAD, _QUAD), generate
-
-
-@intrinsic
 def quad_of(_: Any, value: Any) -> Any:
     """A number, four times."""
 
@@ -85,7 +75,7 @@ def quad_of(_: Any, value: Any) -> Any:
     return _QUAD(types.float32), generate
 
 
-@called_kernel
+@inlined_kernel
 def quick_log(value: np.float32) -> np.float32:
     """The natural logarithm of a positive, finite float32, to its last digit or so."""
     bits = np.float32(value).view(np.int32)
@@ -97,8 +87,38 @@ def quick_log(value: np.float32) -> np.float32:
     return np.float32(exponent) * np.float32(np.log(2)) + ratio * (np.float32(2) + square * series)
 
 
+@inlined_kernel
+def quick_exp(value: np.float32) -> np.float32:
+    """The exponential of a float32 below 88. It stops falling at -80, short of slow denormals."""
+    bounded = value if value > np.float32(-80) else np.float32(-80)
+    twos = np.floor(bounded * np.float32(1 / np.log(2)) + np.float32(0.5))
+    rest = bounded - twos * np.float32(np.log(2))
+    series = np.float32(1 / 24) + rest * (np.float32(1 / 120) + rest * np.float32(1 / 720))
+    series = np.float32(1 / 2) + rest * (np.float32(1 / 6) + rest * series)
+    power = np.int32((np.int32(twos) + 127) << _MANTISSA_BITS).view(np.float32)
+    return power * (np.float32(1) + rest * (np.float32(1) + rest * series))
+
+
 @borrowing_kernel
 def take_logs(values: np.ndarray) -> None:
     """Replace each of some positive float32 values with its logarithm."""
     for i in range(values.size):
         values[i] = quick_log(values[i])
+
+
+@borrowing_kernel
+def quantile(values: np.ndarray, is_counted: np.ndarray, share: float) -> np.float32:
+    """Of the float32 values whose flag is 1 and not 0, by bisection between -100 and 100.
+
+    Counting vectorises, and sorting does not.
+    """
+    low, high, count = np.float32(-100), np.float32(100), np.float32(0)
+    for i in range(values.size):
+        count += is_counted[i]
+    for _ in range(28):
+        middle, above = np.float32((low + high) / 2), np.float32(0)
+        for i in range(values.size):
+            flag = is_counted[i]
+            above += flag if values[i] >= middle else np.float32(0)
+        low, high = (middle, high) if count - above <= int(share * count) else (low, middle)
+    return low

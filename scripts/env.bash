@@ -11,6 +11,8 @@ set +u
 source "$_bayes_color_build/venv/bin/activate"
 [ -n "$ROS_DISTRO" ] || export AMENT_PREFIX_PATH="$VIRTUAL_ENV${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}"
 source "$_bayes_color_build/install/local_setup.bash"
+# Packages are installed without bytecode, and would otherwise be compiled at every start.
+unset PYTHONDONTWRITEBYTECODE
 # The nodes by name, since the wheels have no `ros2 run`.
 export PATH="$PATH:$_bayes_color_build/install/bayes_color/lib/bayes_color"
 [[ $_bayes_color_flags != *u* ]] || set -u

@@ -13,7 +13,8 @@ from bayes_color.hdr.evidence import FOR_THESE_FRAMES, TooLittleEvidence
 from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
 from bayes_color.hdr.ghosts import merge_without_ghosts
 from bayes_color.hdr.merging import Merge
-from bayes_color.hdr.survey import survey
+from bayes_color.hdr.noise import robust_variances
+from bayes_color.hdr.survey import Survey, is_calibrated, survey
 from bayes_color.hdr.tables import kernel_frames
 from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
@@ -75,13 +76,10 @@ def fuse_with_report(
     camera.check_bits(bracket.stack)
     stated, bracket = bracket, in_order_of_brightness(bracket)
     was_reordered = bracket is not stated
-    # Most brackets need no correction, so spare cores start to merge during the survey.
-    merge = Merge(kernel_frames(bracket, camera))
-    with merge:
-        found = survey(bracket, camera)
-        is_as_stated = not was_reordered and found.confirms(camera)
-        if is_as_stated:
-            merge.finish()
+    if is_calibrated(camera, bracket) and not was_reordered:
+        found, merge = _survey_while_merging(bracket, camera)
+    else:
+        found, merge = survey(bracket, camera), None
     missing, shake = None, 0.0
     if found.is_shaken:
         bracket, missing, shake = align(bracket, found.reference)
@@ -97,9 +95,7 @@ def fuse_with_report(
     else:
         warnings += describe_contradictions(bracket.names, log_errors)
 
-    if not is_as_stated:
-        # Freed first, its memory is used again. New memory would cost half as much as the merge.
-        del merge
+    if merge is None:
         merge = Merge(kernel_frames(bracket, found.camera, found.noise_scales))
         merge.finish()
     ghost_share = _remove_ghosts(merge, found.reference, missing)
@@ -112,7 +108,19 @@ def warm_up() -> None:
     """Compile or load every kernel of this package, so that no frame has to wait for that."""
     frame = np.zeros((1, 1, 3), np.uint8)
     CameraModel.srgb().linearize(frame)
-    fuse(Bracket([frame], 1), CameraModel.srgb())
+    fuse(Bracket([frame, frame], 1), CameraModel.srgb())
+    robust_variances(np.ones(1), np.zeros(1, np.uint8), rounds=1)
+
+
+def _survey_while_merging(bracket: Bracket, camera: CameraModel) -> tuple[Survey, Merge | None]:
+    """Most brackets of a calibrated camera need no correction, so spare cores start at once."""
+    merge = Merge(kernel_frames(bracket, camera))
+    with merge:
+        found = survey(bracket, camera)
+        if not found.confirms(camera):
+            return found, None
+        merge.finish()
+    return found, merge
 
 
 def _remove_ghosts(merge: Merge, reference: int, missing: np.ndarray | None) -> float:

@@ -8,7 +8,7 @@ pixels at a time and loop along it, which vectorises. Arrays are (frames, 3, run
 import numpy as np
 
 from bayes_color.hdr.tables import Frames
-from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.threads import SharedJob
 
 # With fewer frames a majority means little, and would cut moving things to pieces.
@@ -50,19 +50,19 @@ def merge_without_ghosts(
     SharedJob(job, len(pixels), least=2000).finish()
 
 
-@inline_kernel
+@inlined_kernel
 def _at_most(value: float, limit: float) -> float:
     return value if value < limit else limit
 
 
-@inline_kernel
+@inlined_kernel
 def _squared_gap(signal: float, expected: float, clip: float) -> float:
     """A clipped signal agrees with any expectation above the clip level."""
     gap = _at_most(signal, clip) - _at_most(expected, _INFINITY if signal < clip else clip)
     return gap * gap
 
 
-@inline_kernel
+@inlined_kernel
 def _look_up(
     frames: Frames,
     pixels: np.ndarray,
@@ -94,7 +94,7 @@ def _look_up(
                 weights[k, c, i] *= _ZERO if missing[i] & bit else factor
 
 
-@inline_kernel
+@inlined_kernel
 def _propose(
     frames: Frames,
     signals: np.ndarray,
@@ -117,7 +117,7 @@ def _propose(
                 doubts[k, c, i] = doubt if borrows else doubts[k, c, i]
 
 
-@inline_kernel
+@inlined_kernel
 def _object(
     frames: Frames,
     votes: np.ndarray,
@@ -140,7 +140,7 @@ def _object(
                 costs[j, i] += say * _at_most(distance, _OBJECTS)
 
 
-@inline_kernel
+@inlined_kernel
 def _elect(
     colours: np.ndarray, doubts: np.ndarray, costs: np.ndarray, say: float, work: np.ndarray
 ) -> None:
@@ -179,7 +179,7 @@ def _elect(
                 spreads[c, i] = spread if spread > spreads[c, i] else spreads[c, i]
 
 
-@inline_kernel
+@inlined_kernel
 def _average(frames: Frames, signals: np.ndarray, weights: np.ndarray, work: np.ndarray) -> None:
     """Replace the winning colour and its variance with those of all the frames that agree."""
     clip, best, doubts, spreads = frames.clip, work[0], work[1], work[2]

@@ -6,12 +6,10 @@ sum(w x**2) - radiance * sum(w e x). A table holds each code's terms side by sid
 one look-up and one SIMD instruction. A fourth sum gives the bound that the clipped frames set.
 """
 
-import functools
-
 import numpy as np
 
 from bayes_color.hdr.tables import ALLOWANCE_FOR_PIXEL, Frames
-from bayes_color.kernels import inline_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel
 from bayes_color.simd import add_product, load_quad, store_quad
 from bayes_color.threads import SharedJob
 
@@ -38,25 +36,34 @@ class Merge(SharedJob):
         exposures, shares = frames.exposures, _shares_of_bound(frames.exposures)
         # For each frame: its factors, then the sums of it and all longer frames if they clip.
         factors = np.zeros((len(exposures) + 1, 2, 4), np.float32)
-        factors[:-1, 0] = np.column_stack([exposures, exposures**2, np.ones_like(shares), shares])
+        for column, factor in enumerate((exposures, exposures**2, 1, shares)):
+            factors[:-1, 0, column] = factor
         factors[:-1, 1, 3] = np.cumsum(shares[::-1])[::-1]
         size = max(frames.narrow.shape[1], frames.wide.shape[1])
         # One block is large enough to get huge pages, which saves thousands of page faults.
         self.mean, self.variance = np.empty((2, size), np.float32)
         self.frames, self.disputed = frames, np.empty(size // 3, bool)
-        arguments = frames, factors, self.mean, self.variance, self.disputed
-        super().__init__(functools.partial(_merge_pixels, *arguments), size // 3, least=20_000)
+        results = self.mean, self.variance, self.disputed
+
+        def job(start: int, stop: int) -> None:
+            # The last row of indices is scratch space.
+            indices = np.zeros((len(exposures) + 1, 3 * _RUN), np.uint32)
+            work = np.empty((6, 3 * _RUN), np.float32)
+            _merge_pixels(frames, factors, *results, indices, work, start, stop)
+
+        super().__init__(job, size // 3, least=20_000)
 
 
 def _shares_of_bound(exposures: np.ndarray) -> np.ndarray:
     """Numbers whose sum from any frame on is 1 / its exposure. Repeats of one share theirs."""
-    groups = np.append(0, np.cumsum(exposures[1:] > 1.05 * exposures[:-1]))
-    shares = -np.diff(1 / exposures, append=0)
+    groups, shares = np.zeros(len(exposures), int), 1 / exposures.astype(float)
+    groups[1:] = (exposures[1:] > 1.05 * exposures[:-1]).cumsum()
+    shares[:-1] -= shares[1:]
     return (np.bincount(groups, shares) / np.bincount(groups))[groups]
 
 
 # Compiled apart, these three loops keep to narrow types, and so take many values at a time.
-@kernel
+@borrowing_kernel
 def _note_clipped(codes: np.ndarray, clip_code: int, tops: np.ndarray) -> tuple[int, int]:
     lowest = highest = codes[0]
     for i in range(codes.size):
@@ -66,13 +73,13 @@ def _note_clipped(codes: np.ndarray, clip_code: int, tops: np.ndarray) -> tuple[
     return lowest, highest
 
 
-@kernel
+@borrowing_kernel
 def _fill_indices(codes: np.ndarray, table: int, indices: np.ndarray) -> None:
     for i in range(codes.size):
         indices[i] = table | np.uint32(codes[i] << 4)
 
 
-@kernel
+@borrowing_kernel
 def _mark_crosstalk(indices: np.ndarray, clipped: int, mark: int) -> None:
     for i in range(_RUN):
         red, green, blue = indices[3 * i], indices[3 * i + 1], indices[3 * i + 2]
@@ -82,7 +89,7 @@ def _mark_crosstalk(indices: np.ndarray, clipped: int, mark: int) -> None:
         indices[3 * i + 2] = blue | flag
 
 
-@inline_kernel
+@inlined_kernel
 def _index_run(
     frames: Frames, stack: np.ndarray, start: int, size: int, indices: np.ndarray, tops: np.ndarray
 ) -> int:
@@ -106,7 +113,7 @@ def _index_run(
     return count
 
 
-@inline_kernel
+@inlined_kernel
 def _sum_run(
     terms: np.ndarray, factors: np.ndarray, count: int, indices: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -129,7 +136,7 @@ def _sum_run(
         store_quad(sums, 4 * i + 20, b2)
 
 
-@inline_kernel
+@inlined_kernel
 def _finish_run(
     frames: Frames,
     sums: np.ndarray,
@@ -171,21 +178,20 @@ def _finish_run(
             mean[i] = frames.signals[0, 0, np.uint32(tops[i])] / frames.exposures[0]
 
 
-@kernel
+@borrowing_kernel
 def _merge_pixels(
     frames: Frames,
     factors: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
     disputed: np.ndarray,
+    indices: np.ndarray,
+    work: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    # The last row is scratch space.
-    indices = np.zeros((frames.order.size + 1, 3 * _RUN), np.uint32)
-    work = np.empty((6, 3 * _RUN), np.float32)
     limit = np.float32(ALLOWANCE_FOR_PIXEL) * frames.tolerance
-    tops, misfits, sums = work[0], work[1], work.reshape(-1)[6 * _RUN :]
+    tops, misfits, sums = work[0], work[1], work.reshape(work.size)[6 * _RUN :]
     for first in range(start, stop, _RUN):
         marks = disputed[first : min(first + _RUN, stop)]
         at, size = 3 * first, 3 * marks.size

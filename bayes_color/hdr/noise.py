@@ -7,6 +7,8 @@ import numpy as np
 from bayes_color.hdr.camera_model import LEVELS, CameraModel, factor_levels
 from bayes_color.hdr.matches import compare_frames
 from bayes_color.hdr.samples import Samples
+from bayes_color.kernels import kernel
+from bayes_color.simd import quick_exp
 
 _WINDOW = 1  # Its variance, in units of the residuals'.
 _FACTORS = 12
@@ -16,17 +18,33 @@ _FEWEST_IN_BIN = 20
 
 
 def robust_variances(residuals: np.ndarray, groups: np.ndarray, rounds: int) -> np.ndarray:
-    """The variance of each numbered group of residuals, which should be near 1.
+    """The variance of each group of residuals, numbered below 256. It should be near 1.
 
     Under a Gaussian window, Gaussian residuals stay Gaussian with a known, smaller variance, and
     outliers count for nothing. Each round fits the window to the last estimate.
     """
-    squares = residuals**2
-    variances = np.ones(groups.max() + 1)
-    for _ in range(rounds):
-        window = np.exp(-squares / (2 * _WINDOW * variances)[groups])
-        inside = np.bincount(groups, window * squares) / (np.bincount(groups, window) + 1e-30)
-        variances = np.maximum(inside / (1 - inside / (_WINDOW * variances)).clip(0.1), 0.01)
+    # Summing by group is then over runs, which vectorises.
+    squares = np.square(residuals, dtype=np.float32)[groups.astype(np.uint8).argsort(kind="stable")]
+    return _fit_windows(squares, np.bincount(groups), rounds)
+
+
+@kernel
+def _fit_windows(squares: np.ndarray, counts: np.ndarray, rounds: int) -> np.ndarray:
+    variances, start = np.empty(len(counts)), 0
+    for group, count in enumerate(counts):
+        own, variance = squares[start : start + count], 1.0
+        for _ in range(rounds):
+            slope, weights, total = (
+                np.float32(-0.5 / (_WINDOW * variance)),
+                np.float32(0),
+                np.float32(0),
+            )
+            for i in range(count):
+                window = quick_exp(slope * own[i]) if slope * own[i] > -80 else np.float32(0)
+                weights, total = weights + window, total + window * own[i]
+            inside = float(total) / (float(weights) + 1e-30)
+            variance = max(inside / max(1 - inside / (_WINDOW * variance), 0.1), 0.01)
+        variances[group], start = variance, start + count
     return variances
 
 

@@ -130,7 +130,8 @@ def kernel_frames(
 ) -> Frames:
     """The bracket with the camera's tables, their variances multiplied at `NOISE_LEVELS`."""
     order = bracket.order
-    gains, table_numbers = np.unique(bracket.gains[order], return_inverse=True)
+    gains = sorted(set(bracket.gains.tolist()))
+    table_numbers = np.searchsorted(gains, bracket.gains[order])
     return Frames(
         *by_depth(bracket.stack.reshape(len(bracket), -1)),
         order,

@@ -13,6 +13,7 @@ from bayes_color.materials.coherence import Neighbourhood
 from bayes_color.materials.illumination import Guess, LightProblem, Scored, posterior
 from bayes_color.materials.model import OVERCAST, SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.threads import Errand
 
 _SUSPICION = 20
 _SAMPLE = 600
@@ -102,24 +103,29 @@ def believe(
     else:
         scored = problem.resume(memory.light) if memory else problem.solve()
     light, priors = scored.guess, layouts[1][scored.layout]
+
+    def meanwhile() -> tuple[Neighbourhood, Guess]:
+        is_in_doubt = not comparison and light.shadow > 0 and light_weights[OVERCAST]
+        near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
+        return near, _reported_light(problem, scored) if is_in_doubt else light
+
+    errand = Errand(meanwhile)
     probabilities, shade = posterior(scene.reflectances, light, cells, priors)
+    near, reported = errand.result()
 
     if site and comparison:
         probabilities += (_FRAME_DOUBT * material_weights[:, None, None]).astype(np.float32)
         probabilities *= _map_priors(site, comparison)
         probabilities /= probabilities.sum(axis=0)
-    near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
-    materials, unknown = _coherent(probabilities, near)
+    materials, unknown = near.make_coherent(probabilities)
     age, map_light = memory.age + 1 if memory else 0, comparison.light if comparison else None
     memory = Memory(scene.light_classes, light_weights, colour, age, light, map_light)
     if comparison:
-        changed, light, shade = comparison.changed, comparison.light, comparison.shade
-        return Beliefs(materials, unknown, changed, light, shade, memory)
-    if light.shadow > 0 and light_weights[OVERCAST]:
-        light = _reported_light(problem, scored)
-    if light.shadow > 0:
+        seen = comparison.changed, comparison.light, comparison.shade
+        return Beliefs(materials, unknown, *seen, memory)
+    if reported.shadow > 0:
         shade = Neighbourhood(cells[COLOUR], *_SHADE_REACH_AND_EDGE).mean(shade)
-    return Beliefs(materials, unknown, None, light, shade * (light.shadow > 0), memory)
+    return Beliefs(materials, unknown, None, reported, shade * (reported.shadow > 0), memory)
 
 
 def _reported_light(problem: LightProblem, sunny: Scored) -> Guess:
@@ -148,24 +154,6 @@ def light_problem(
         _WINDOW_SPREAD,
         _HAZE_SPREAD * darkest,
     )
-
-
-def _coherent(probabilities: np.ndarray, near: Neighbourhood) -> tuple[np.ndarray, np.ndarray]:
-    """Coherent probabilities of each material, given that it is known, and of the unknown."""
-    known = probabilities[1:].sum(axis=0)
-    own = probabilities[1:] / known
-    unknown = near.mean(probabilities[0])
-    materials = np.array([near.mean(plane) for plane in own]) * _tempered(own)
-    odds = np.abs(1 - unknown) * _tempered(known), unknown * _tempered(probabilities[0])
-    return materials / materials.sum(axis=0), odds[1] / (odds[0] + odds[1])
-
-
-def _tempered(probability: np.ndarray) -> np.ndarray:
-    """The neighbourhood is a cell's prior, and its own evidence counts for a quarter.
-
-    That keeps a thin road mark, which is plain to see, and drops a speck that is merely odd.
-    """
-    return np.sqrt(np.sqrt(probability + np.float32(1e-6)))
 
 
 def _map_priors(site: SiteMap, comparison: site_map.Comparison) -> np.ndarray:

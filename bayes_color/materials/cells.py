@@ -11,6 +11,7 @@ import numpy as np
 
 from bayes_color.kernels import kernel
 from bayes_color.radiance import Radiance
+from bayes_color.simd import load_quad, quick_log, store_quad
 from bayes_color.threads import SharedJob
 
 COLOUR = slice(0, 3)
@@ -44,7 +45,6 @@ def observe(radiance: Radiance, size: int) -> np.ndarray:
     rows = radiance.mean.reshape(height, -1), radiance.variance.reshape(height, -1)
     least = 1 + _PIXELS_WORTH_A_THREAD // (width * size)
     SharedJob(functools.partial(_pool, *rows, size, cells), cells.shape[1], least).finish()
-    np.log(cells[COLOUR], out=cells[COLOUR])
     level = brightness(cells)
     cells[ROUGHNESS], cells[STRAIGHTNESS] = roughness(level), straightness(level)
     cells[SHADING] = 0
@@ -86,7 +86,10 @@ def detail(log_brightness: np.ndarray, side: int) -> np.ndarray:
 
 def typical(plane: np.ndarray) -> np.float32:
     """The median of a plane, from a sample."""
-    return np.float32(np.median(grid_sample(plane, 1200)))
+    sample = grid_sample(plane, 1200).ravel()
+    middle = [(sample.size - 1) // 2, sample.size // 2]
+    sample.partition(middle)
+    return np.float32((sample[middle[0]] + sample[middle[1]]) / 2)
 
 
 def grid_sample(planes: np.ndarray, count: int) -> np.ndarray:
@@ -98,11 +101,16 @@ def grid_sample(planes: np.ndarray, count: int) -> np.ndarray:
 
 def sampled(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The cells on a regular grid of a given shape over the last two axes."""
+    return planes.reshape(*planes.shape[:-2], -1).take(_grid(planes.shape[-2:], shape), axis=-1)
+
+
+@functools.lru_cache(16)
+def _grid(sides: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
     rows, columns = (
         ((np.arange(count) + 0.5) * side / count).astype(int)
-        for count, side in zip(shape, planes.shape[-2:], strict=True)
+        for count, side in zip(shape, sides, strict=True)
     )
-    return np.ascontiguousarray(planes[..., rows[:, None], columns])
+    return rows[:, None] * sides[1] + columns
 
 
 def cell_labels(labels: np.ndarray, size: int) -> np.ndarray:
@@ -115,12 +123,14 @@ def cell_labels(labels: np.ndarray, size: int) -> np.ndarray:
 def _pool(
     mean: np.ndarray, variance: np.ndarray, size: int, cells: np.ndarray, top: int, bottom: int
 ) -> None:
-    """Write each cell's linear colour and relative variance. Rows hold interleaved RGB."""
+    """Write each cell's log colour and relative variance. Rows hold interleaved RGB."""
     height, length = mean.shape
     width = cells.shape[2]
     zero, one, largest = np.float32(0), np.float32(1), np.float32(1e15)
-    # The sums of the values, of their variances and of the clipped ones: by column, then by cell.
-    columns, sums = np.empty((3, width * size * 3), np.float32), np.empty((3, width), np.float32)
+    # The sums of the values, of their variances and of the clipped ones: by column; along a
+    # cell's width from each column; and by cell, with a spare fourth channel.
+    columns = np.empty((3, (width + 1) * size * 3), np.float32)
+    runs, sums = np.empty(width * size * 3 + 1, np.float32), np.empty((3, 4 * width), np.float32)
     for y in range(top, bottom):
         columns.fill(0)
         for row in range(y * size, min(y * size + size, height)):
@@ -133,18 +143,21 @@ def _pool(
                 columns[1, i] += noise if (noise > zero) & (noise < largest * largest) else zero
                 columns[2, i] += one if noise >= largest * largest else zero
         rows = min(size, height - y * size)
-        for channel in range(3):
-            sums.fill(0)
-            for kind in range(3):
-                for pixel in range(size):
-                    strided = columns[kind, 3 * pixel + channel :: 3 * size]
-                    for x in range(width):
-                        sums[kind, x] += strided[x]
-            colours, noises = cells[channel, y], cells[3 + channel, y]
+        for kind in range(3):
+            for pixel in range(size):
+                shifted = columns[kind, 3 * pixel :]
+                for i in range(runs.size):
+                    runs[i] = shifted[i] + (runs[i] if pixel else zero)
             for x in range(width):
-                total, spread, clipped = sums[0, x], sums[1, x], sums[2, x]
-                count = np.float32(rows * min(size, length // 3 - x * size))
-                # The noise is the floor near black, where the logarithm would run away.
-                square = total * total + spread + np.float32(1e-20)
-                colours[x] = np.sqrt(square) / count
-                noises[x] = np.float32(np.inf) if clipped + clipped > count else spread / square
+                store_quad(sums, 4 * (kind * width + x), load_quad(runs, 3 * size * x))
+        for i in range(4 * width):
+            total, spread, clipped = sums[0, i], sums[1, i], sums[2, i]
+            count = np.float32(np.int32(rows * min(size, length // 3 - (i >> 2) * size)))
+            # The noise is the floor near black, where the logarithm would run away.
+            square = total * total + spread + np.float32(1e-20)
+            sums[0, i] = np.float32(0.5) * quick_log(square / (count * count))
+            sums[1, i] = np.float32(np.inf) if clipped + clipped > count else spread / square
+        for plane in range(6):
+            source, target = sums[plane // 3, plane % 3 :], cells[plane, y]
+            for x in range(width):
+                target[x] = source[4 * x]

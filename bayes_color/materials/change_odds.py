@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bayes_color.kernels import called_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.materials.cells import COLOUR, brightness, detail, grid_sample, typical
 
 _F = np.float32
@@ -104,20 +104,20 @@ def pooled(plane: np.ndarray, side: int) -> np.ndarray:
     return cv2.blur(cv2.blur(plane, (side, side)), (side, side))
 
 
-@called_kernel
+@inlined_kernel
 def _hue(red: _F, green: _F, blue: _F) -> tuple[_F, _F]:
     """Red against blue, and green against both, on orthonormal axes."""
     return (red - blue) * _F(0.5**0.5), (green + green - red - blue) * _F(6**-0.5)
 
 
-@called_kernel
+@inlined_kernel
 def _falloff(distance: _F) -> _F:
     """The shape of a Student-t, by the squared Mahalanobis distance."""
     tail = _F(1) + distance * _F(0.2)
     return _F(1) / (tail * tail * tail)
 
 
-@called_kernel
+@inlined_kernel
 def _clamp(value: _F, low: _F, high: _F) -> _F:
     value = value if value > low else low
     return value if value < high else high

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel
+from bayes_color.simd import quick_exp
 
 
 class Neighbourhood:
@@ -16,30 +17,55 @@ class Neighbourhood:
     """
 
     def __init__(self, guide: np.ndarray, reach: float, edge: float) -> None:
-        down, across = np.zeros((2, *guide.shape[1:]), np.float32)
-        for plane in guide:
-            down[1:] += np.abs(plane[1:] - plane[:-1])
-            across[:, 1:] += np.abs(plane[:, 1:] - plane[:, :-1])
-        slope, step = np.float32(-1 / (edge * len(guide))), np.float32(1 / reach)
-        self._down = np.exp(down * slope - step)
-        self._across = cv2.transpose(np.exp(across * slope - step))
-        self._scale = 1 / self._sum(np.ones_like(down))
+        self._down, across = np.ones((2, *guide.shape[1:]), np.float32)
+        slope, step = np.float32(-1 / (3 * edge)), np.float32(1 / reach)
+        for links, stride in ((self._down, guide.shape[2]), (across, 1)):
+            _link(guide.reshape(3, -1), stride, slope, step, links.reshape(-1))
+        self._across = cv2.transpose(across)
 
     def mean(self, plane: np.ndarray) -> np.ndarray:
         """The weighted mean of an (h, w) float32 plane around each cell."""
-        return self._sum(plane) * self._scale
+        sums = self._sum([plane, np.ones_like(plane)])
+        return sums[0] / sums[1]
 
-    def _sum(self, plane: np.ndarray) -> np.ndarray:
-        return _spread(cv2.transpose(_spread(cv2.transpose(plane), self._across)), self._down)
+    def make_coherent(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities of each material, given that it is known, and of the unknown.
+
+        Args:
+            probabilities: (labels, h, w) float32, the unknown first. They are overwritten.
+        """
+        own, totals = probabilities.reshape(len(probabilities), -1), np.empty_like(self._down)
+        _normalise(own[1:], totals.reshape(-1))
+        sums = self._sum(probabilities)
+        _weigh(own, sums.reshape(own.shape), totals.reshape(-1))
+        return sums[1:], sums[0]
+
+    def _sum(self, planes: np.ndarray | list[np.ndarray]) -> np.ndarray:
+        sums = np.empty((len(planes), *self._down.shape), np.float32)
+        turned, carried = np.empty_like(self._across), np.empty(max(sums.shape), np.float32)
+        for plane, total in zip(planes, sums, strict=True):
+            _spread(cv2.transpose(plane), self._across, carried, turned)
+            _spread(cv2.transpose(turned), self._down, carried, total)
+        return sums
 
 
-@kernel
-def _spread(plane: np.ndarray, links: np.ndarray) -> np.ndarray:
+@borrowing_kernel
+def _link(guide: np.ndarray, stride: int, slope: float, step: float, links: np.ndarray) -> None:
+    """The weight between each cell and the one `stride` before it."""
+    later = links[stride:]
+    for i in range(later.size):
+        change = np.float32(0)
+        for c in range(3):
+            change += abs(guide[c, np.uint64(i + stride)] - guide[c, i])
+        later[i] = quick_exp(change * slope - step)
+
+
+@borrowing_kernel
+def _spread(plane: np.ndarray, links: np.ndarray, below: np.ndarray, out: np.ndarray) -> None:
     """Sum down and up each column. ``links[y]`` is the weight between rows y - 1 and y."""
     height, width = plane.shape
-    out, below = np.empty_like(plane), np.zeros(width, np.float32)
     for x in range(width):
-        out[0, x] = plane[0, x]
+        out[0, x], below[x] = plane[0, x], 0
     for y in range(1, height):
         above, row = out[y - 1], out[y]
         for x in range(width):
@@ -48,4 +74,43 @@ def _spread(plane: np.ndarray, links: np.ndarray) -> np.ndarray:
         for x in range(width):
             below[x] = links[y + 1, x] * (plane[y + 1, x] + below[x])
             out[y, x] += below[x]
-    return out
+
+
+@borrowing_kernel
+def _add_planes(planes: np.ndarray, totals: np.ndarray) -> None:
+    totals[:] = 0
+    for plane in range(len(planes)):
+        for i in range(totals.size):
+            totals[i] += planes[plane, i]
+
+
+@borrowing_kernel
+def _normalise(planes: np.ndarray, totals: np.ndarray) -> None:
+    _add_planes(planes, totals)
+    for plane in range(len(planes)):
+        for i in range(totals.size):
+            planes[plane, i] /= totals[i]
+
+
+@inlined_kernel
+def _tempered(probability: np.float32) -> np.float32:
+    """The neighbourhood is a cell's prior, and its own evidence counts for a quarter.
+
+    That keeps a thin road mark, which is plain to see, and drops a speck that is merely odd.
+    """
+    return np.sqrt(np.sqrt(abs(probability) + np.float32(1e-6)))
+
+
+@borrowing_kernel
+def _weigh(own: np.ndarray, sums: np.ndarray, totals: np.ndarray) -> None:
+    """Turn the sums around each cell into its probabilities."""
+    # The materials' shares add up to 1, so their sums add up to the weights.
+    _add_planes(sums[1:], totals)
+    for i in range(totals.size):
+        known = abs(totals[i] - sums[0, i]) * _tempered(np.float32(1) - own[0, i])
+        unknown = sums[0, i] * _tempered(own[0, i])
+        sums[0, i] = unknown / (known + unknown)
+    for label in range(1, len(own)):
+        for i in range(totals.size):
+            sums[label, i] *= _tempered(own[label, i])
+    _normalise(sums[1:], totals)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel, inline_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.materials.cells import ROUGHNESS, SHADING, STRAIGHTNESS
 from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 
@@ -24,13 +24,13 @@ _CLIPPED = _F(16)
 _TINY = _F(1e-30)
 
 
-@inline_kernel
+@inlined_kernel
 def _scalars(row: np.ndarray) -> tuple:
     """A hypothesis's mean and covariance, as values that can stay in registers."""
     return row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8]
 
 
-@inline_kernel
+@inlined_kernel
 def _solve(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> tuple:
     """The Mahalanobis distance, 1 / determinant, precision times residual, and the adjugate."""
     n0, n1, n2, shading = cells[3, y, x], cells[4, y, x], cells[5, y, x], cells[SHADING, y, x]
@@ -55,7 +55,7 @@ def _solve(cells: np.ndarray, y: int, x: int, normal: tuple, gain: float) -> tup
     return abs(r0 * s0 + r1 * s1 + r2 * s2), inverse, (s0, s1, s2), (p0, p1, p2, p3, p4, p5)
 
 
-@inline_kernel
+@inlined_kernel
 def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: _F) -> _F:
     """How far the highest clipped bound lies above the mean, squashed to between -1 and 1."""
     nothing = _F(-1e3)
@@ -68,13 +68,13 @@ def _excess(cells: np.ndarray, y: int, x: int, normal: tuple, gain: _F) -> _F:
     return excess / np.sqrt(_F(4) * (normal[6] + cells[SHADING, y, x]) + excess * excess)
 
 
-@inline_kernel
+@inlined_kernel
 def _survival(squashed: _F) -> _F:
     """The upper tail of a Student-t with 4 degrees of freedom."""
     return _F(0.25) * (_F(1) - squashed) * (_F(1) - squashed) * (_F(2) + squashed) + _F(1e-9)
 
 
-@called_kernel
+@inlined_kernel
 def _densities(
     cells: np.ndarray, gains: np.ndarray, y: int, table: np.ndarray, out: np.ndarray
 ) -> None:
@@ -218,11 +218,11 @@ def normal_equations(
         b0 = b1 = b2 = a0 = a1 = a2 = a3 = a4 = a5 = _F(0)
         for x in range(size):
             gain = gains[0, 0, x] + shade * (gains[1, 0, x] - gains[0, 0, x])
-            distance, inverse, s, p = _solve(sample, 0, x, normal, gain)
+            distance, inverse, s, p = _solve(sample, np.int64(0), x, normal, gain)
             weight = _F(COLOUR_DEGREES + 3) / (_F(COLOUR_DEGREES) + distance)
             weight *= responsibilities[h, x]
             # A bound that lies above the mean pulls it up, by the slope of the log survival.
-            squashed = _excess(sample, 0, x, normal, gain)
+            squashed = _excess(sample, np.int64(0), x, normal, gain)
             flat = abs(_F(1) - squashed * squashed)
             pull = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)
             pull *= responsibilities[h, x] * share

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 from bayes_color.simd import load_quad, store_quad
 from bayes_color.threads import SharedJob
@@ -95,13 +95,13 @@ def _average(lines: np.ndarray, scratch: np.ndarray, means: np.ndarray) -> None:
         means[i] = columns[i]
 
 
-@called_kernel
+@inlined_kernel
 def _doubt(mean: float, variance: float, share: float) -> float | np.float32:
     """The variance of a block's mean, from the mean variance of its pixels."""
     return variance * share if variance < np.inf else (_CLIPPED_DEVIATION * mean) ** 2
 
 
-@called_kernel
+@inlined_kernel
 def _channel(mean: float, variance: float, darkest: float, scale: float, share: float) -> tuple:
     """A channel's root chromaticity, and the variance of that."""
     value = mean * scale if mean > 0 else np.float32(0)

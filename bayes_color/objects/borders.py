@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.objects.blocks import BRIGHTNESS, NOISE, Blocks
 from bayes_color.objects.fragments import COUNT, DRIFT, NOISE_VARIANCES, distance, find_fragments
 
@@ -90,7 +90,7 @@ def _cross(numbers: np.ndarray, grid: np.ndarray, sums: np.ndarray) -> tuple:
     return pairs[1:count], crossings[1:count]
 
 
-@called_kernel
+@inlined_kernel
 def _find_exits(row: np.ndarray, beside: np.ndarray, exits: np.ndarray) -> np.int64:
     """List the blocks of a row whose fragment ends there, without a branch that could be missed."""
     count = np.uint64(0)
@@ -100,7 +100,7 @@ def _find_exits(row: np.ndarray, beside: np.ndarray, exits: np.ndarray) -> np.in
     return np.int64(count)
 
 
-@called_kernel
+@inlined_kernel
 def _passes_another_colour(features: np.ndarray, start: int, stride: int, gap: int) -> bool:
     end, passes = start + (gap + 1) * stride, False
     apart = np.float32(1.2) * distance(features, start, end) + DRIFT**2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel
+from bayes_color.kernels import inlined_kernel
 
 DARKEST_CHANNEL = 0.01
 """A channel below this share of the brightest one holds only flare and coding noise."""
@@ -41,7 +41,7 @@ def _roughness(darkness: np.ndarray) -> np.ndarray:
     return 1 + (_BLEED * darkness) ** 2
 
 
-floored_channel = called_kernel(_floored)
+floored_channel = inlined_kernel(_floored)
 """One linear channel as `log_colour` takes it, given the brightest."""
-channel_roughness = called_kernel(_roughness)
+channel_roughness = inlined_kernel(_roughness)
 """One over `channel_weights`, for a channel that the brightest is this many times as bright as."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.objects.blocks import BRIGHTNESS, NOISE, Blocks
 
 MAX_FRAGMENTS = 1000
@@ -26,7 +26,7 @@ def find_fragments(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     return numbers, sums[order]
 
 
-@called_kernel
+@inlined_kernel
 def distance(features: np.ndarray, one: int, other: int) -> float:
     """The squared distance in root chromaticity between two blocks of flat `Blocks.features`."""
     first, second = np.uint64(one), np.uint64(other)
@@ -63,7 +63,7 @@ def _link(features: np.ndarray, stride: int, links: np.ndarray) -> None:
         )
 
 
-@called_kernel
+@inlined_kernel
 def _joins(features: np.ndarray, owner: np.ndarray, block: int, mean: tuple) -> bool:
     here = np.uint64(block)
     drift = (features[0, here] - mean[0]) ** 2 + (features[1, here] - mean[1]) ** 2
@@ -133,7 +133,7 @@ def _flood(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     return owner.reshape(height, width), sums[:count]
 
 
-@called_kernel
+@inlined_kernel
 def _has_square(owner: np.ndarray, runs: np.ndarray, width: int) -> bool:
     """An edge is a line of blocks, so a fragment must hold a square of four."""
     for run in range(len(runs)):
@@ -144,7 +144,7 @@ def _has_square(owner: np.ndarray, runs: np.ndarray, width: int) -> bool:
     return False
 
 
-@called_kernel
+@inlined_kernel
 def _add(sums: tuple, first: float, second: float, third: float) -> tuple:
     return sums[0] + first, sums[1] + second, sums[2] + third
 

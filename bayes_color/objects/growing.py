@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.objects.blocks import BRIGHTNESS, Blocks
 from bayes_color.objects.masks import close, fill_holes
 from bayes_color.objects.survey import Survey
@@ -117,7 +117,7 @@ def _shape(frame: _Frame, claim: int, first_region: int) -> tuple:
     return mask, left, top, point, examined
 
 
-@called_kernel
+@inlined_kernel
 def _most_salient(frame: _Frame, region: int, found: np.ndarray, cells: np.ndarray) -> tuple:
     """The centre of the region's least ambiguous block; of the first, in a tie."""
     box, step, best, point = frame.boxes[region], frame.blocks.step, -1.0, (0, 0)
@@ -132,7 +132,7 @@ def _most_salient(frame: _Frame, region: int, found: np.ndarray, cells: np.ndarr
     return point
 
 
-@called_kernel
+@inlined_kernel
 def _fill_gaps(
     mean: np.ndarray,
     variance: np.ndarray,
@@ -185,7 +185,7 @@ def _paint(
     return box, (left + x_sum / max(area, 1), top + y_sum / max(area, 1)), area
 
 
-@called_kernel
+@inlined_kernel
 def _grow(
     frame: _Frame, claim: int, left: int, top: int, mask: np.ndarray, queue: np.ndarray
 ) -> int:
@@ -215,7 +215,7 @@ def _grow(
     return examined
 
 
-@called_kernel
+@inlined_kernel
 def _seed(
     frame: _Frame, claim: int, left: int, top: int, mask: np.ndarray, queue: np.ndarray
 ) -> tuple:
@@ -249,7 +249,7 @@ def _seed(
     return tail, area
 
 
-@called_kernel
+@inlined_kernel
 def _resembles(frame: _Frame, v: int, u: int, row: int, column: int) -> bool:
     """Whether a pixel has about the colour and brightness of a block."""
     mean, features, zero = frame.mean[v, u], frame.blocks.features, np.float32(0)

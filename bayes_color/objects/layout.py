@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.objects.assembly import Contacts
 from bayes_color.objects.borders import CREASE, GLARE, NEAR, TOUCH
 from bayes_color.objects.survey import Survey
@@ -91,6 +91,6 @@ def _judge_shapes(survey: Survey) -> tuple:
     return plausibility, siblings, fusions, continues
 
 
-@called_kernel
+@inlined_kernel
 def _is_within(limits: tuple, border: float, squares: float, ratio: float) -> bool:
     return border > limits[0] and squares < limits[1] and ratio < limits[2]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.objects.evidence import Evidence
 from bayes_color.objects.light_field import SHADED, Lighting, Paints, illuminate
 from bayes_color.objects.light_prior import LightPrior
@@ -104,7 +104,7 @@ def _improve(fit: LightFit, start: int, stop: int, given: tuple) -> float:
     return score
 
 
-@called_kernel
+@inlined_kernel
 def _rate(evidence: Evidence, kinds: np.ndarray, counts: np.ndarray, priors: np.ndarray) -> None:
     """Fill in the candidates' priors, with their support and the share of their kind."""
     total = 0.0
@@ -118,7 +118,7 @@ def _rate(evidence: Evidence, kinds: np.ndarray, counts: np.ndarray, priors: np.
             priors[region, place] = supported * rate
 
 
-@called_kernel
+@inlined_kernel
 def _expect(
     fit: LightFit,
     candidates: np.ndarray,
@@ -158,7 +158,7 @@ def _expect(
     return score
 
 
-@called_kernel
+@inlined_kernel
 def _move(fit: LightFit, scorer: Scorer, linear: Linearised, prior_spreads: np.ndarray) -> None:
     """Take the solved step, shortened if it is long, and re-estimate the spreads."""
     size, excess = len(fit.parameters), 1.0
@@ -175,7 +175,7 @@ def _move(fit: LightFit, scorer: Scorer, linear: Linearised, prior_spreads: np.n
         fit.spreads[index] = squares / (spread * precisions[index] + _SPREAD_WEIGHT)
 
 
-@called_kernel
+@inlined_kernel
 def _along_spreads(scorer: Scorer, weights: np.ndarray, start: int) -> tuple[float, float, float]:
     channel = level = mixing = 0.0
     for region in range(len(weights)):

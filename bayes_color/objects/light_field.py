@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel
 from bayes_color.objects.evidence import Evidence
 from bayes_color.objects.palette import Palette
 from bayes_color.simd import add_product, load_quad, quad_of, store_quad, take_logs
@@ -140,7 +140,7 @@ def illuminate(
     take_logs(lighting.expected.reshape(lighting.expected.size))
 
 
-@called_kernel
+@inlined_kernel
 def mix_lights(
     strengths: np.ndarray, colours: np.ndarray, rows: np.ndarray, expected: np.ndarray
 ) -> None:
@@ -154,7 +154,7 @@ def mix_lights(
         store_quad(expected, 4 * place, mixed)
 
 
-@called_kernel
+@inlined_kernel
 def fill_slopes(
     row: int, place: np.ndarray, strengths: np.ndarray, paints: Paints, slopes: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.objects.background import KINDS
 from bayes_color.objects.evidence import Evidence
 from bayes_color.objects.light_prior import LightPrior
@@ -172,7 +172,7 @@ def _choose(
     return centres[:], odds[:]
 
 
-@called_kernel
+@inlined_kernel
 def _is_shade(joint: np.ndarray, starts: int, weights: np.ndarray, start: int, step: int) -> bool:
     """Whether a brighter second light explains more than a darker one: the first is then shade."""
     lower, higher, lead = max(step - _SUN_STEPS, 0), min(step + _SUN_STEPS, len(_LEVELS) - 1), 0.0

@@ -6,7 +6,7 @@ RR, GG, BB, RG, RB, GB.
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel, inline_kernel
+from bayes_color.kernels import inlined_kernel
 
 FREEDOM = 7
 """Of the t distribution."""
@@ -19,7 +19,7 @@ def pack(covariances: np.ndarray) -> np.ndarray:
     return covariances.reshape(*covariances.shape[:-2], 9).take(_PACKED, axis=-1)
 
 
-@called_kernel
+@inlined_kernel
 def _invert(rr: float, gg: float, bb: float, rg: float, rb: float, gb: float) -> tuple:
     """The six entries of the inverse, then the density at no misfit."""
     first, fourth, fifth = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
@@ -35,7 +35,7 @@ def _invert(rr: float, gg: float, bb: float, rg: float, rb: float, gb: float) ->
     )
 
 
-@called_kernel
+@inlined_kernel
 def fit_colour(
     red: float, green: float, blue: float, covariance: tuple, channel: float, level: float
 ) -> tuple:
@@ -60,7 +60,7 @@ def fit_colour(
     return peak * tail**5, tail * (FREEDOM + 3) / FREEDOM, pull, (rr, gg, bb, rg, rb, gb)
 
 
-@inline_kernel
+@inlined_kernel
 def entries(packed: np.ndarray) -> tuple:
     """A packed covariance as a tuple, which stays in registers."""
     return packed[0], packed[1], packed[2], packed[3], packed[4], packed[5]

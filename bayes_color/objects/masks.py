@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 
 _WALL, _OUTSIDE = 2, 3
 
@@ -73,7 +73,7 @@ def fill_holes(mask: np.ndarray, share: float) -> np.ndarray:
     return holes
 
 
-@called_kernel
+@inlined_kernel
 def _repaint(marks: np.ndarray, seed: int, pitch: int, new: int, stack: np.ndarray) -> np.int64:
     """Flood the area of the seed's value, and count its pixels."""
     old, stack[0], depth, size = marks[seed], seed, 1, np.int64(0)

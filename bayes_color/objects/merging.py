@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.objects import fragments as frag
 from bayes_color.objects.borders import CREASE, GLARE, TOUCH, Fragments
 from bayes_color.objects.chroma import channel_roughness, floored_channel
@@ -89,7 +89,7 @@ def group(fragments: Fragments, light_axes: np.ndarray) -> tuple[np.ndarray, np.
     return _join(pairs, costs, costs.argsort(), sums.copy(), looks)
 
 
-@called_kernel
+@inlined_kernel
 def fullness(sums: np.ndarray) -> float:
     """Area over that of an ellipse with the same moments: 1 for a disc, less for a crescent."""
     count = sums[COUNT]
@@ -98,7 +98,7 @@ def fullness(sums: np.ndarray) -> float:
     return count / (4 * np.pi * np.sqrt(across * down - (sums[XY] / count - x * y) ** 2))
 
 
-@called_kernel
+@inlined_kernel
 def _lines(crossings: np.ndarray) -> float:
     return crossings[TOUCH] + crossings[GLARE] + crossings[CREASE]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel
 from bayes_color.objects.evidence import Evidence
 from bayes_color.objects.light_field import SHADED, Lighting, Paints
 from bayes_color.objects.likelihood import entries, fit_colour
@@ -42,7 +42,7 @@ class Scorer(NamedTuple):
         return joint
 
 
-@called_kernel
+@inlined_kernel
 def _add(sums: tuple, weight: float, first: float, second: float, third: float) -> tuple:
     return sums[0] + weight * first, sums[1] + weight * second, sums[2] + weight * third
 

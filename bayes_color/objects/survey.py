@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.objects import fragments as frag
 from bayes_color.objects.blocks import BRIGHTNESS
 from bayes_color.objects.borders import Fragments
@@ -153,7 +153,7 @@ def _renumber(
     return regions, boxes
 
 
-@called_kernel
+@inlined_kernel
 def _sum_without_glare(
     features: np.ndarray, y: int, start: int, stop: int, centre: np.ndarray, sums: np.ndarray
 ) -> None:

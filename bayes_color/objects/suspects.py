@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import called_kernel, kernel
+from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.objects.background import BACKDROP, KINDS, OBJECT, VIVID
 from bayes_color.objects.evidence import Evidence
 from bayes_color.objects.layout import Layout
@@ -77,7 +77,7 @@ def find_suspects(
     things = _sum_kinds(fit.posterior * palette.shares[witnesses.candidates], witnesses, paints)
     things[:, OBJECT] *= chance[chosen] ** 2
     others = (1 - left_out) * weights
-    doubt = _unanchored(others.dot(things[:, OBJECT]))
+    doubt = _unanchored(others.dot(things)[:, OBJECT])
     scorer.lighting.covariances[:] += doubt[:, None, None] * prior.lone_doubt
     furniture = (survey.sizes[chosen] / (_FURNITURE * survey.regions.size)) ** 2
     others *= layout.plausibility[chosen] / (1 + furniture)
@@ -134,7 +134,7 @@ def _leave_out(
     return left_out
 
 
-@called_kernel
+@inlined_kernel
 def normaliser(joint: np.ndarray, supports: np.ndarray) -> float:
     """What turns one suspect's supported `joint` into its posterior."""
     total = 0.0

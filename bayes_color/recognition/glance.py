@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.kernels import borrowing_kernel, called_kernel, kernel
+from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.validity import Validity
-from bayes_color.simd import quick_log
+from bayes_color.simd import quantile, quick_log
 
 # The frame is judged on about this many blocks, each the mean of 4x4 sampled pixels.
 _BLOCKS = 3072
@@ -172,9 +172,9 @@ def _has_detail(
     # Behind a cover the camera raises its gain, and is far noisier than its model says.
     for i in range(grey.size):
         speckles[i] = blocks[_SQUARED_GREY, i] / blocks[_GREY, i] ** 2 - np.float32(1)
-    speckle = np.sqrt(max(_quantile(speckles, is_lit, 0.5), 0))
+    speckle = np.sqrt(max(quantile(speckles, is_lit, 0.5), 0))
     least = max(_LEAST_CONTRAST, _CONTRAST_OF_SPECKLE * speckle)
-    least = max(least, _CONTRAST_OF_NOISE * _quantile(noise, is_lit, 0.5))
+    least = max(least, _CONTRAST_OF_NOISE * quantile(noise, is_lit, 0.5))
     height = grey.size // width
     wanted = _at_or_above(_STRONGEST, (height - 4) * (width - 4))
     for y in range(2, height - 2):
@@ -212,7 +212,7 @@ def _has_colour(
     if not count:
         return True
     # Infrared pictures are often tinted. But so is a plain surface, whose brightness varies little.
-    is_varied = _quantile(grey, is_inner, 0.95) - _quantile(grey, is_inner, 0.05) > _PLAIN_RANGE
+    is_varied = quantile(grey, is_inner, 0.95) - quantile(grey, is_inner, 0.05) > _PLAIN_RANGE
     wanted = _at_or_above(_STRONGEST, 3 * count)
     for c in range(3):
         chroma, tint = logs[c], _ZERO
@@ -230,7 +230,7 @@ def _has_colour(
     return False
 
 
-@called_kernel
+@inlined_kernel
 def _sum_square(plane: np.ndarray, width: int, top: int, left: int, side: int) -> np.float32:
     total = _ZERO
     for y in range(side):
@@ -239,21 +239,7 @@ def _sum_square(plane: np.ndarray, width: int, top: int, left: int, side: int) -
     return total
 
 
-@called_kernel
+@inlined_kernel
 def _at_or_above(share: float, count: int) -> int:
     """How many of some values reach their quantile."""
     return count - int(share * count)
-
-
-@borrowing_kernel
-def _quantile(values: np.ndarray, is_counted: np.ndarray, share: float) -> np.float32:
-    """By bisection between -100 and 100, since counting vectorises and sorting does not."""
-    low, high, count = np.float32(-100), np.float32(100), _ZERO
-    for i in range(values.size):
-        count += is_counted[i]
-    for _ in range(26):
-        middle, above = np.float32((low + high) / 2), _ZERO
-        for i in range(values.size):
-            above += is_counted[i] if values[i] >= middle else _ZERO
-        low, high = (middle, high) if above >= _at_or_above(share, int(count)) else (low, middle)
-    return low

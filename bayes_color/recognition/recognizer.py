@@ -14,6 +14,7 @@ from bayes_color.radiance import Radiance
 from bayes_color.recognition.glance import glance_at
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
+from bayes_color.recognition.unknown_regions import warm_up as warm_up_regions
 from bayes_color.recognition.validity import Validity
 from bayes_color.threads import Errand
 
@@ -76,6 +77,7 @@ class Recognizer:
         glance_at(Radiance(*np.ones((2, 1, 1, 3))))
         if self.scene is not None:
             warm_up(self.scene)
+            warm_up_regions()
         if self._finder is not None:
             self._finder.warm_up()
 
@@ -90,9 +92,12 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        finder, look = self._finder, Errand(lambda: glance_at(radiance))
-        fragments = finder.split(radiance, self.search) if finder else None
-        glance = look.result()
+        finder = self._finder
+        if finder is None:
+            fragments, glance = None, glance_at(radiance)
+        else:
+            look = Errand(lambda: glance_at(radiance))
+            fragments, glance = finder.split(radiance, self.search), look.result()
         if glance.validity is not Validity.OK and not self.no_unknown:
             return Result.blind(radiance.shape, glance.validity)
         labels = found = None

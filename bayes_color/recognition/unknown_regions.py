@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from bayes_color.kernels import borrowing_kernel
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import SceneLabels
 from bayes_color.objects import Detection, FoundObjects
@@ -53,28 +54,36 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
 
     detections = []
     for order, (area, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
-        x, y, width, height = box
-        window = np.s_[y : y + height, x : x + width]
-        # Where the material label is a known one, the rest of its probability is the unknown's.
-        confidence = labels.confidence[window]
-        doubt = confidence ^ (labels.materials[window] != UNKNOWN).view(np.uint8) * np.uint8(255)
-        point = cv2.minMaxLoc(doubt, piece)[3]
-        counts = (piece.sum(axis, np.uint32) for axis in (0, 1))
-        across, down = (float(count @ np.arange(len(count)) / area) for count in counts)
-        detections.append(
-            Detection(
-                name=NAME,
-                label=UNKNOWN,
-                probability=cv2.mean(doubt, piece)[0] / 255,
-                runners_up=(),
-                box=box,
-                centroid=(x + across, y + down),
-                area=area,
-                attention_point=(x + point[0], y + point[1]),
-                order=order,
-            )
+        doubt, centroid, point = _measure(
+            piece, box[0], box[1], labels.materials, labels.confidence
         )
+        detections.append(Detection(NAME, UNKNOWN, doubt, (), box, centroid, area, point, order))
     return detections
+
+
+@borrowing_kernel
+def _measure(
+    piece: np.ndarray, left: int, top: int, materials: np.ndarray, confidence: np.ndarray
+) -> tuple:
+    """A region's mean probability of being unknown, its centroid, and its most doubtful pixel."""
+    area = total = x_sum = y_sum = 0
+    most, point = -1, (left, top)
+    for y in range(piece.shape[0]):
+        ids, sureness = materials[top + y, left:], confidence[top + y, left:]
+        for x in range(piece.shape[1]):
+            if piece[y, x]:
+                # Where the label is a known material, the rest of its probability is the unknown's.
+                doubt = abs(255 * (ids[x] != UNKNOWN) - sureness[x])
+                area, total, x_sum, y_sum = area + 1, total + doubt, x_sum + x, y_sum + y
+                if doubt > most:
+                    most, point = doubt, (left + x, top + y)
+    return total / area / 255, (left + x_sum / area, top + y_sum / area), point
+
+
+def warm_up() -> None:
+    """Load the kernel, so that no frame has to wait for it."""
+    pixel = np.ones((1, 1), np.uint8)
+    _measure(pixel, 0, 0, pixel, pixel)
 
 
 def _is_scrap_of(thing: Detection, area: int, box: Sequence[int], reach: int) -> bool:

@@ -2,7 +2,6 @@
 
 from enum import Enum
 
-import cv2
 import numpy as np
 
 from bayes_color.radiance import Radiance
@@ -36,13 +35,12 @@ class FreezeDetector:
 
     def is_frozen(self, radiance: Radiance, seconds: float) -> bool:
         """Take the next frame. A few repeats pass, as drivers repeat frames to keep their rate."""
-        shrink = min(np.sqrt(_FROZEN_SAMPLES / np.prod(radiance.shape)), 1)
-        size = [max(int(side * shrink), 1) for side in radiance.shape[::-1]]
-        sample = cv2.resize(radiance.mean, size, interpolation=cv2.INTER_NEAREST)
+        height, width = radiance.shape
+        sample = radiance.mean[:: -(-height * width // _FROZEN_SAMPLES)]
         if np.array_equal(sample, self._last):
             self._repeats += 1
         else:
-            self._last, self._since, self._repeats = sample, seconds, 0
+            self._last, self._since, self._repeats = sample.copy(), seconds, 0
         if seconds == self._since:
             return self._repeats >= _FROZEN_REPEATS_WITHOUT_CLOCK
         return self._repeats >= _FROZEN_REPEATS and seconds - self._since >= _FROZEN_SECONDS
