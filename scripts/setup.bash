@@ -23,8 +23,9 @@ check_tools() {
     fail "missing Python's headers (apt install python3-dev)."
 }
 
+# Most modules are never imported, and Python compiles the others when they first are.
 pip_install() {
-  "$venv/bin/python" -m pip install --disable-pip-version-check --progress-bar off \
+  "$venv/bin/python" -m pip install --disable-pip-version-check --progress-bar off --no-compile \
     -r requirements/tools.txt "$@" >"$build/pip.log" 2>&1 ||
     { tail -n 20 "$build/pip.log" >&2; fail "pip failed; its log is $build/pip.log"; }
 }

@@ -69,7 +69,6 @@ def test_power_laws_from_an_independent_simulation(scene, gamma):
     assert ratio / np.median(ratio) == pytest.approx(1, abs=0.03)
 
 
-@pytest.mark.slow
 def test_self_calibration_halves_opencvs_error(scene, steady, calibrated):
     error = relative_error(fuse(steady, calibrated).mean, scene)
     for peer in PEERS:
@@ -89,7 +88,6 @@ def test_a_shutter_that_sticks_is_corrected_and_named(scene, caplog):
     assert_recovered(camera, Sensor())
 
 
-@pytest.mark.slow
 def test_brackets_at_several_gains_tell_the_noise_at_each(scene):
     gains, levels = (1, 8), np.arange(30.0, 230, 20)
     camera = calibrate([shoot(scene / gain, Sensor(), STOPS, gain=gain) for gain in gains])

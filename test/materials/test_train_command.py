@@ -19,7 +19,6 @@ def folder(rig, tmp_path):
     return tmp_path / "set"
 
 
-@pytest.mark.slow
 def test_train_reports_draws_and_can_be_inspected(rig, folder, tmp_path):
     write_image(folder / "labels" / "1.png", rig.patches)
     (folder / "classes.txt").write_text("grass $1\n[pavement]\n")
@@ -36,7 +35,6 @@ def test_train_reports_draws_and_can_be_inspected(rig, folder, tmp_path):
         run("train", folder, "--clusters", 2, "-o", tmp_path / "scene.npz")
 
 
-@pytest.mark.slow
 def test_train_without_labels_clusters_and_takes_names(folder, tmp_path):
     assert "--names material_1," in run("train", folder, "-o", tmp_path / "scene.npz")
     assert (tmp_path / "scene_clusters.png").exists()

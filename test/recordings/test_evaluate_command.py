@@ -95,7 +95,6 @@ def test_measures_agree_with_scikit_learn_on_recognize_s_images(work, cli, evalu
     assert metrics["pooled"]["scored_frames"] == 6 and metrics["pooled"]["error"] < 0.4
 
 
-@pytest.mark.slow
 def test_workers_give_the_same_measures_and_survive_bad_bags(work, evaluate, write_bag, day):
     (work / "bags/broken.db3").write_text("hello")
     write_bag(work / "bags/garbled", [b"not a picture"])
