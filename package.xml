@@ -16,7 +16,6 @@
   <depend>std_msgs</depend>
 
   <exec_depend>ament_index_python</exec_depend>
-  <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
@@ -37,6 +36,8 @@
   <exec_depend>python3-sklearn</exec_depend>
   <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+
+  <test_depend>cv_bridge</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from bayes_color.camera.device import Device
 from bayes_color.camera.errors import CameraError, PictureError
 from bayes_color.camera.exposer import Exposer, Shot
@@ -23,12 +25,19 @@ _LEAST_RISE = 2
 
 
 def as_bracket(shots: list[Shot], profile: Profile) -> Bracket:
-    """The shots' frames, each with its time, gain and f-number."""
+    """The shots' frames, each with its time, gain and f-number.
+
+    It empties `shots` as it goes, so that the frames are never all in memory twice.
+    """
+    exposures = [shot.exposure for shot in shots]
+    stack = np.empty((len(shots), *shots[0].picture.rgb.shape), shots[0].picture.rgb.dtype)
+    for frame in stack:
+        frame[:] = shots.pop(0).picture.rgb
     return Bracket(
-        [shot.picture.rgb for shot in shots],
-        [profile.seconds(shot.exposure) for shot in shots],
-        gains=[profile.linear_gain(shot.exposure) for shot in shots],
-        f_numbers=[profile.f_number(shot.exposure) for shot in shots],
+        stack,
+        [profile.seconds(exposure) for exposure in exposures],
+        gains=[profile.linear_gain(exposure) for exposure in exposures],
+        f_numbers=[profile.f_number(exposure) for exposure in exposures],
     )
 
 

@@ -31,6 +31,22 @@ _FORMATS: dict[str, tuple[int, type, int | None]] = {
     **dict.fromkeys(("yuv422", "uyvy"), (2, np.uint8, cv2.COLOR_YUV2RGB_UYVY)),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, np.uint8, cv2.COLOR_YUV2RGB_YUY2)),
 }
+_ENCODINGS = {
+    (2, "uint8"): "mono8",
+    (3, "uint8"): "rgb8",
+    (3, "uint16"): "rgb16",
+    (3, "float32"): "32FC3",
+}
+
+
+def image_fields(pixels: np.ndarray) -> dict[str, Any]:
+    """What an Image says about a label image, an RGB picture or floats, besides their bytes."""
+    return {
+        "height": pixels.shape[0],
+        "width": pixels.shape[1],
+        "encoding": _ENCODINGS[pixels.ndim, pixels.dtype.name],
+        "step": pixels[0].nbytes,
+    }
 
 
 def decode_message(message: Any, colour: bool = True) -> np.ndarray:

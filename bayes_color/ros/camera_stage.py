@@ -18,7 +18,7 @@ from bayes_color.hdr import Bracket
 from bayes_color.io.camera_info_file import load_camera_info
 from bayes_color.io.profile_file import load_profile
 from bayes_color.msg import ExposureBracket
-from bayes_color.ros import health, qos
+from bayes_color.ros import health, memory, qos
 from bayes_color.ros.messages import bracket_message, image_message
 from bayes_color.ros.model_settings import FilePath
 from bayes_color.ros.stage import Stage
@@ -50,6 +50,8 @@ class CameraStage(Stage):
     Settings = CameraStageSettings
 
     def configure(self, settings: CameraStageSettings) -> None:
+        # A stream's size is not known until its first bracket is in memory.
+        memory.expect_frames(large=True)
         self._frame_id = settings.frame_id
         self._info = CameraInfo()
         if settings.camera_info_file:
@@ -110,6 +112,10 @@ class CameraStage(Stage):
     def _publish_bracket(self, bracket: Bracket, taken: float) -> None:
         header = self._header(taken)
         self._publish_info(bracket.frames[0], header)
+        if bracket.stack.nbytes > memory.LARGE_BYTES:
+            self.intake.make_room()
+        else:
+            memory.expect_frames(large=False)
         self.pass_on(bracket, header, self._brackets, bracket_message)
         self._crash = ""
         if self._simulation:

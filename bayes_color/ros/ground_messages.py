@@ -7,6 +7,7 @@ from std_msgs.msg import Header
 
 from bayes_color.ground import GroundProjection
 from bayes_color.msg import DetectedObjects, GroundObject, GroundObjects
+from bayes_color.ros.messages import with_data
 
 _FIELDS = [
     PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
@@ -27,8 +28,7 @@ def cloud_message(points: np.ndarray, header: Header) -> PointCloud2:
         row_step=12 * width,
         is_dense=not is_organised,
     )
-    message.data.frombytes(np.ascontiguousarray(points, "<f4").reshape(-1).view(np.uint8))
-    return message
+    return with_data(message, np.asarray(points, "<f4"))
 
 
 def ground_objects_message(found: DetectedObjects, projection: GroundProjection) -> GroundObjects:

@@ -8,11 +8,12 @@ from pydantic import Field
 from std_msgs.msg import Header
 
 from bayes_color.hdr import Bracket, CameraModel, fuse_with_report, warm_up
+from bayes_color.hdr.fusion import Fusion
 from bayes_color.io.models import recorded_camera
 from bayes_color.io.self_calibration import SelfCalibration
 from bayes_color.io.stage_messages import decode_bracket
 from bayes_color.msg import ExposureBracket, RadianceImage
-from bayes_color.ros import qos
+from bayes_color.ros import memory, qos
 from bayes_color.ros.messages import radiance_message
 from bayes_color.ros.model_settings import FilePath, ModelSettings
 from bayes_color.ros.stage import FrameStage
@@ -50,13 +51,24 @@ class HdrStage(FrameStage):
 
     def start(self) -> None:
         if self.is_first:
-            self.subscribe(ExposureBracket, "bracket", self.submit)
+            self.subscribe_large(ExposureBracket, "bracket", lambda m: m.images, self.submit)
         super().start()
 
-    def process(self, frame: Any, header: Header) -> str:
-        bracket = frame if isinstance(frame, Bracket) else decode_bracket(frame)
-        fusion = fuse_with_report(bracket, self._camera_for(bracket))
+    def condense(self, frame: Any) -> Fusion:
+        bracket = frame if isinstance(frame, Bracket) else _unpack(frame)
+        return fuse_with_report(bracket, self._camera_for(bracket))
+
+    def process(self, fusion: Fusion, header: Header) -> str:
         radiance = fusion.radiance
         self.pass_on(radiance, header, self._radiance, radiance_message)
         self._preview.show(radiance, header)
         return "; ".join(fusion.warnings)
+
+
+def _unpack(message: ExposureBracket) -> Bracket:
+    """Decode a message and empty it, since its caller holds it during the fusion."""
+    is_large, bracket = memory.is_large(message.images), decode_bracket(message)
+    message.images = []
+    if is_large:
+        memory.give_back()
+    return bracket

@@ -42,6 +42,12 @@ class Health:
             self._counts["received"] += 1
             self._counts["dropped"] += dropped_another
 
+    def missed(self, count: int) -> None:
+        """Frames were replaced by a newer one while they waited in DDS."""
+        with self._lock:
+            self._counts["received"] += count
+            self._counts["dropped"] += count
+
     def processed(self, delay: float, warning: str) -> bool:
         """A frame is done, `delay` seconds after it came. Returns whether the warning is news."""
         with self._lock:

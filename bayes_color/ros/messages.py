@@ -1,25 +1,27 @@
 """Builds the messages that the nodes publish."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from cv_bridge import CvBridge
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from bayes_color.hdr import Bracket
+from bayes_color.io.image_messages import image_fields
 from bayes_color.msg import ExposureBracket, RadianceImage
 from bayes_color.radiance import Radiance
 
-_BRIDGE = CvBridge()
-_ENCODINGS = {(2, "uint8"): "mono8", (3, "uint8"): "rgb8", (3, "uint16"): "rgb16"}
-
 
 def image_message(pixels: np.ndarray, header: Header) -> Image:
-    """A label image, an RGB picture, or floats."""
-    message = _BRIDGE.cv2_to_imgmsg(pixels)
-    message.encoding = _ENCODINGS.get((pixels.ndim, pixels.dtype.name), message.encoding)
-    message.header = header
+    """A label image, an RGB picture, or floats. It shares their memory."""
+    return with_data(Image(header=header, **image_fields(pixels)), pixels)
+
+
+def with_data(message: Any, values: np.ndarray) -> Any:
+    """The message, with the array's own memory as its ``data``."""
+    # The setter would copy it, and rclpy, which takes any buffer, copies it again.
+    message._data = np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
     return message
 
 

@@ -42,6 +42,7 @@ class RecognitionStage(FrameStage):
         self.serve(FindObject, "find_object", self._find_object)
         self.serve(Trigger, "reset_site_map", self._reset_site_map)
         self.on_close(self._save_site_map)
+        self.intake.before_large.append(lambda: setattr(self, "_latest", None))
 
     def prepare(self, settings: RecognitionSettings) -> Callable[[], None]:
         rules = settings.event_rules()
@@ -82,7 +83,10 @@ class RecognitionStage(FrameStage):
             for name, (message_type, topic) in inputs.items():
                 if self._settings.input in ("auto", name):
                     receive = functools.partial(self._receive, self.node.resolve_topic_name(topic))
-                    self.subscribe(message_type, topic, receive)
+                    if message_type is RadianceImage:
+                        self.subscribe_large(message_type, topic, _both_images, receive)
+                    else:
+                        self.subscribe(message_type, topic, receive)
         super().start()
 
     def process(self, frame: Any, header: Header) -> str:
@@ -132,15 +136,16 @@ class RecognitionStage(FrameStage):
         is_remapped = resolve(name) != resolve(name, only_expand=True)
         return name if is_remapped else f"{resolve('image')}/compressed"
 
-    def _receive(self, topic: str, message: Any) -> None:
+    def _receive(self, topic: str, message: Any, arrival: float = 0.0) -> None:
         for other in [s for s in self.subscriptions if s.topic != topic]:
             self.subscriptions.remove(other)
             other.close()
         if self.subscriptions:
-            self.submit(message)
+            self.submit(message, arrival=arrival)
 
     def _find_object(self, request: Any, response: Any) -> Any:
         assert self._stream is not None
+        self.intake.wait_for(lambda: self._latest)
         with self.between_frames:
             latest, recognizer = self._latest, self._stream.recognizer
         if latest is None or not self.is_running:
@@ -158,3 +163,7 @@ class RecognitionStage(FrameStage):
         response.found, response.objects = bool(copies), [*map(detection_message, copies)]
         response.message = "" if copies else f"{request.name} is not in view"
         return response
+
+
+def _both_images(message: RadianceImage) -> list[Image]:
+    return [message.radiance, message.variance]

@@ -1,6 +1,7 @@
 """Runs a node as a process, until Ctrl-C or SIGTERM."""
 
 import logging
+import os
 import signal
 import threading
 import traceback
@@ -10,10 +11,10 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from bayes_color.ros import memory
 from bayes_color.ros.stage import Stage
 from bayes_color.ros.stage_node import StageNode
 
-_SIGNAL_CHECK_SECONDS = 0.25
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -37,9 +38,8 @@ class _RosLogHandler(logging.Handler):
 def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
     """Run the stages as one node. `options` are those of `StageNode`."""
     # rclpy's own handlers would shut the context down under threads that still publish.
-    stopping = threading.Event()
-    for number in _STOP_SIGNALS:
-        signal.signal(number, lambda *_: stopping.set())
+    signals = _pipe_of_signals()
+    memory.set_policy()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = StageNode(name, stage_types, **options)
     library_log = logging.getLogger("bayes_color")
@@ -47,9 +47,12 @@ def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
     library_log.addHandler(_RosLogHandler(node.get_logger()))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    stopping = threading.Event()
+    stop = node.create_guard_condition(stopping.set)
+    threading.Thread(target=lambda: os.read(signals, 1) and stop.trigger(), daemon=True).start()
     while not stopping.is_set():
         try:
-            executor.spin_once(timeout_sec=_SIGNAL_CHECK_SECONDS)
+            executor.spin_once()
         except Exception:
             # rclpy raises here when asked for a transition that the present state lacks.
             node.get_logger().error(traceback.format_exc())
@@ -60,3 +63,13 @@ def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
     executor.shutdown()
     node.destroy_node()
     rclpy.shutdown()
+
+
+def _pipe_of_signals() -> int:
+    """A byte comes at each signal. A Python handler would not run while the executor waits."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    return reader

@@ -18,6 +18,7 @@ from std_msgs.msg import Header
 from bayes_color.errors import InputError
 from bayes_color.ros import qos
 from bayes_color.ros.health import Health
+from bayes_color.ros.intake import Intake
 from bayes_color.ros.subscription import MatchingSubscription
 
 
@@ -28,14 +29,16 @@ class Stage:
         Settings: Its parameters.
         live: Those that may change while it is configured.
         downstream: The next stage in the same process.
+        intake: Shared by the stages of a process.
     """
 
     name: ClassVar[str]
     Settings: ClassVar[type[pydantic.BaseModel]]
     live: ClassVar[frozenset[str]] = frozenset()
 
-    def __init__(self, node: Node, is_first: bool) -> None:
-        self.node, self.is_first = node, is_first
+    def __init__(self, node: Node, upstream: "Stage | None") -> None:
+        self.node, self.is_first = node, upstream is None
+        self.intake: Intake = upstream.intake if upstream else Intake(node)
         self.log = node.get_logger()
         self.downstream: FrameStage | None = None
         self.stopping = threading.Event()
@@ -110,11 +113,12 @@ class Stage:
         self.on_close(lambda: self.node.destroy_service(service))
 
     def subscribe(
-        self, message_type: type, topic: str, callback: Callable[[Any], None]
-    ) -> MatchingSubscription:
-        """Subscribe until the stage stops."""
-        self.subscriptions.append(MatchingSubscription(self.node, message_type, topic, callback))
-        return self.subscriptions[-1]
+        self, message_type: type, topic: str, callback: Callable[[Any], None], **options: Any
+    ) -> None:
+        """Subscribe until the stage stops. `options` are those of `MatchingSubscription`."""
+        self.subscriptions.append(
+            MatchingSubscription(self.node, message_type, topic, callback, **options)
+        )
 
     def pass_on(self, value: Any, header: Header, publisher: Any, encode: Callable) -> None:
         """Hand a result to the next stage, and publish it unless only that stage wants it."""
@@ -131,27 +135,48 @@ class FrameStage(Stage):
         between_frames: Hold it to change what `process` uses.
     """
 
-    def __init__(self, node: Node, is_first: bool) -> None:
-        super().__init__(node, is_first)
+    def __init__(self, node: Node, upstream: Stage | None) -> None:
+        super().__init__(node, upstream)
         self.health = Health()
         self.between_frames = threading.Lock()
-        self._waiting: tuple[Any, Header, float] | None = None
+        self._waiting: tuple[list[Any], Header, float] | None = None
         self._changed = threading.Condition()
 
-    def process(self, frame: Any, header: Header) -> str:
+    def condense(self, frame: Any) -> Any:
+        """A first step, whose result goes to `process`. The frame is freed in between."""
+        return frame
+
+    def process(self, frame: Any, header: Header, /) -> str:
         """Work on one frame. Returns a warning for the user, or nothing."""
         raise NotImplementedError
 
-    def submit(self, frame: Any, header: Header | None = None) -> None:
+    def subscribe_large(
+        self,
+        message_type: type,
+        topic: str,
+        images_in: Callable[[Any], list[Any]],
+        submit: Callable[..., None],
+    ) -> None:
+        """Subscribe through the intake, to messages that may be too large to hold several of."""
+
+        def receive(message: Any) -> None:
+            submit(message, arrival=self.intake.admit(images_in(message)))
+
+        options = {"depth": 1, "group": self.intake, "on_missed": self.health.missed}
+        self.subscribe(message_type, topic, receive, **options)
+
+    def submit(self, frame: Any, header: Header | None = None, arrival: float = 0.0) -> None:
         """Take a message, or a value and its header from the stage before."""
         with self._changed:
             self.health.received(dropped_another=self._waiting is not None)
-            self._waiting = (frame, header or frame.header, time.monotonic())
+            self.intake.count(self._waiting is None)
+            self._waiting = ([frame], header or frame.header, arrival or time.monotonic())
             self._changed.notify()
 
     def discard_waiting(self) -> None:
         """Forget the frame that waits, if any."""
         with self._changed:
+            self.intake.count(-(self._waiting is not None))
             self._waiting = None
             self._changed.notify()
 
@@ -164,19 +189,21 @@ class FrameStage(Stage):
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self.stopping.is_set())
+                if self._waiting is None or self.stopping.is_set():
+                    return
                 job, self._waiting = self._waiting, None
-            if job is None or self.stopping.is_set():
-                return
             self._attempt(*job)
+            self.intake.count(-1)
 
     def report(self) -> DiagnosticStatus:
         topics = ", ".join(subscription.topic for subscription in self.subscriptions)
         return self.health.report(topics or "the stage before")
 
-    def _attempt(self, frame: Any, header: Header, arrival: float) -> None:
+    def _attempt(self, holder: list[Any], header: Header, arrival: float) -> None:
         try:
             with self.between_frames:
-                warning = self.process(frame, header)
+                # Popped, so that no caller keeps the frame in memory.
+                warning = self.process(self.condense(holder.pop()), header)
         except Exception as error:
             is_expected = isinstance(error, InputError | OSError)
             if self.health.refused(str(error) if is_expected else repr(error)):

@@ -13,11 +13,10 @@ from rclpy.parameter import Parameter
 
 from bayes_color.errors import InputError
 from bayes_color.kernels import limit_threads
-from bayes_color.ros import health, parameters, qos
+from bayes_color.ros import health, memory, parameters, qos
 from bayes_color.ros.stage import Stage
 
-_DIAGNOSTICS_SECONDS = 1.0
-_QOS_CHECK_SECONDS = 0.25
+_TICK_SECONDS = 1.0
 
 
 class NodeSettings(pydantic.BaseModel):
@@ -51,10 +50,8 @@ class StageNode(LifecycleNode):
             parameters.declare(self, model)
         self.add_on_set_parameters_callback(self._change_parameters)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", qos.STREAM)
-        # These must tick even while simulated time stands still.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_DIAGNOSTICS_SECONDS, self._publish_diagnostics, clock=steady)
-        self.create_timer(_QOS_CHECK_SECONDS, self._follow_publishers, clock=steady)
+        # All that wakes an idle node. It must tick even while simulated time stands still.
+        self.create_timer(_TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._starter = self.create_guard_condition(self._autostart)
         self._starter.trigger()
 
@@ -62,7 +59,7 @@ class StageNode(LifecycleNode):
         try:
             limit_threads(parameters.read(self, self._settings).threads)
             for stage_type in self._choose(self):
-                stage = stage_type(self, is_first=not self._stages)
+                stage = stage_type(self, self._stages[-1] if self._stages else None)
                 if self._stages:
                     self._stages[-1].downstream = stage  # type: ignore[assignment]
                 self._stages.append(stage)
@@ -70,6 +67,7 @@ class StageNode(LifecycleNode):
         except Exception as error:
             self.close()
             return self._fail(error)
+        memory.unmap_compiler()
         self._failure = ""
         return TransitionCallbackReturn.SUCCESS
 
@@ -141,7 +139,8 @@ class StageNode(LifecycleNode):
         for commit in commits:
             commit()
 
-    def _follow_publishers(self) -> None:
+    def _tick(self) -> None:
+        self._publish_diagnostics()
         for stage in self._stages:
             for subscription in stage.subscriptions:
                 subscription.refresh()

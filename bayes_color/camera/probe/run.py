@@ -42,7 +42,7 @@ def probe(
         bench.measure_timing(report)
         runs = {table: bench.sweep(table) for table in TABLES if len(bench.codes[table]) > 1}
         device.verify()
-    camera = calibrate([as_bracket(run, report.profile) for run in runs["shutter"]], progress)
+    camera = calibrate([as_bracket([*run], report.profile) for run in runs["shutter"]], progress)
     checks = [check_table(table, shots, report.profile, camera) for table, shots in runs.items()]
     for check in _settle_span(checks, report):
         report.add_table(check)

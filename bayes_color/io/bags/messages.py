@@ -13,16 +13,11 @@ from rosbags.typesys.store import Typestore
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket
 from bayes_color.io.bags.storage import DamageError, Message, decompress
+from bayes_color.io.image_messages import image_fields
 from bayes_color.io.share import share_folder
 
 _STORES = {"cdr": Stores.ROS2_JAZZY, "ros1": Stores.ROS1_NOETIC}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_ENCODINGS = {
-    (2, "uint8"): "mono8",
-    (3, "uint8"): "rgb8",
-    (3, "uint16"): "rgb16",
-    (3, "float32"): "32FC3",
-}
 
 
 @functools.cache
@@ -71,14 +66,8 @@ def header_at(nanoseconds: int, frame_id: str) -> Any:
 
 def image_message(pixels: np.ndarray, header: Any) -> Any:
     """A label image, an RGB picture or floats as a sensor_msgs/Image."""
-    return Package("sensor_msgs").Image(
-        header=header,
-        height=pixels.shape[0],
-        width=pixels.shape[1],
-        encoding=_ENCODINGS[pixels.ndim, pixels.dtype.name],
-        step=pixels[0].nbytes,
-        data=pixels.reshape(-1).view(np.uint8),
-    )
+    data = pixels.reshape(-1).view(np.uint8)
+    return Package("sensor_msgs").Image(header=header, data=data, **image_fields(pixels))
 
 
 def bracket_message(bracket: Bracket, header: Any) -> Any:
