@@ -58,7 +58,7 @@ def cases(files: dict[str, Path]) -> Iterator[Case]:
     labels = ("labels/materials", "labels/confidence", "labels/classes", "camera_info")
     yield Case("ground_node", pose, labels, GROUND)
     yield Case("camera_node", {}, (), CAMERA)
-    yield Case("pipeline_node", files, (), HDR | RECOGNITION)
+    yield Case("pipeline_node", files, (), CAMERA | HDR | RECOGNITION)
 
 
 def inputs(width: int, height: int) -> dict[str, Any]:

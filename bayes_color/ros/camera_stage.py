@@ -18,7 +18,7 @@ from bayes_color.hdr import Bracket
 from bayes_color.io.camera_info_file import load_camera_info
 from bayes_color.io.profile_file import load_profile
 from bayes_color.msg import ExposureBracket
-from bayes_color.ros import health, memory, qos
+from bayes_color.ros import health, memory
 from bayes_color.ros.messages import bracket_message, image_message
 from bayes_color.ros.model_settings import FilePath
 from bayes_color.ros.stage import Stage
@@ -62,7 +62,7 @@ class CameraStage(Stage):
             self._simulation = self._simulate(settings, profile)
             settings = settings.model_copy(update={"port": self._simulation.emulator.port})
             video = self._simulation.emulator.video
-        self._brackets = self.advertise(ExposureBracket, "bracket", qos.LATCHED)
+        self._brackets = self.advertise_result(ExposureBracket, "bracket")
         self._images = self.advertise(Image, "image_raw")
         self._infos = self.advertise(CameraInfo, "camera_info")
         self._rig = CameraRig(settings, profile, self._publish_bracket, self._publish_frame, video)

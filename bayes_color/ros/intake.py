@@ -20,6 +20,7 @@ class Intake(CallbackGroup):
     Taking a message needs twice its size, and there is no room for that beside a frame in work.
 
     Attributes:
+        is_large: Whether the latest frame was.
         before_large: Called before a large message is taken, to drop what it will replace.
     """
 
@@ -29,7 +30,7 @@ class Intake(CallbackGroup):
         self._node = node
         self._frames = 0
         self._changed = threading.Condition()
-        self._is_large = False
+        self.is_large = False
         self._held_since = self._counted_at = 0.0
 
     def count(self, change: int) -> None:
@@ -50,15 +51,15 @@ class Intake(CallbackGroup):
         """A message with these images has been taken. Returns when it began to wait."""
         waited = max(self._counted_at - self._held_since, 0) if self._held_since else 0
         arrival, self._held_since = time.monotonic() - waited, 0.0
-        self._is_large = memory.is_large(images)
-        memory.expect_frames(self._is_large)
-        if self._is_large:
+        self.is_large = memory.is_large(images)
+        memory.expect_frames(self.is_large)
+        if self.is_large:
             memory.give_back()
         return arrival
 
     def make_room(self) -> None:
         """Free all that can be, since a large frame is about to go through the stages."""
-        self._is_large = True
+        self.is_large = True
         for drop in self.before_large:
             drop()
         memory.expect_frames(large=True)
@@ -72,7 +73,7 @@ class Intake(CallbackGroup):
         if self._is_full:
             self._held_since = self._held_since or time.monotonic()
             return False
-        if self._is_large:
+        if self.is_large:
             self.make_room()
         return True
 
@@ -81,4 +82,4 @@ class Intake(CallbackGroup):
 
     @property
     def _is_full(self) -> bool:
-        return self._is_large and self._frames > 0
+        return self.is_large and self._frames > 0

@@ -107,6 +107,10 @@ class Stage:
         self.on_close(lambda: self.node.destroy_publisher(publisher))
         return publisher
 
+    def advertise_result(self, message_type: type, topic: str) -> Any:
+        """A publisher for `pass_on`. With a stage downstream, its last message may be stale."""
+        return self.advertise(message_type, topic, qos.NEWEST if self.downstream else qos.LATCHED)
+
     def serve(self, service_type: type, name: str, callback: Callable[[Any, Any], Any]) -> None:
         """Offer a service."""
         service = self.node.create_service(service_type, name, callback)
@@ -122,10 +126,14 @@ class Stage:
 
     def pass_on(self, value: Any, header: Header, publisher: Any, encode: Callable) -> None:
         """Hand a result to the next stage, and publish it unless only that stage wants it."""
-        if self.downstream:
+        # There is no room for the copies of a large message beside the next stage's work.
+        is_large = self.intake.is_large
+        if self.downstream and not is_large:
             self.downstream.submit(value, header)
         if not self.downstream or publisher.get_subscription_count():
             publisher.publish(encode(value, header))
+        if self.downstream and is_large:
+            self.downstream.submit(value, header)
 
 
 class FrameStage(Stage):

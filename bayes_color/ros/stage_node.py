@@ -63,7 +63,8 @@ class StageNode(LifecycleNode):
                 if self._stages:
                     self._stages[-1].downstream = stage  # type: ignore[assignment]
                 self._stages.append(stage)
-                stage.configure(parameters.read(self, stage_type.Settings))
+            for stage in self._stages:
+                stage.configure(parameters.read(self, stage.Settings))
         except Exception as error:
             self.close()
             return self._fail(error)
