@@ -49,10 +49,14 @@ class Evidence(NamedTuple):
         return Evidence(*[values.take(chosen, 0) for values in self])
 
 
-def gather_evidence(
-    survey: Survey, layout: Layout, palette: Palette, table: ChromaTable, hints: SceneHints
-) -> Evidence:
-    """Look each region up in the table, and shortlist the patches that its neighbours bear out."""
+def shortlist_patches(
+    survey: Survey, layout: Layout, palette: Palette, table: ChromaTable
+) -> tuple[np.ndarray, np.ndarray]:
+    """Look each region up in the table, and keep the patches that its neighbours bear out.
+
+    Returns:
+        The `candidates` and `supports` of `Evidence`.
+    """
     count, others = len(survey.sizes), np.arange(palette.object_rows, len(palette.labels))
     candidates = np.zeros((count, _SHORTLIST + len(others)), np.int64)
     supports = np.zeros(candidates.shape)
@@ -73,6 +77,14 @@ def gather_evidence(
         _shortlist(start, stop, *given, work, (candidates, supports, np.empty(_SHORTLIST)))
 
     SharedJob(shortlist, count, least=_SHARED_REGIONS).finish()
+    return candidates, supports
+
+
+def gather_evidence(
+    survey: Survey, layout: Layout, shortlist: tuple, palette: Palette, hints: SceneHints
+) -> Evidence:
+    """Give the shortlisted patches their priors."""
+    candidates, supports = shortlist
     priors = (supports > 0) * palette.priors[candidates]
     priors[:, :_SHORTLIST] *= (layout.plausibility * hints.odds)[:, None]
     regions = survey.places, survey.colours, survey.noise, survey.roughness

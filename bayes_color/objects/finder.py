@@ -11,11 +11,11 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.labels import UNLABELLED
 from bayes_color.materials import SceneLabels
-from bayes_color.objects.blocks import to_blocks
-from bayes_color.objects.borders import Fragments, split_blocks
+from bayes_color.objects.blocks import Blocks, to_blocks
+from bayes_color.objects.borders import split_blocks
 from bayes_color.objects.database import ObjectDatabase, check_known
 from bayes_color.objects.decision import Judge, Verdict
-from bayes_color.objects.evidence import gather_evidence
+from bayes_color.objects.evidence import gather_evidence, shortlist_patches
 from bayes_color.objects.growing import Claim, Growth, grow_objects
 from bayes_color.objects.layout import Layout
 from bayes_color.objects.light_field import Paints
@@ -23,7 +23,7 @@ from bayes_color.objects.light_prior import LightPrior, light_prior, with_hints
 from bayes_color.objects.palette import Palette, build_palette
 from bayes_color.objects.scene_hints import scene_hints
 from bayes_color.objects.search import Detection, FoundObjects, Search
-from bayes_color.objects.survey import survey_fragments
+from bayes_color.objects.survey import Survey, survey_fragments
 from bayes_color.objects.suspects import find_suspects
 from bayes_color.objects.table import ChromaTable, build_table
 from bayes_color.radiance import Radiance
@@ -37,6 +37,16 @@ class _Environment:
     paints: Paints
     table: ChromaTable
     prior: LightPrior
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What can be seen of a frame before anything is known of its light."""
+
+    blocks: Blocks
+    survey: Survey
+    layout: Layout
+    shortlist: tuple[np.ndarray, np.ndarray]
 
 
 class ObjectFinder:
@@ -63,23 +73,29 @@ class ObjectFinder:
         mean[12:36, 16:48] = palette.colours[0, 0]
         self.find(Radiance(mean, (0.01 * mean) ** 2), Search(force=True))
 
-    @staticmethod
-    def split(radiance: Radiance, search: Search) -> Fragments:
-        """The first step of `find`. It frees the GIL, so that other work can go on beside it."""
-        return split_blocks(to_blocks(radiance, search.mask_for(radiance.shape)))
+    def look(self, radiance: Radiance, search: Search) -> Outlook | None:
+        """The first half of `find`, which needs no scene model. None if there is no region."""
+        environment = self._environment(search.objects, search.illuminants)
+        palette, blocks = environment.palette, to_blocks(radiance, search.mask_for(radiance.shape))
+        survey = survey_fragments(split_blocks(blocks), palette.light_axes)
+        if survey is None:
+            return None
+        layout = Layout(survey)
+        shortlist = shortlist_patches(survey, layout, palette, environment.table)
+        return Outlook(blocks, survey, layout, shortlist)
 
     def find(
         self,
         radiance: Radiance,
         search: Search | None = None,
         scene_labels: SceneLabels | None = None,
-        fragments: Fragments | None = None,
+        outlook: Outlook | None = None,
     ) -> FoundObjects:
         """Answer *What is in the frame?* or, with `search.where`, *Where is this object?*
 
         Args:
             scene_labels: A scene model's answer for the same frame, whose light is then used.
-            fragments: What `split` gave for this frame and search, if it was called ahead.
+            outlook: What `look` gave for this frame and search, if it was called ahead.
         """
         search = search or Search()
         self.prepare(search)
@@ -91,12 +107,12 @@ class ObjectFinder:
         if mask is not None:
             labels[~mask] = UNLABELLED
         confidence = ~labels
-        fragments = fragments or self.split(radiance, search)
-        blocks, survey = fragments.blocks, survey_fragments(fragments, palette.light_axes)
-        if survey is None:
+        outlook = outlook or self.look(radiance, search)
+        if outlook is None:
             return FoundObjects(np.zeros_like(labels), confidence, (), mask)
-        hints, layout = scene_hints(scene_labels, survey, blocks.step), Layout(survey)
-        evidence = gather_evidence(survey, layout, palette, environment.table, hints)
+        blocks, survey, layout = outlook.blocks, outlook.survey, outlook.layout
+        hints = scene_hints(scene_labels, survey, blocks.step)
+        evidence = gather_evidence(survey, layout, outlook.shortlist, palette, hints)
         prior = with_hints(environment.prior, hints, palette)
         paints, force = environment.paints, search.force
         suspects = find_suspects(survey, layout, evidence, palette, paints, prior, force)

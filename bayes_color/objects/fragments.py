@@ -10,7 +10,7 @@ COUNT, X, Y, XX, YY, XY, BORDER, TOTAL, CHROMA, VARIANCE, CLIPPED = *range(8), 8
 """Columns of the sums over a fragment's blocks; the last three are for each channel."""
 _COLUMNS = 17
 
-DRIFT, NOISE_VARIANCES = np.float32(0.06), np.float32(5)
+DRIFT, NOISE_VARIANCES = np.float32(0.085), np.float32(5)
 """How far in root chromaticity a block may lie from its fragment's mean, beyond so much noise."""
 # The same from block to block, and the ratio of brightness.
 _STEP, _BRIGHTNESS_STEP = np.float32(0.012), np.float32(1.25)

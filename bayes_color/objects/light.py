@@ -13,13 +13,14 @@ from bayes_color.objects.light_system import Linearised, add_regions, eliminate,
 from bayes_color.objects.palette import Palette
 from bayes_color.objects.scorer import PRECISION, SQUARED_PULL, Scorer, weigh_by_likelihood
 from bayes_color.objects.survey import Survey
+from bayes_color.threads import Errand
 
 PRIOR_COUNTS = np.array([0.5, 1.0, 1.0, 0.3])
 """Regions of each kind that a frame is taken to hold before it is looked at."""
 
 _MOST_VOTERS, _MOST_WITNESSES = 300, 64
 _SAME_COLOUR = 0.12
-_TRIAL_STEPS, _FINAL_STEPS = 4, 5
+_FIRST_STEPS, _TRIAL_STEPS, _FINAL_STEPS = 2, 4, 5
 _COOLING, _LONGEST_STEP = 0.45, 1.5
 # How many regions the prior spreads are worth.
 _SPREAD_WEIGHT = 4.0
@@ -74,12 +75,20 @@ def estimate_light(
 ) -> LightEstimate:
     """Take a few steps from each of the best starts, and go on with the best of those."""
     fits = best_starts(witnesses, palette, weights, prior)
-    scorer = Scorer.of(witnesses, paints)
-    linear = Linearised.of(len(weights), len(prior.precision))
-    given = scorer, weights, paints, prior, linear, np.empty_like(prior.search_doubt)
-    best = max(fits, key=lambda fit: _improve(fit, 0, _TRIAL_STEPS, given))
+
+    def best_of(starts: list[LightFit]) -> tuple[float, LightFit, tuple]:
+        linear = Linearised.of(len(weights), len(prior.precision))
+        scorer, doubt = Scorer.of(witnesses, paints), np.empty_like(prior.search_doubt)
+        given = scorer, weights, paints, prior, linear, doubt
+        best = max(starts, key=lambda fit: _improve(fit, 0, _FIRST_STEPS, given))
+        return _improve(best, _FIRST_STEPS, _TRIAL_STEPS, given), best, given
+
+    # Two heats, so that a spare thread can take one.
+    second = Errand(lambda: best_of(fits[1:3])) if len(fits) > 1 else None
+    heats = [best_of(fits[::3])] + ([second.result()] if second else [])
+    _, best, given = max(heats, key=lambda heat: heat[0])
     _improve(best, _TRIAL_STEPS, _TRIAL_STEPS + _FINAL_STEPS, given)
-    return LightEstimate(best, linear, scorer.moments)
+    return LightEstimate(best, given[4], given[0].moments)
 
 
 @borrowing_kernel

@@ -12,7 +12,7 @@ from bayes_color.objects.light_prior import LightPrior
 from bayes_color.objects.palette import Palette
 from bayes_color.simd import quick_log
 
-_STARTS = 2
+_STARTS = 4
 _LEVELS = np.linspace(-2, 2, 11)
 # The log brightness of sun over shade, and the log odds against having started in the shade.
 _SUN_LEVEL, _SUN_ODDS = 1.4, 0.5

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
@@ -92,24 +93,25 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        finder = self._finder
-        if finder is None:
-            fragments, glance = None, glance_at(radiance)
+        finder, outlook = self._finder, None
+        if finder and self.scene is None:
+            glancing = Errand(lambda: glance_at(radiance))
+            outlook, glance = finder.look(radiance, self.search), glancing.result()
         else:
-            look = Errand(lambda: glance_at(radiance))
-            fragments, glance = finder.split(radiance, self.search), look.result()
+            glance = glance_at(radiance)
         if glance.validity is not Validity.OK and not self.no_unknown:
             return Result.blind(radiance.shape, glance.validity)
-        labels = found = None
+        labels = None
         if self.scene is not None:
+            looking = Errand(lambda: finder.look(radiance, self.search)) if finder else None
             options = (
                 replace(self.options, hour=hour) if self.options.hour is None else self.options
             )
             labels = classify(self.scene, radiance, options, previous)
+            outlook = looking.result() if looking else None
             if labels.light_is_strange and not self.no_unknown:
                 return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
-        if finder is not None:
-            found = finder.find(radiance, self.search, labels, fragments)
+        found = finder.find(radiance, self.search, labels, outlook) if finder else None
         result = self._combine(radiance.shape, labels, found)
         black = glance.black_areas(radiance.shape) if labels and not self.no_unknown else None
         return result if black is None else result.without_materials_in(black)
@@ -155,8 +157,10 @@ class Recognizer:
             if found and detections:
                 # A green bin is no lawn, and a robot must not take a grey one for the road.
                 is_missed = (found.labels != UNKNOWN) & (materials != UNKNOWN)
-                materials = np.where(is_missed, np.uint8(UNKNOWN), materials)
-                confidence = np.where(is_missed, found.confidence, confidence)
+                materials = materials * ~is_missed
+                confidence = cv2.copyTo(
+                    found.confidence, is_missed.view(np.uint8), confidence.copy()
+                )
             if self.search.where is None:
                 detections += tuple(unknown_regions(labels, found))
         return Result(
