@@ -20,6 +20,12 @@ def median_ms(job: Callable[[], object], seconds: float = 1.0) -> float:
     return 1000 * statistics.median(times)
 
 
+def paired_ms(*jobs: Callable[[], object], rounds: int = 7) -> list[float]:
+    """The median time of each job. They take turns, so that a change of load falls on all."""
+    times = [[median_ms(job, 0) for job in jobs] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
 def has_real_data(what: str) -> bool:
     """Whether the real data sets are there. If not, says what is skipped."""
     if not REAL_DATA.is_dir():

@@ -16,7 +16,7 @@ from bayes_color.objects.table import ChromaTable, cell_of
 from bayes_color.threads import SharedJob
 
 _SHORTLIST = 16
-_SHARED_REGIONS = 16
+_SHARED_REGIONS = 40
 # The density of the log ratio of two unrelated neighbours' colours.
 _CHANCE_RATIO = 0.1
 _SIBLING_BRIGHTNESS = 0.4

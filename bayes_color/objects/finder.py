@@ -73,10 +73,15 @@ class ObjectFinder:
         mean[12:36, 16:48] = palette.colours[0, 0]
         self.find(Radiance(mean, (0.01 * mean) ** 2), Search(force=True))
 
-    def look(self, radiance: Radiance, search: Search) -> Outlook | None:
-        """The first half of `find`, which needs no scene model. None if there is no region."""
+    @staticmethod
+    def read(radiance: Radiance, search: Search) -> Blocks:
+        """The first step of `find`, which keeps every thread busy."""
+        return to_blocks(radiance, search.mask_for(radiance.shape))
+
+    def look(self, blocks: Blocks, search: Search) -> Outlook | None:
+        """The second, which needs no scene model. None if there is no region."""
         environment = self._environment(search.objects, search.illuminants)
-        palette, blocks = environment.palette, to_blocks(radiance, search.mask_for(radiance.shape))
+        palette = environment.palette
         survey = survey_fragments(split_blocks(blocks), palette.light_axes)
         if survey is None:
             return None
@@ -107,7 +112,7 @@ class ObjectFinder:
         if mask is not None:
             labels[~mask] = UNLABELLED
         confidence = ~labels
-        outlook = outlook or self.look(radiance, search)
+        outlook = outlook or self.look(self.read(radiance, search), search)
         if outlook is None:
             return FoundObjects(np.zeros_like(labels), confidence, (), mask)
         blocks, survey, layout = outlook.blocks, outlook.survey, outlook.layout

@@ -93,17 +93,18 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        finder, outlook = self._finder, None
+        finder, search, outlook = self._finder, self.search, None
         if finder and self.scene is None:
+            blocks = finder.read(radiance, search)
             glancing = Errand(lambda: glance_at(radiance))
-            outlook, glance = finder.look(radiance, self.search), glancing.result()
+            outlook, glance = finder.look(blocks, search), glancing.result()
         else:
             glance = glance_at(radiance)
         if glance.validity is not Validity.OK and not self.no_unknown:
             return Result.blind(radiance.shape, glance.validity)
         labels = None
         if self.scene is not None:
-            looking = Errand(lambda: finder.look(radiance, self.search)) if finder else None
+            looking = finder and Errand(lambda: finder.look(finder.read(radiance, search), search))
             options = (
                 replace(self.options, hour=hour) if self.options.hour is None else self.options
             )
@@ -111,7 +112,7 @@ class Recognizer:
             outlook = looking.result() if looking else None
             if labels.light_is_strange and not self.no_unknown:
                 return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
-        found = finder.find(radiance, self.search, labels, outlook) if finder else None
+        found = finder.find(radiance, search, labels, outlook) if finder else None
         result = self._combine(radiance.shape, labels, found)
         black = glance.black_areas(radiance.shape) if labels and not self.no_unknown else None
         return result if black is None else result.without_materials_in(black)

@@ -48,7 +48,7 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
         (area, box, piece)
         for area, box, piece in shapes
         if area >= _SMALLEST_AREA * mask.size
-        and not any(_is_scrap_of(thing, area, box, reach=4 * radius) for thing in known)
+        and not _is_scrap_of(known, area, box, reach=4 * radius)
     ]
     shapes.sort(key=lambda shape: -shape[0])
 
@@ -86,7 +86,12 @@ def warm_up() -> None:
     _measure(pixel, 0, 0, pixel, pixel)
 
 
-def _is_scrap_of(thing: Detection, area: int, box: Sequence[int], reach: int) -> bool:
+def _is_scrap_of(things: Sequence[Detection], area: int, box: Sequence[int], reach: int) -> bool:
     """A sliver against a known object is its dark side or the foot of its shadow."""
-    gaps = (max(box[i] - sum(thing.box[i::2]), thing.box[i] - sum(box[i::2])) for i in (0, 1))
-    return area < thing.area and min(box[2:]) <= 2 * reach and max(gaps) <= reach
+    x, y, width, height = box
+    return min(width, height) <= 2 * reach and any(
+        area < thing.area
+        and -width - reach <= x - thing.box[0] <= thing.box[2] + reach
+        and -height - reach <= y - thing.box[1] <= thing.box[3] + reach
+        for thing in things
+    )
