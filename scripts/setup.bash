@@ -76,7 +76,8 @@ build_package() {
 compile_kernels() {
   source scripts/env.bash
   find bayes_color "$build/install" -name '*.nb[ic]' -delete
-  python scripts/compile_kernels.py
+  # From the top folder, Python would take the source for the built package.
+  (cd "$build" && python -m bayes_color.precompile)
 }
 
 # Runs a step unless it has already succeeded with the same inputs, which come on standard input.
@@ -105,6 +106,6 @@ once build_package "Building bayes_color..." < <(
   cat CMakeLists.txt package.xml scripts/executable.in msg/* srv/* requirements/*.txt
   find bayes_color config launch -name __pycache__ -prune -o -type f -print | sort
 )
-once compile_kernels "Compiling kernels (about half a minute)..." < <(
+once compile_kernels "Compiling kernels (about a minute)..." < <(
   grep -rl --include='*.py' 'bayes_color.kernels' bayes_color | sort | xargs cat requirements/*.txt
 )

@@ -13,6 +13,11 @@ _ROOTS = np.arange(_STEPS + 1) / _STEPS
 _ENCODING = np.rint(np.interp(_ROOTS**2, CameraModel.srgb().response, LEVELS)).astype(np.uint8)
 
 
+def warm_up() -> None:
+    """Load the kernel, so that no frame has to wait for it."""
+    tone_map(Radiance(*np.ones((2, 8, 8, 3))))
+
+
 def tone_map(radiance: Radiance) -> np.ndarray:
     """An (H, W, 3) uint8 sRGB picture of radiance in any units.
 

@@ -18,7 +18,7 @@ from bayes_color.io.image_messages import image_array
 from bayes_color.io.images import read_mask
 from bayes_color.labels import UNLABELLED
 from bayes_color.msg import DetectedObjects, GroundObjects, LabelClasses
-from bayes_color.ros import qos
+from bayes_color.ros import kernel_cache, qos
 from bayes_color.ros.camera_pose import TfPoses
 from bayes_color.ros.ground_messages import cloud_message, ground_objects_message
 from bayes_color.ros.handover import Labels
@@ -81,7 +81,7 @@ class GroundStage(FrameStage):
                 LabelClasses, "labels/classes", self._take_classes, qos.LATCHED
             )
             self.on_close(lambda: self.node.destroy_subscription(names))
-        warm_up()
+        kernel_cache.load(warm_up, "ground")
 
     def prepare(self, settings: GroundSettings) -> Callable[[], None]:
         body = read_mask(settings.body_mask) if settings.body_mask else None

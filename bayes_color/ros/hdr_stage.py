@@ -13,7 +13,7 @@ from bayes_color.io.models import recorded_camera
 from bayes_color.io.self_calibration import SelfCalibration
 from bayes_color.io.stage_messages import decode_bracket
 from bayes_color.msg import ExposureBracket, RadianceImage
-from bayes_color.ros import memory
+from bayes_color.ros import kernel_cache, memory
 from bayes_color.ros.messages import radiance_message
 from bayes_color.ros.model_settings import FilePath, ModelSettings
 from bayes_color.ros.stage import FrameStage
@@ -39,7 +39,7 @@ class HdrStage(FrameStage):
     def configure(self, settings: HdrSettings) -> None:
         self.prepare(settings)()
         self._radiance = self.advertise_result(RadianceImage, "radiance")
-        warm_up()
+        kernel_cache.load(warm_up, "hdr")
         self._preview = View(self, "radiance/preview")
 
     def prepare(self, settings: HdrSettings) -> Callable[[], None]:

@@ -15,6 +15,7 @@ from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
 from bayes_color.msg import RadianceImage
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Result, Stream, Validity
+from bayes_color.ros import kernel_cache
 from bayes_color.ros.handover import Labels
 from bayes_color.ros.recognition_settings import RecognitionSettings
 from bayes_color.ros.result_messages import detection_message
@@ -47,7 +48,9 @@ class RecognitionStage(FrameStage):
     def prepare(self, settings: RecognitionSettings) -> Callable[[], None]:
         rules = settings.event_rules()
         trained = settings.load_recognizer()
-        trained.warm_up()
+        models = {"objects": trained.objects, "materials": trained.scene}
+        parts = (part for part, model in models.items() if model is not None)
+        kernel_cache.load(trained.warm_up, *parts)
         # A replayed bag must neither depend on the rig's saved map nor change it.
         is_replay = self.node.get_parameter("use_sim_time").value
         has_map = trained.scene is not None and trained.scene.site_map is not None

@@ -6,8 +6,9 @@ import numpy as np
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from bayes_color.draw.tone_map import tone_map
+from bayes_color.draw.tone_map import tone_map, warm_up
 from bayes_color.radiance import Radiance
+from bayes_color.ros import kernel_cache
 from bayes_color.ros.messages import image_message
 from bayes_color.ros.stage import Stage
 
@@ -17,8 +18,7 @@ class View:
 
     def __init__(self, stage: Stage, topic: str) -> None:
         self._publisher = stage.advertise(Image, topic)
-        # Compiles the kernel, so that no frame waits for that.
-        tone_map(Radiance(*np.ones((2, 8, 8, 3))))
+        kernel_cache.load(warm_up, "views")
 
     def show(
         self,

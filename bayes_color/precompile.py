@@ -1,0 +1,61 @@
+"""Fills Numba's cache, by running each stage once on a tiny simulated site.
+
+`python -m bayes_color.precompile [PART ...]`
+"""
+
+import multiprocessing
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from bayes_color import ground, hdr
+from bayes_color.draw import tone_map
+from bayes_color.labels import LabelledFrame
+from bayes_color.materials.training import train
+from bayes_color.objects.acquisition import acquire_dataset
+from bayes_color.recognition import Recognizer
+from bayes_color.sim.sensor import Sensor
+from bayes_color.sim.site import Site
+from bayes_color.threads import thread_count
+
+_SHAPE, _SENSOR = (120, 160), Sensor()
+
+
+def _frames(kind: str, hours: Iterable[float]) -> list[LabelledFrame]:
+    site, rng = Site(_SHAPE), np.random.default_rng(0)
+    views, camera = [site.render(hour) for hour in hours], _SENSOR.camera_model()
+    photos = (_SENSOR.expose(v.irradiance, 0.15 / np.median(v.irradiance), rng=rng) for v in views)
+    return [
+        LabelledFrame(str(index), camera.linearize(photo), getattr(view, kind))
+        for index, (view, photo) in enumerate(zip(views, photos, strict=True))
+    ]
+
+
+def _objects() -> None:
+    lessons = _frames("objects", [12])
+    database = acquire_dataset(lessons, Site(_SHAPE).objects, _SENSOR.camera_model())
+    Recognizer(objects=database).warm_up()
+
+
+def _materials() -> None:
+    lessons = _frames("materials", range(7, 18))
+    Recognizer(train(lessons, Site(_SHAPE).materials, _SENSOR.camera_model())[0]).warm_up()
+
+
+# The slowest come first.
+_PARTS = {
+    "objects": _objects,
+    "materials": _materials,
+    "hdr": hdr.warm_up,
+    "ground": ground.warm_up,
+    "views": tone_map.warm_up,
+}
+
+if __name__ == "__main__":
+    if strangers := set(sys.argv[1:]) - _PARTS.keys():
+        sys.exit(f"no part is called {min(strangers)!r}; there are {', '.join(_PARTS)}")
+    with ProcessPoolExecutor(thread_count(), multiprocessing.get_context("spawn")) as pool:
+        for job in [pool.submit(_PARTS[name]) for name in sys.argv[1:] or _PARTS]:
+            job.result()
