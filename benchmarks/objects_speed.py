@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import median_ms, print_table
+from harness import median_ms, paired_ms, print_table
 
 from bayes_color.io import save_objects
 from bayes_color.io.images import write_image
@@ -42,8 +42,17 @@ def back_project(photo: np.ndarray, histograms: list[np.ndarray], components: bo
             cv2.connectedComponentsWithStats(cv2.threshold(likeness, 50, 1, cv2.THRESH_BINARY)[1])
 
 
-def each_ms(job: Callable, items: Sequence, seconds: float = 1.0) -> float:
-    return median_ms(lambda: [job(item) for item in items], seconds) / len(items)
+def each_ms(job: Callable, items: Sequence) -> float:
+    return median_ms(lambda: [job(item) for item in items]) / len(items)
+
+
+def race(recognizer: Recognizer, histograms: list[np.ndarray], frames: list) -> tuple[float, float]:
+    """Our time for a frame, and the peer's, which hardly depends on what the frame shows."""
+    ours, peer = paired_ms(
+        lambda: [recognizer.recognize(recognizer.camera.linearize(frame)) for frame in frames],
+        lambda: [back_project(frame, histograms) for frame in frames[:2]],
+    )
+    return ours / len(frames), peer / 2
 
 
 def frame_rows(
@@ -57,9 +66,8 @@ def frame_rows(
     ):
         recognizer = Recognizer(objects=databases[count])
         frames = [cv2.resize(photo, size, interpolation=cv2.INTER_AREA) for photo in photos]
-        ours = each_ms(lambda p, r=recognizer: r.recognize(r.camera.linearize(p)), frames)
         known = [*itertools.islice(itertools.cycle(histograms), count)]
-        peer = each_ms(lambda p, h=known: back_project(p, h), frames[:2], 0)
+        ours, peer = race(recognizer, known, frames)
         yield count, "x".join(map(str, size)), ours, peer, f"{peer / ours:.1f}x"
 
 
