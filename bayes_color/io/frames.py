@@ -10,6 +10,7 @@ import numpy as np
 from bayes_color.hdr import CameraModel
 from bayes_color.io.dataset import Content, read_content, read_radiance
 from bayes_color.io.image_messages import decode_message
+from bayes_color.io.images import is_image, read_photo
 from bayes_color.io.stage_messages import decode_bracket, decode_radiance, stamp_seconds
 from bayes_color.radiance import Radiance
 
@@ -33,7 +34,7 @@ class Frame:
 
     @functools.cached_property
     def pixels(self) -> np.ndarray | None:
-        """Its RGB, if it is an ordinary camera's image in a sequence."""
+        """Its RGB, if it is an ordinary camera's image."""
         return None
 
     def content(self) -> Content:
@@ -51,11 +52,17 @@ class FileFrame(Frame):
 
     path: Path
 
+    @functools.cached_property
+    def pixels(self) -> np.ndarray | None:
+        return read_photo(self.path) if is_image(self.path) else None
+
     def content(self) -> Content:
         return read_content(self.path)
 
     def radiance(self, camera: CameraModel) -> Radiance:
-        return read_radiance(self.path, camera)
+        if self.pixels is None:
+            return read_radiance(self.path, camera)
+        return camera.linearize(self.pixels)
 
 
 @dataclass(frozen=True, eq=False)

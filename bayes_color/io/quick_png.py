@@ -1,7 +1,6 @@
 """PNG at video rate. libpng takes as long over one overlay as the recogniser over its frame."""
 
 import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +8,22 @@ from isal import isal_zlib
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _RGB = 0, 2
+_NO_FILTER, _SUB_FILTER = 0, 1
 
 
 def write_quick_png(path: Path, image: np.ndarray) -> None:
-    """Write (H, W) uint8 compressed, or (H, W, 3) as it is: a picture would gain only a fifth."""
-    pixels = image.reshape(len(image), -1)
+    """Write (H, W) or (H, W, 3) uint8."""
+    pixels, kind = image.reshape(len(image), -1), _RGB if image.ndim == 3 else _GREY
+    # Each row starts with its filter. Differences halve a picture, and gain labels nothing.
     rows = np.empty((len(pixels), 1 + pixels.shape[1]), np.uint8)
-    # Each row starts with its filter: none.
-    rows[:, 0], rows[:, 1:] = 0, pixels
-    kind = _RGB if image.ndim == 3 else _GREY
+    if kind == _RGB:
+        rows[:, 0], rows[:, 1:4] = _SUB_FILTER, pixels[:, :3]
+        np.subtract(pixels[:, 3:], pixels[:, :-3], out=rows[:, 4:])
+    else:
+        rows[:, 0], rows[:, 1:] = _NO_FILTER, pixels
     chunks = {
         b"IHDR": struct.pack(">IIBBBBB", image.shape[1], image.shape[0], 8, kind, 0, 0, 0),
-        b"IDAT": zlib.compress(rows.data, 0) if kind == _RGB else isal_zlib.compress(rows.data, 1),
+        b"IDAT": isal_zlib.compress(rows.data, 1),
         b"IEND": b"",
     }
     with path.open("wb") as file:

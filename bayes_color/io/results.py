@@ -11,7 +11,6 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.io.atomic import atomic_path
-from bayes_color.io.images import write_image
 from bayes_color.io.quick_png import write_quick_png
 from bayes_color.recognition import ClassNames, Result
 
@@ -62,11 +61,7 @@ class ResultFolder:
         """Write one frame's images and its line."""
         images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
         for kind, image in images.items():
-            path = self.root / kind / f"{frame.name}.png"
-            if frame.pixels is not None:
-                write_quick_png(path, image)
-            else:
-                write_image(path, image)
+            write_quick_png(self.root / kind / f"{frame.name}.png", image)
         record = frame_record(frame.name, result) | {"seconds": frame.nanoseconds / 1e9}
         self._lines.write(json.dumps(record, default=lambda number: number.tolist()) + "\n")
 

@@ -107,7 +107,7 @@ def test_no_ros_is_imported(tmp_path, write_bag, day):
     assert (tmp_path / "out/out.mcap").exists()
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (37, 53), (37, 53, 3)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 1, 3), (37, 53), (37, 53, 3)])
 def test_pillow_reads_our_quick_png(tmp_path, shape):
     image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     write_quick_png(tmp_path / "a.png", image)
