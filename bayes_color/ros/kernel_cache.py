@@ -1,5 +1,6 @@
 """Loading kernels into a node. Compiled there, they would cost 300 MB for as long as it runs."""
 
+import contextlib
 import subprocess
 import sys
 from collections.abc import Callable
@@ -22,11 +23,13 @@ class _NoCompiling(event.Listener):
 
 def load(warm_up: Callable[[], object], *parts: str) -> None:
     """Warm up. If the cache lacks a kernel, another process first compiles these parts."""
-    try:
-        with event.install_listener("numba:compile", _NoCompiling()):
-            warm_up()
-    except _NotCachedError:
-        command = [sys.executable, "-m", "bayes_color.precompile", *parts]
-        # From there it finds this very package. Should it fail, the warm-up compiles after all.
-        subprocess.run(command, cwd=Path(__file__).parents[2], check=False)
+    with (
+        contextlib.suppress(_NotCachedError),
+        event.install_listener("numba:compile", _NoCompiling()),
+    ):
         warm_up()
+        return
+    command = [sys.executable, "-m", "bayes_color.precompile", *parts]
+    # From there it finds this very package. Should it fail, the warm-up compiles after all.
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=False)
+    warm_up()
