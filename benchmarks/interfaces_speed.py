@@ -1,9 +1,11 @@
 """Every interface that users call, at four sizes, beside its peer."""
 
+import functools
 import itertools
 import re
 import subprocess
 import time
+import timeit
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -26,7 +28,7 @@ from bayes_color.ros.messages import bracket_message, image_message
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
 TEN_TIMES_640X480 = (2024, 1518)
-FRAMES, LOAD_SECONDS = 40, 7
+FRAMES, LOAD_SECONDS, BRACKET_HERTZ = 40, 7, 2
 Row = tuple[str, float, str, float]
 Predict = Callable[[np.ndarray], np.ndarray]
 
@@ -125,6 +127,15 @@ def topic(outside: Outsider, files: dict, size: tuple[int, int], qda: float, not
     return what, float(np.median(one_by_one)), "QDA alone", qda
 
 
+def paced_ms(job: Callable[[], object]) -> float:
+    """The median time of a job that waits between runs as the node does, so caches go cold."""
+    times = []
+    for _ in range(7):
+        time.sleep(1 / BRACKET_HERTZ)
+        times.append(timeit.timeit(job, number=1))
+    return 1000 * float(np.median(times))
+
+
 def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]:
     """A real frame as 14 exposures, each half a stop longer than the last."""
     times, rng = 2 ** np.arange(-4.5, 2.5, 0.5, np.float32), np.random.default_rng(0)
@@ -132,18 +143,21 @@ def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]
     codes = (srgb_codes(light * t) + rng.standard_normal(light.shape, np.float32) for t in times)
     exposures = [np.clip(values, 0, 255).round().astype(np.uint8) for values in codes]
     merges = (cv2.createMergeDebevec(), cv2.createMergeRobertson())
-    peer = min(median_ms(lambda m=merge: m.process(exposures, times)) for merge in merges)
+    jobs = [functools.partial(merge.process, exposures, times) for merge in merges]
+    looped, peer = min(map(median_ms, jobs)), min(map(paced_ms, jobs))
     outside.start("pipeline_node", first_stage="hdr", scene=scene)
     reports = outside.listen(DiagnosticArray, "/diagnostics")
     message = bracket_message(Bracket(exposures, times), Header())
-    delays = delays_ms(outside, "bracket", [message], 2, 16)
+    delays = delays_ms(outside, "bracket", [message], BRACKET_HERTZ, 16)
     memory = stop(outside, "pipeline_node")
     inside = [
         sum(float(v.value) for status in r.status for v in status.values if v.key == "delay (ms)")
         for r in reports
     ]
-    yield "pipeline_node, bracket to labels", np.median([*filter(None, inside)]), "merge", peer
-    yield f"the same, sent over DDS ({memory})", np.median(delays), "merge", peer
+    ours = np.median([*filter(None, inside)])
+    yield "pipeline_node, bracket to labels", ours, "merge, at the same pace", peer
+    yield "pipeline_node, bracket to labels", ours, "merge, in a tight loop", looped
+    yield f"the same, sent over DDS ({memory})", np.median(delays), "merge, at the same pace", peer
 
 
 def srgb_codes(light: np.ndarray) -> np.ndarray:
