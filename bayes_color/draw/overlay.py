@@ -66,18 +66,24 @@ def draw_overlay(
 
 
 def draw_detections(picture: np.ndarray, detections: Sequence[Detection]) -> None:
-    """Box each detection, and name the known ones: above the box or, if that is taken, below."""
+    """Box each detection, and name the known ones above or below; in a crowd, give only the id."""
     is_taken = np.zeros(picture.shape[:2], bool)
     for detection in detections:
         x, y, width, height = detection.box
         colour = UNKNOWN_COLOUR if detection.label == UNKNOWN else _WHITE
         cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), colour)
-        if detection.label != UNKNOWN:
-            text = f"{detection.name} {detection.probability:.2f}"
-            places = [_text_area(picture, text, x, top) for top in (y - 17, y + height)]
-            rows, columns = min(places, key=lambda place: np.count_nonzero(is_taken[place]))
-            is_taken[rows, columns] = True
-            draw_text(picture, text, columns.start, rows.start, colour)
+    known = [detection for detection in detections if detection.label != UNKNOWN]
+    corners = [_text_area(picture, str(d.label), *d.box[:2]) for d in known]
+    for corner in corners:
+        is_taken[corner] = True
+    for detection, corner in zip(known, corners, strict=True):
+        (x, y, _, height), text = detection.box, f"{detection.name} {detection.probability:.2f}"
+        is_taken[corner] = False
+        places = (_text_area(picture, text, x, top) for top in (y - _LINE_HEIGHT, y + height))
+        rows, columns = place = next((p for p in places if not is_taken[p].any()), corner)
+        is_taken[place] = is_taken[corner] = True
+        text = str(detection.label) if place is corner else text
+        draw_text(picture, text, columns.start, rows.start, _WHITE)
 
 
 def draw_legend(picture: np.ndarray, entries: list) -> None:
