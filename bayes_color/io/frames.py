@@ -43,6 +43,11 @@ class Frame:
 
     def radiance(self, camera: CameraModel) -> Radiance:
         """The frame through a camera model."""
+        if self.pixels is None:
+            return self._radiance_without_pixels(camera)
+        return camera.linearize(self.pixels)
+
+    def _radiance_without_pixels(self, camera: CameraModel) -> Radiance:
         raise NotImplementedError
 
 
@@ -59,10 +64,8 @@ class FileFrame(Frame):
     def content(self) -> Content:
         return read_content(self.path)
 
-    def radiance(self, camera: CameraModel) -> Radiance:
-        if self.pixels is None:
-            return read_radiance(self.path, camera)
-        return camera.linearize(self.pixels)
+    def _radiance_without_pixels(self, camera: CameraModel) -> Radiance:
+        return read_radiance(self.path, camera)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +80,6 @@ class VideoFrame(Frame):
 
     def content(self) -> Content:
         return self.rgb
-
-    def radiance(self, camera: CameraModel) -> Radiance:
-        return camera.linearize(self.rgb)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,5 @@ class MessageFrame(Frame):
             return self.radiance(CameraModel.srgb())
         return decode_message(self.message)
 
-    def radiance(self, camera: CameraModel) -> Radiance:
-        if self.pixels is None:
-            return decode_radiance(self.message, camera)
-        return camera.linearize(self.pixels)
+    def _radiance_without_pixels(self, camera: CameraModel) -> Radiance:
+        return decode_radiance(self.message, camera)
