@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import re
 import subprocess
 import time
 import timeit
@@ -18,10 +17,9 @@ from node_processes import Outsider, outsider
 from peers import Gaussian, TextureForest, TrainedPeer, labelled_photos
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from street_video import STREET, teach, video
+from street_video import STREET, bracket_of, teach, video
 
 from bayes_color import io
-from bayes_color.hdr import Bracket
 from bayes_color.msg import DetectedObjects
 from bayes_color.recognition import Recognizer, Stream
 from bayes_color.ros.messages import bracket_message, image_message
@@ -110,9 +108,9 @@ def delays_ms(outside: Outsider, topic: str, messages: list, hertz: float, count
 
 def stop(outside: Outsider, node: str) -> str:
     """Stop a node, and say how much memory it took at most."""
-    status = Path(f"/proc/{outside.processes[node].pid}/status").read_text()
+    peak = outside.peak_megabytes(node)
     outside.stop(node)
-    return "peak {:.0f} MB".format(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6)
+    return f"peak {peak:.0f} MB"
 
 
 def topic(outside: Outsider, files: dict, size: tuple[int, int], qda: float, notes: list) -> Row:
@@ -137,17 +135,14 @@ def paced_ms(job: Callable[[], object]) -> float:
 
 
 def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]:
-    """A real frame as 14 exposures, each half a stop longer than the last."""
-    times, rng = 2 ** np.arange(-4.5, 2.5, 0.5, np.float32), np.random.default_rng(0)
-    light = io.load_scene(scene).camera.linearize(frame).mean
-    codes = (srgb_codes(light * t) + rng.standard_normal(light.shape, np.float32) for t in times)
-    exposures = [np.clip(values, 0, 255).round().astype(np.uint8) for values in codes]
+    bracket = bracket_of(frame)
+    exposures, times = list(bracket.frames), bracket.exposure_times.astype(np.float32)
     merges = (cv2.createMergeDebevec(), cv2.createMergeRobertson())
     jobs = [functools.partial(merge.process, exposures, times) for merge in merges]
     looped, peer = min(map(median_ms, jobs)), min(map(paced_ms, jobs))
     outside.start("pipeline_node", first_stage="hdr", scene=scene)
     reports = outside.listen(DiagnosticArray, "/diagnostics")
-    message = bracket_message(Bracket(exposures, times), Header())
+    message = bracket_message(bracket, Header())
     delays = delays_ms(outside, "bracket", [message], BRACKET_HERTZ, 16)
     memory = stop(outside, "pipeline_node")
     inside = [
@@ -158,10 +153,6 @@ def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]
     yield "pipeline_node, bracket to labels", ours, "merge, at the same pace", peer
     yield "pipeline_node, bracket to labels", ours, "merge, in a tight loop", looped
     yield f"the same, sent over DDS ({memory})", np.median(delays), "merge, at the same pace", peer
-
-
-def srgb_codes(light: np.ndarray) -> np.ndarray:
-    return 255 * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 def rows(outside: Outsider, notes: list) -> Iterator[tuple]:

@@ -4,7 +4,6 @@ A node is first sent one frame at a time, and then flooded: sent frames as fast 
 """
 
 import itertools
-import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,16 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from builtin_interfaces.msg import Time
 from harness import has_real_data, print_table
-from interfaces_speed import srgb_codes
 from mjpeg_server import mjpeg_server
 from node_processes import Outsider, outsider
 from rclpy.duration import Duration
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
-from street_video import teach, video
+from street_video import bracket_of, teach, video
 
 from bayes_color import msg
-from bayes_color.hdr import Bracket, CameraModel
+from bayes_color.hdr import CameraModel
 from bayes_color.io.profile_file import load_profile
 from bayes_color.io.results import LABEL_IMAGES
 from bayes_color.ros import qos
@@ -62,18 +60,14 @@ def cases(files: dict[str, Path]) -> Iterator[Case]:
 
 
 def inputs(width: int, height: int) -> dict[str, Any]:
-    """A message for each topic. The bracket is a real frame as 14 exposures."""
+    """A message for each topic."""
     (frame,), header = video((width, height), 1, objects=True), Header()
     radiance = CameraModel.srgb().linearize(frame)
-    times = 2 ** np.arange(-4.5, 2.5, 0.5, np.float32)
-    noise = np.random.default_rng(0).standard_normal((height + len(times), width, 3), np.float32)
-    codes = (srgb_codes(radiance.mean * t) + noise[i : i + height] for i, t in enumerate(times))
-    exposures = [np.clip(values, 0, 255).round().astype(np.uint8) for values in codes]
     lens = np.float64([width, 0, width / 2, 0, width, height / 2, 0, 0, 1])
     return {
         "image": image_message(frame, header),
         "radiance": radiance_message(radiance, header),
-        "bracket": bracket_message(Bracket(exposures, times), header),
+        "bracket": bracket_message(bracket_of(frame), header),
         "labels/materials": image_message(np.uint8(1 + (frame[..., 1] > 128)), header),
         "labels/confidence": image_message(np.full((height, width), 255, np.uint8), header),
         "labels/classes": msg.LabelClasses(materials=["road", "pavement"]),
@@ -97,8 +91,7 @@ class Watched:
 
     def peak(self) -> str:
         """The most megabytes so far."""
-        kibibytes = re.search(r"VmHWM:\s*(\d+)", (self._folder / "status").read_text())[1]
-        return f"{int(kibibytes) * 1024 / 1e6:.0f}"
+        return f"{self._outside.peak_megabytes(self._name):.0f}"
 
     def idle_load(self) -> float:
         """The percentage of a core that it takes without input."""

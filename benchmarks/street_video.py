@@ -8,6 +8,7 @@ import numpy as np
 from harness import REAL_DATA
 
 from bayes_color import io
+from bayes_color.hdr import Bracket, CameraModel
 from bayes_color.materials.training import train
 from bayes_color.objects import ObjectDatabase
 from bayes_color.objects.acquisition import acquire_object
@@ -46,3 +47,15 @@ def video(size: tuple[int, int], count: int, objects: bool = False) -> Iterator[
                 things = cv2.resize(shot.photo, size)
             frame[is_object] = things[is_object]
         yield frame
+
+
+def bracket_of(frame: np.ndarray) -> Bracket:
+    """A frame as 14 exposures, each half a stop longer than the last."""
+    times, rng = 2 ** np.arange(-4.5, 2.5, 0.5, np.float32), np.random.default_rng(0)
+    light = CameraModel.srgb().linearize(frame).mean
+    codes = (_srgb_codes(light * t) + rng.standard_normal(light.shape, np.float32) for t in times)
+    return Bracket([np.clip(values, 0, 255).round().astype(np.uint8) for values in codes], times)
+
+
+def _srgb_codes(light: np.ndarray) -> np.ndarray:
+    return 255 * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -55,6 +56,11 @@ class Outsider:
             return process.wait(60)
         finally:
             process.kill()
+
+    def peak_megabytes(self, name: str) -> float:
+        """The most memory that a running process has had."""
+        status = Path(f"/proc/{self.processes[name].pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
     def log(self) -> str:
         """All that the processes have printed."""
