@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from bayes_color.boxes import Boxes
 from bayes_color.radiance import Radiance
 
 UNKNOWN = 0
@@ -24,12 +25,14 @@ class LabelledFrame:
         name: The stem of its file or folder.
         labels: (H, W) uint8 class ids, or None if it has no label image.
         lights: (H, W) uint8 of `LIT`, `CAST_SHADOW` and `UNLABELLED`, or None.
+        boxes: Its objects, if they were boxed: all that lies outside them is then no object.
     """
 
     name: str
     radiance: Radiance
     labels: np.ndarray | None = None
     lights: np.ndarray | None = None
+    boxes: Boxes | None = None
 
 
 def lit_or_shadow(lights: np.ndarray, names: Sequence[str]) -> np.ndarray:
