@@ -22,6 +22,14 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def backbone():
+    """The default backbone to stride 16, whose weights are not part of the project."""
+    from bayes_color.appearance.weights import DEFAULT, load_backbone
+
+    return load_backbone() or pytest.skip(f"no weights for {DEFAULT}: see docs/backbone.md")
+
+
+@pytest.fixture(scope="session")
 def code_blocks():
     """The fenced blocks of a page of the docs that are marked with a language."""
 
