@@ -33,6 +33,7 @@ class Result:
         notes: What the user should know about how this frame was treated.
         scene_labels: The scene model's own answer, from which a stream starts its next frame.
         events: In a stream, what has appeared or left. A blind frame has none.
+        rejected: Candidates under their object's threshold. They have no pixels in `objects`.
     """
 
     materials: np.ndarray
@@ -45,6 +46,7 @@ class Result:
     notes: tuple[str, ...] = ()
     scene_labels: SceneLabels | None = None
     events: tuple[Event, ...] = ()
+    rejected: tuple[Detection, ...] = ()
 
     @classmethod
     def blind(cls, shape: tuple[int, int], validity: Validity) -> "Result":
