@@ -25,6 +25,8 @@ _SHARES = {
     "object_error": "Object error",
     "confidence": "Confidence",
 }
+_OBJECT_COUNTS = {"found": "Found", "missed": "Missed", "false": "False"}
+_OBJECT_SHARES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "ap": "AP"}
 
 
 def evaluate(
@@ -45,16 +47,27 @@ def evaluate(
     ] = None,
     topics: Topics = None,
     no_unknown: NoUnknown = False,
+    min_height: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="PIXELS",
+            help="True boxes under this height count neither way.",
+            show_default="16",
+        ),
+    ] = None,
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=0, help="Inputs to run at once; 0 chooses.")
     ] = 0,
 ) -> None:
     """Run recordings through a model, and write metrics.json and a report, index.html.
 
-    Frames that were trained on are left out of the score. Without labels, the report shows class
-    shares, confidence, blind periods and the frames to label next. An input that fails does not
-    stop the others, but the exit status is then 1.
+    Objects get F1, AP, a precision-recall curve and a gallery of misses and false finds. Frames
+    that were trained on are left out of the score. Without labels, the report shows class shares,
+    confidence, blind periods and the frames to label next. An input that fails does not stop the
+    others, but the exit status is then 1.
     """
+    from bayes_color.boxes import MIN_SCORED_HEIGHT
     from bayes_color.evaluation import campaign
     from bayes_color.evaluation.report import ReportFolder
     from bayes_color.evaluation.truth import Truth
@@ -62,7 +75,8 @@ def evaluate(
     from bayes_color.io.models import load_recognizer
     from bayes_color.io.recordings import find_recordings
 
-    report, labels = ReportFolder(out), Truth(truth) if truth else None
+    min_height = MIN_SCORED_HEIGHT if min_height is None else min_height
+    report, labels = ReportFolder(out), Truth(truth, sources) if truth else None
     if labels and labels.is_empty:
         raise InputError(f"{truth} holds no labels; to evaluate without any, leave --truth out")
     models = [{"scene": scene and str(scene), "objects": objects and str(objects)}]
@@ -78,10 +92,17 @@ def evaluate(
     with rich.progress.Progress(console=messages) as bar, atomic_path(report.rows) as rows:
         task = bar.add_task("Evaluating", total=sum(opened.values()) or None)
         evaluation = campaign.evaluate(
-            recordings, loaders, labels, rows, jobs, lambda n: bar.advance(task, n)
+            recordings, loaders, labels, rows, jobs, lambda n: bar.advance(task, n), min_height
         )
-        report.write(evaluation, models, truth=truth and str(truth), no_unknown=no_unknown)
+        report.write(
+            evaluation,
+            models,
+            truth=truth and str(truth),
+            no_unknown=no_unknown,
+            min_height=min_height,
+        )
     _print(evaluation, opened)
+    _print_objects(evaluation, min_height)
     output.print(f"Wrote {report.page} and {report.metrics}")
     if evaluation.is_unmatched or any(runs[0]["failure"] for runs in evaluation.recordings):
         raise typer.Exit(1)
@@ -119,3 +140,26 @@ def _print(evaluation: "Evaluation", opened: Collection[str]) -> None:
             figures = (percent(run[key]) for key in shares)
             table.add_row(name, *(str(run[key]) for key in _COUNTS), *figures)
     output.print(table, soft_wrap=False)
+
+
+def _print_objects(evaluation: "Evaluation", min_height: int) -> None:
+    from bayes_color.evaluation.report.page import percent
+
+    letters = (" (A)", " (B)") if evaluation.pooled[1:] else ("",)
+    for letter, run in zip(letters, evaluation.pooled, strict=True):
+        pooled = run["detection"]["objects"]
+        if pooled is None:
+            continue
+        table = rich.table.Table(box=None, pad_edge=False)
+        table.add_column(f"Object{letter}", overflow="fold")
+        for title in (*_OBJECT_COUNTS.values(), *_OBJECT_SHARES.values()):
+            table.add_column(title, justify="right")
+        for name, scores in [*run["detection"]["by_object"].items(), ("Pooled", pooled)]:
+            counts = (str(scores[key]) for key in _OBJECT_COUNTS)
+            table.add_row(name, *counts, *(percent(scores[key]) for key in _OBJECT_SHARES))
+        output.print("", table, soft_wrap=False)
+        if pooled["left_out"]:
+            output.print(
+                f"Boxes left out, since they are under {min_height} pixels high (--min-height): "
+                f"{pooled['left_out']}"
+            )

@@ -1,5 +1,6 @@
 """One recording through one or two models."""
 
+import functools
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,9 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayes_color.boxes import MIN_SCORED_HEIGHT, Boxes
 from bayes_color.errors import InputError
 from bayes_color.evaluation import gallery
+from bayes_color.evaluation.detections import Pairing, pair_with_boxes, pair_with_regions
 from bayes_color.evaluation.gallery import Exhibit, Gallery, draw_outcome
+from bayes_color.evaluation.mistake_gallery import CloseUps, MistakeGallery
+from bayes_color.evaluation.mistakes import find_mistakes
 from bayes_color.evaluation.replay import Outcome, replay
 from bayes_color.evaluation.scorecard import ERRORS, Row, Scorecard
 from bayes_color.evaluation.timeline import Timeline
@@ -27,6 +32,7 @@ class Findings(NamedTuple):
     Attributes:
         summaries: For each model, the recording's entry in ``metrics.json``.
         galleries: Its ``worst`` and its ``least_sure`` frames.
+        mistakes: For each model, its worst misses and false detections.
         used_labels: The names of the labels that found their frame in it.
     """
 
@@ -34,6 +40,7 @@ class Findings(NamedTuple):
     summaries: list[dict[str, Any]]
     scorecards: list[Scorecard]
     galleries: dict[str, list[Exhibit]]
+    mistakes: list[CloseUps]
     used_labels: set[str]
 
 
@@ -41,9 +48,17 @@ class Assessment:
     """Follows a recording frame by frame, in constant memory."""
 
     def __init__(
-        self, recording: Recording, recognizers: Sequence[Recognizer], truth: Truth | None
+        self,
+        recording: Recording,
+        recognizers: Sequence[Recognizer],
+        truth: Truth | None,
+        min_height: float = MIN_SCORED_HEIGHT,
     ) -> None:
         self._recording, self._recognizers, self._truth = recording, recognizers, truth
+        self._min_height = min_height
+        self._mistakes = [
+            MistakeGallery(recording.name, recording.is_sequence) for _ in recognizers
+        ]
         self._scorecards = [Scorecard(r.names, r.no_unknown) for r in recognizers]
         self._timelines = [Timeline() for _ in recognizers]
         self._taught = [Fingerprints(_trained_on(recognizer)) for recognizer in recognizers]
@@ -76,8 +91,14 @@ class Assessment:
         """What has been found so far."""
         summaries = [self._summary(model) for model in range(len(self._recognizers))]
         galleries = {"worst": self._worst.exhibits, "least_sure": self._least_sure.exhibits}
+        mistakes = [kept.close_ups for kept in self._mistakes]
         return Findings(
-            self._recording.name, summaries, self._scorecards, galleries, self._used_labels
+            self._recording.name,
+            summaries,
+            self._scorecards,
+            galleries,
+            mistakes,
+            self._used_labels,
         )
 
     def _summary(self, model: int) -> dict[str, Any]:
@@ -105,13 +126,18 @@ class Assessment:
         self._trained_on += is_trained
         if is_trained and self._trained_on <= _MOST_LISTED:
             self._trained_names.append(frame.name)
-        own, truths = self._find_labels(outcomes[0], prints[0], is_trained)
+        own, truths, boxes = self._find_labels(outcomes[0], prints[0], is_trained)
         rows = []
         for model, outcome in enumerate(outcomes):
             measured = {"milliseconds": outcome.milliseconds}
             if model:
                 measured["disagreement"] = self._disagreement(outcomes[0], outcome)
-            rows.append(self._scorecards[model].add(outcome.result, truths[model], **measured))
+            pairing = self._pair(outcome, truths[model], boxes[model])
+            scorecard = self._scorecards[model]
+            rows.append(scorecard.add(outcome.result, truths[model], pairing, **measured))
+            if pairing:
+                mistakes = find_mistakes(pairing, scorecard.names.objects)
+                self._mistakes[model].offer(frame.name, mistakes, functools.cache(outcome.picture))
             self._timelines[model].add(frame.name, self._time, rows[-1])
         for note in outcomes[0].result.notes:
             self._recording.warn(note)
@@ -130,23 +156,31 @@ class Assessment:
 
     def _find_labels(
         self, outcome: Outcome, content: str, is_trained: bool
-    ) -> tuple[str | None, list[Labels]]:
-        """The name of the frame's own labels, and what to score each model against."""
-        nothing: list[Labels] = [{} for _ in self._recognizers]
+    ) -> tuple[str | None, list[Labels], Sequence[Boxes | None]]:
+        """The name of the frame's own labels, and each model's true label images and boxes."""
+        no_labels: list[Labels] = [{} for _ in self._recognizers]
+        nothing = no_labels, [None] * len(no_labels)
         if self._truth is None:
-            return None, nothing
+            return None, *nothing
         own = self._truth.find(outcome.frame.name, content if self._recording.is_sequence else None)
         # A looping bag shows a frame again.
         is_repeat = own in self._used_labels
         self._used_labels |= {own} if own else set()
         if is_trained or is_repeat or not (own or self._truth.is_fixed):
-            return own, nothing
+            return own, *nothing
         try:
             names = [recognizer.names for recognizer in self._recognizers]
-            return own, self._truth.labels(own, outcome.radiance.shape, names)
+            size = outcome.radiance.shape
+            return own, self._truth.labels(own, size, names), self._truth.boxes(own, size, names)
         except InputError as error:
             self._recording.warn(f"not scored: {error}")
-            return own, nothing
+            return own, *nothing
+
+    def _pair(self, outcome: Outcome, labels: Labels, boxes: Boxes | None) -> Pairing | None:
+        """Boxes tell touching objects apart, so they come before a label image."""
+        if boxes is not None:
+            return pair_with_boxes(boxes, outcome.result, self._min_height)
+        return pair_with_regions(labels["objects"], outcome.result) if "objects" in labels else None
 
     def _disagreement(self, first: Outcome, second: Outcome) -> float:
         """The share of pixels at which the two models give another name."""

@@ -11,8 +11,10 @@ from typing import Any
 
 import joblib
 
+from bayes_color.boxes import MIN_SCORED_HEIGHT
 from bayes_color.evaluation.assessment import Assessment, Findings
 from bayes_color.evaluation.gallery import Exhibit, best_of
+from bayes_color.evaluation.mistake_gallery import CloseUps, merge_close_ups
 from bayes_color.evaluation.scorecard import Scorecard
 from bayes_color.evaluation.truth import Truth
 from bayes_color.io.dataset import images_folder
@@ -38,12 +40,14 @@ class Evaluation:
         recordings: For each recording, each model's summary.
         galleries: The ``worst`` and ``least_sure`` frames of each recording, by its name, and of
             all, under the empty name.
+        mistakes: Each model's worst misses and false detections in all recordings.
         is_unmatched: Whether there were labels, but none found its frame.
     """
 
     pooled: list[Summary] = field(default_factory=list)
     recordings: list[list[Summary]] = field(default_factory=list)
     galleries: dict[str, dict[str, list[Exhibit]]] = field(default_factory=dict)
+    mistakes: list[CloseUps] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     is_unmatched: bool = False
 
@@ -55,6 +59,7 @@ def evaluate(
     rows_file: Path,
     jobs: int = 0,
     advance: Callable[[int], None] = lambda _: None,
+    min_height: float = MIN_SCORED_HEIGHT,
 ) -> Evaluation:
     """Run open recordings through a model, or through two to compare them.
 
@@ -64,6 +69,7 @@ def evaluate(
         rows_file: Gets a line of JSON for each frame.
         jobs: How many recordings run at once; 0 chooses.
         advance: Hears how many more frames are done.
+        min_height: True boxes that are fewer pixels high count neither way.
     """
     recognizers = [load() for load in loaders]
     truths = [truth or _own_truth(recording) for recording in recordings]
@@ -73,14 +79,16 @@ def evaluate(
     pooled = [Scorecard(recognizer.names, recognizer.no_unknown) for recognizer in recognizers]
     summaries, uses = {}, Counter[str]()
     overall = evaluation.galleries[""] = {"worst": [], "least_sure": []}
+    evaluation.mistakes = [{} for _ in recognizers]
     with tempfile.TemporaryDirectory(dir=rows_file.parent, prefix=".") as folder:
         parts = [Path(folder, str(index)) for index in range(len(recordings))]
-        tasks = list(map(_Task, recordings, truths, parts))
+        tasks = [_Task(*task, min_height) for task in zip(recordings, truths, parts, strict=True)]
         for found in _run(tasks, recognizers, loaders, jobs, advance):
             summaries[found.name], shown = found.summaries, found.galleries
             uses.update(found.used_labels)
             for total, scorecard in zip(pooled, found.scorecards, strict=True):
                 total.merge(scorecard)
+            evaluation.mistakes = list(map(merge_close_ups, evaluation.mistakes, found.mistakes))
             overall |= {kind: best_of([*overall[kind], *shown[kind]]) for kind in shown}
             evaluation.galleries[found.name] = {
                 kind: exhibits[:_SHOWN_OF_A_RECORDING] for kind, exhibits in shown.items()
@@ -88,7 +96,9 @@ def evaluate(
         _join(parts, rows_file)
     evaluation.recordings = [summaries[recording.name] for recording in recordings]
     trained = sum(models[0]["trained_on_frames"] for models in evaluation.recordings)
-    evaluation.pooled = [{"trained_on_frames": trained, **total.summary()} for total in pooled]
+    evaluation.pooled = [
+        {"trained_on_frames": trained, **total.summary(with_curves=True)} for total in pooled
+    ]
     if truth:
         evaluation.notes += _label_notes(truth, uses)
         evaluation.is_unmatched = not (uses or truth.is_fixed)
@@ -100,11 +110,12 @@ class _Task:
     recording: Recording
     truth: Truth | None
     rows_file: Path
+    min_height: float
 
     def run(
         self, recognizers: Sequence[Recognizer], advance: Callable[[int], None] = lambda _: None
     ) -> Findings:
-        assessment = Assessment(self.recording, recognizers, self.truth)
+        assessment = Assessment(self.recording, recognizers, self.truth, self.min_height)
         if not self.recording.failure:
             assessment.run(self.rows_file, advance)
         return assessment.findings()

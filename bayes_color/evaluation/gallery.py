@@ -53,7 +53,7 @@ def best_of(exhibits: Iterable[Exhibit]) -> list[Exhibit]:
 def draw_outcome(outcome: Outcome, recognizer: Recognizer, truth: Labels) -> list[bytes]:
     """The overlay and, if there are labels, where the result is right and wrong."""
     picture = outcome.picture()
-    drawn = [_jpeg(draw_overlay(picture, outcome.result, recognizer.names))]
+    drawn = [encode_jpeg(draw_overlay(picture, outcome.result, recognizer.names))]
     if truth:
         is_labelled, is_wrong = np.zeros((2, *picture.shape[:2]), bool)
         for kind, ids in truth.items():
@@ -62,7 +62,7 @@ def draw_outcome(outcome: Outcome, recognizer: Recognizer, truth: Labels) -> lis
                 counts &= ids != UNKNOWN
             is_labelled |= counts
             is_wrong |= counts & (ids != given_labels(outcome.result, kind, recognizer.names))
-        drawn.append(_jpeg(_marked(picture, is_labelled, is_wrong)))
+        drawn.append(encode_jpeg(_marked(picture, is_labelled, is_wrong)))
     return drawn
 
 
@@ -73,7 +73,8 @@ def _marked(picture: np.ndarray, is_labelled: np.ndarray, is_wrong: np.ndarray) 
     return cv2.addWeighted(grey, 0.35, marks, 0.65, 0)
 
 
-def _jpeg(picture: np.ndarray) -> bytes:
+def encode_jpeg(picture: np.ndarray) -> bytes:
+    """An RGB picture as a JPEG that is no wider than the report shows it."""
     height, width = picture.shape[:2]
     if width > _WIDTH:
         size = (_WIDTH, max(round(height * _WIDTH / width), 1))

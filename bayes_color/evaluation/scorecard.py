@@ -6,8 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from bayes_color.evaluation.detections import Matches, match_objects, match_unknown_regions
+from bayes_color.evaluation.detections import Matches, Pairing, match_unknown_regions
 from bayes_color.evaluation.measures import Confusion
+from bayes_color.evaluation.object_scores import ObjectScores, rates
 from bayes_color.evaluation.truth import Labels
 from bayes_color.labels import CAST_SHADOW, LIT, UNKNOWN, UNLABELLED, lit_or_shadow
 from bayes_color.recognition import ClassNames, Result, Validity
@@ -31,23 +32,30 @@ class Scorecard:
     def __init__(self, names: ClassNames, no_unknown: bool) -> None:
         self.names, self._no_unknown = names, no_unknown
         self._confusions: dict[str, Confusion] = {}
-        self._matches = Matches()
+        self._objects, self._unknown_regions = ObjectScores(names.objects), Matches()
         self._sums: Counter[Any] = Counter()
         self._counts: Counter[str] = Counter()
         self._validities, self._detections = Counter[str](), Counter[str]()
         self._milliseconds = Counter[float]()
 
-    def add(self, result: Result, truth: Labels, **measured: float) -> Row:
-        """Count one frame, with its `milliseconds` and perhaps its `disagreement`."""
+    def add(
+        self, result: Result, truth: Labels, objects: Pairing | None = None, **measured: float
+    ) -> Row:
+        """Count one frame, with its `milliseconds` and perhaps its `disagreement`.
+
+        Pixels are scored against `truth`, and known objects by their pairing, `objects`.
+        """
         row: Row = {"validity": str(result.validity), **measured}
         self._validities[row["validity"]] += 1
         # Three digits keep the number of distinct times bounded.
         self._milliseconds[float(f"{row['milliseconds']:.3g}")] += 1
         if result.validity is Validity.OK:
             row |= self._describe(result)
-        if truth:
+        if truth or objects:
             self._counts["scored"] += 1
             row |= self._score(result, truth)
+        if objects:
+            row |= self._objects.add(objects)
         means = {key: row[key] for key in _MEANS if key in row}
         self._sums.update(means)
         self._counts.update(means.keys())
@@ -56,11 +64,12 @@ class Scorecard:
     def merge(self, other: "Scorecard") -> None:
         """Add another recording's sums."""
         self._pool(other._confusions)
+        self._objects.merge(other._objects)
         for name, counter in vars(self).items():
             if isinstance(counter, Counter):
                 counter.update(getattr(other, name))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, with_curves: bool = False) -> dict[str, Any]:
         """The measures, as ``metrics.json`` holds them. Those that are undefined are None."""
         means = {key: _ratio(self._sums[key], self._counts[key]) for key in _MEANS}
         materials = ("unknown", *self.names.materials) if self.names.materials else ()
@@ -74,7 +83,7 @@ class Scorecard:
             "materials": self._classes("materials", dict(enumerate(self.names.materials, 1))),
             "lights": self._classes("lights", lights),
             "objects": self._classes("objects", dict(enumerate(self.names.objects, 1))),
-            "detection": self._detection(),
+            "detection": self._detection(with_curves),
             "class_shares": {n: _ratio(self._sums[i], sighted) for i, n in enumerate(materials)},
             **means,
             "detections": dict(sorted(self._detections.items())),
@@ -97,10 +106,8 @@ class Scorecard:
         for kind, confusion in confusions.items():
             confusion.add(truth[kind], given_labels(result, kind, self.names))
         self._pool(confusions)
-        if "objects" in truth:
-            self._matches += match_objects(truth["objects"], result)
         if "materials" in truth and not self._no_unknown:
-            self._matches += match_unknown_regions(truth["materials"], result)
+            self._unknown_regions += match_unknown_regions(truth["materials"], result)
         return self._errors(confusions)
 
     def _pool(self, confusions: dict[str, Confusion]) -> None:
@@ -147,20 +154,9 @@ class Scorecard:
             summary["known_flagged"] = confusion.known_flagged() if errors else None
         return summary
 
-    def _detection(self) -> dict[str, Any]:
-        def rates(labels: list[int]) -> dict[str, Any] | None:
-            kinds = ("right", "false", "found", "missed")
-            n = {kind: sum(self._matches[label, kind] for label in labels) for kind in kinds}
-            precision = _ratio(n["right"], n["right"] + n["false"])
-            recall = _ratio(n["found"], n["found"] + n["missed"])
-            return {"precision": precision, "recall": recall, **n} if any(n.values()) else None
-
-        objects = dict(enumerate(self.names.objects, 1))
-        return {
-            "objects": rates(list(objects)),
-            "unknown_regions": rates([UNKNOWN]),
-            "by_object": {name: rates([i]) for i, name in objects.items() if rates([i])},
-        }
+    def _detection(self, with_curves: bool) -> dict[str, Any]:
+        regions = rates(self._unknown_regions, [UNKNOWN]) if self._unknown_regions else None
+        return {**self._objects.summary(with_curves), "unknown_regions": regions}
 
     def _percentiles(self) -> dict[str, float | None]:
         times = sorted(self._milliseconds)

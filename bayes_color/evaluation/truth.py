@@ -1,12 +1,14 @@
 """Finds each frame's labels in a data set, and renumbers them by name for a model."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from bayes_color.boxes import Boxes
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations import Annotations
@@ -23,14 +25,18 @@ Labels = dict[str, np.ndarray]
 class Truth:
     """The labels of a data set. It needs no ``images/``.
 
+    Args:
+        root: The data set's folder, or its file of boxes.
+        inputs: What is to be scored. Of a data set with splits, only those that hold it are read.
+
     Attributes:
         names: The frames that have labels of their own, in lower case.
     """
 
-    def __init__(self, root: Path) -> None:
-        if not root.is_dir():
-            raise InputError(f"{root} is not a data set's folder")
-        self.root, self._annotations = root, Annotations(root)
+    def __init__(self, root: Path, inputs: Iterable[Path] = ()) -> None:
+        if not root.exists():
+            raise InputError(f"{root} does not exist")
+        self.root, self._annotations = root, Annotations(root, inputs)
         self.names = self._annotations.frame_names()
         self._prints: dict[str, str] = {}
         self._index = Fingerprints(())
@@ -58,8 +64,9 @@ class Truth:
             )
         # Without an object file, objects.txt is simply not scored.
         strangers = [n for n in strangers if names.objects or n in self._annotations.classes]
+        labelled = "boxes" if self._annotations.has_boxes else "pixels"
         return [
-            f"The model has no class '{name}', so its pixels count as unknown."
+            f"The model has no class '{name}', so its {labelled} count as unknown."
             for name in dict.fromkeys(strangers)
         ]
 
@@ -111,12 +118,28 @@ class Truth:
         ]
         return [{kind: ids for kind, ids in each.items() if ids is not None} for each in found]
 
+    def boxes(
+        self, name: str | None, size: tuple[int, int], models: Sequence[ClassNames]
+    ) -> list[Boxes | None]:
+        """A frame's boxes in each model's ids. None if it has none, or no class is an object."""
+        boxes = self._annotations.boxes(name or "", size)
+        tables = (_id_table(self._annotations.classes, model.objects) for model in models)
+        return [
+            None if boxes is None or table is None else replace(boxes, labels=table[boxes.labels])
+            for table in tables
+        ]
+
 
 def renumber(ids: np.ndarray | None, old: Sequence[str], new: Sequence[str]) -> np.ndarray | None:
     """Ids of one list of names as ids of another, or unknown. None if they share no name."""
+    table = _id_table(old, new)
+    return None if ids is None or table is None else cv2.LUT(ids, table)
+
+
+def _id_table(old: Sequence[str], new: Sequence[str]) -> np.ndarray | None:
     table = np.zeros(256, np.uint8)
     table[1 : 1 + len(old)] = [find_class(name, new) or UNKNOWN for name in old]
-    if ids is None or not table.any():
+    if not table.any():
         return None
     table[UNLABELLED] = UNLABELLED
-    return cv2.LUT(ids, table)
+    return table

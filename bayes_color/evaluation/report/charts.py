@@ -1,4 +1,4 @@
-"""A recording's measures over time, as one figure. It holds none of the user's text."""
+"""The report's charts, as SVG. They hold none of the user's text."""
 
 import io
 from collections.abc import Sequence
@@ -7,9 +7,10 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 MODEL_COLOURS = ("#1c5fc4", "#d9620a")
+OBJECT_COLOURS = ("#009e73", "#cc79a7", "#e6b800", "#56b4e9", "#6a3d9a", "#8c564b")
 _PANELS = {
     "error": "Material\nerror, %",
     "unknown_error": "Unknown\nerror, %",
@@ -53,8 +54,35 @@ def draw_timeline(summaries: Sequence[dict[str, Any]]) -> bytes:
             panel.set_ylim((min(low, 90), 100) if key == "confidence" else (0, max(high, 1)))
         axes[-1].set_xlabel(title)
         axes[-1].xaxis.set_major_locator(MaxNLocator(8, integer=True))
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None})
+        return _svg(figure)
+
+
+def draw_curves(entries: Sequence[dict[str, Any] | None], colours: Sequence[str]) -> bytes:
+    """An SVG of each entry's precision-recall ``curve``, with a dot at its operating point."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((3.8, 3.3))
+        figure.subplots_adjust(0.18, 0.14, 0.95, 0.97)
+        axes = figure.subplots()
+        for entry, colour in zip(entries, colours, strict=False):
+            if not entry or not entry["curve"]:
+                continue
+            recall, precision = entry["curve"]["recall"], entry["curve"]["precision"]
+            style: dict[str, Any] = {"color": colour, "clip_on": False, "zorder": 3}
+            if recall:
+                # Drawn as steps, the area under the curve is the AP.
+                axes.step([0, *recall], [precision[0], *precision], where="pre", lw=1.5, **style)
+            if entry["precision"] is not None:
+                axes.plot(entry["recall"], entry["precision"], "o", ms=8, mec="white", **style)
+        axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Recall", ylabel="Precision")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        axes.grid(color="#e6e9ec")
+        return _svg(figure)
+
+
+def _svg(figure: Figure) -> bytes:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
 
 

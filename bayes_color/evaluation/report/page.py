@@ -10,9 +10,23 @@ import jinja2
 from bayes_color.draw.overlay import PALETTE
 from bayes_color.evaluation.campaign import Evaluation
 from bayes_color.evaluation.gallery import RIGHT_COLOUR, WRONG_COLOUR
-from bayes_color.evaluation.report.charts import MODEL_COLOURS, draw_timeline
+from bayes_color.evaluation.report.charts import (
+    MODEL_COLOURS,
+    OBJECT_COLOURS,
+    draw_curves,
+    draw_timeline,
+)
 
 _NONE = "-"
+_CAUSE_TITLES = {
+    "rejected": "Rejected",
+    "wrong_name": "Wrong name",
+    "bad_box": "Bad box",
+    "not_attended": "Attention never got there",
+    "blind": "Blind frame",
+    "duplicate": "Duplicate",
+    "background": "Nothing labelled there",
+}
 
 
 def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[str, Any]) -> str:
@@ -32,11 +46,14 @@ def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[s
         "base64": lambda data: base64.b64encode(data).decode(),
         "rgb": lambda colour: "#{:02x}{:02x}{:02x}".format(*colour),
         "timeline": draw_timeline,
+        "curves": draw_curves,
     }
     environment.globals |= {
         "models": models,
         "palette": PALETTE,
         "model_colours": MODEL_COLOURS,
+        "object_colours": OBJECT_COLOURS,
+        "cause_titles": _CAUSE_TITLES,
         "right_colour": RIGHT_COLOUR,
         "wrong_colour": WRONG_COLOUR,
     }
