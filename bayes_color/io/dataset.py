@@ -1,7 +1,7 @@
 """Folders of frames, and data sets: frames with their classes and labels."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket, CameraModel, calibrate, fuse
 from bayes_color.io.annotations import Annotations, read_classes
-from bayes_color.io.annotations.folder import EXPORTED_NAMES, by_lower_name
+from bayes_color.io.annotations.folder import EXPORTED_NAMES
+from bayes_color.io.annotations.listing import by_lower_name, some_names
 from bayes_color.io.brackets import read_bracket
 from bayes_color.io.camera_file import load_camera
 from bayes_color.io.fingerprint import fingerprint
@@ -55,8 +56,13 @@ def list_frames(source: str | Path) -> dict[str, Path]:
     source = Path(source)
     if not source.exists():
         raise InputError(f"{source} does not exist")
+    paths = [source] if source.is_file() else filter(_is_frame, sorted(source.iterdir()))
+    return _by_stem(paths, source)
+
+
+def _by_stem(paths: Iterable[Path], source: Path) -> dict[str, Path]:
     frames: dict[str, Path] = {}
-    for path in [source] if source.is_file() else filter(_is_frame, sorted(source.iterdir())):
+    for path in paths:
         name = path.name if path.is_dir() else path.stem.removesuffix(".radiance")
         if name in frames:
             raise InputError(f"{frames[name]} and {path} have the same stem; rename one")
@@ -96,7 +102,10 @@ def default_camera(paths: Sequence[Path]) -> CameraModel:
 
 
 class Dataset(Sequence[LabelledFrame]):
-    """A data set folder. Frames are read when asked for, so memory does not grow with their number.
+    """A data set. Frames are read when asked for, so memory does not grow with their number.
+
+    `root` is its folder, or its ``data.yaml``, JSON or XML file of boxes. Of a data set with
+    splits, the training split is read.
 
     Attributes:
         classes: The names of ids 1, 2, ...; empty if nothing names any.
@@ -107,30 +116,45 @@ class Dataset(Sequence[LabelledFrame]):
 
     def __init__(self, root: str | Path, camera: CameraModel | None = None) -> None:
         self.root = Path(root)
-        if not self.root.is_dir():
-            raise InputError(f"{self.root} is not a folder")
-        if not (images := images_folder(self.root)):
-            raise InputError(f"{self.root} is not a data set: it has no images/ folder")
-        self.paths = list_frames(images)
+        if not self.root.exists():
+            raise InputError(f"{self.root} is not a folder: it does not exist")
+        self._annotations = Annotations(self.root, for_training=True)
+        (split,) = self._annotations.splits
+        if not self.is_labelled and self.root.is_file():
+            raise InputError(f"{self.root} gives no boxes")
+        if not self.is_labelled and not images_folder(split.home):
+            raise InputError(
+                f"{self.root} is not a data set: it has no images/ folder, "
+                "and no labels beside its photos"
+            )
+        source = split.images[0] if split.images else split.home
+        self.paths = _by_stem(filter(_is_frame, self._annotations.images), source)
         self._names = list(self.paths)
         self._fingerprints: dict[str, str] = {}
-        self._annotations = Annotations(self.root)
         self.classes = self._annotations.classes
-        files = self._annotations.files
-        if files and not any(map(self.has_labels, self._names)):
-            raise InputError(f"no label file is named as an image is; see {min(files.values())}")
-        if unused := set(files.values()) - set(map(self._annotations.file_of, self._names)):
-            _log.warning("No image is named as these labels are: %s", _some(unused))
-        if not self.is_labelled and (strays := by_lower_name(self.root / "labels")):
-            raise InputError(f"{min(strays.values())} is neither a PNG nor LabelMe's shapes")
-        if camera is None and (camera_file := by_lower_name(self.root).get("camera.yaml")):
+        self._check_names()
+        if not self.is_labelled and (strays := by_lower_name(split.home / "labels")):
+            raise InputError(
+                f"{min(strays.values())} is neither a PNG nor LabelMe's shapes, nor boxes"
+            )
+        if camera is None and (camera_file := by_lower_name(split.home).get("camera.yaml")):
             camera = load_camera(camera_file)
         self.camera = camera or default_camera(list(self.paths.values()))
 
     @property
     def is_labelled(self) -> bool:
-        """Whether there is any label file."""
+        """Whether there are any labels, of pixels or boxes."""
+        return self.has_pixel_labels or self.has_boxes
+
+    @property
+    def has_pixel_labels(self) -> bool:
+        """Whether there is any mask or drawing, which materials are taught from."""
         return bool(self._annotations.shared or self._annotations.files)
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether any frame has box labels."""
+        return self._annotations.has_boxes
 
     @property
     def fingerprints(self) -> tuple[str, ...]:
@@ -138,8 +162,8 @@ class Dataset(Sequence[LabelledFrame]):
         return tuple(self._fingerprints.values())
 
     def has_labels(self, name: str) -> bool:
-        """Whether a frame has labels."""
-        return self._annotations.file_of(name) is not None
+        """Whether a frame has labels, of pixels or boxes."""
+        return bool(self._annotations.file_of(name) or self._annotations.box_file_of(name))
 
     def __len__(self) -> int:
         return len(self._names)
@@ -153,13 +177,24 @@ class Dataset(Sequence[LabelledFrame]):
         name = self._names[index]
         radiance = read_radiance(self.paths[name], self.camera)
         self._fingerprints[name] = fingerprint(radiance)
-        labels = self._annotations.labels(name, radiance.shape)
-        return LabelledFrame(name, radiance, labels, self._annotations.lights(name, radiance.shape))
+        annotations, size = self._annotations, radiance.shape
+        labels, lights = annotations.labels(name, size), annotations.lights(name, size)
+        return LabelledFrame(name, radiance, labels, lights, annotations.boxes(name, size))
 
-
-def _some(paths: set[Path]) -> str:
-    names = sorted(path.name for path in paths)
-    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+    def _check_names(self) -> None:
+        """Warn of labels that no image is named as, and refuse a set in which none is."""
+        annotations, names = self._annotations, {name.lower() for name in self._names}
+        files = {name: annotations.box_file_of(name) for name in annotations.frame_names()}
+        labelled = {name: file for name, file in (files | annotations.files).items() if file}
+        unused = {name: file for name, file in labelled.items() if name not in names}
+        if unused and not any(map(self.has_labels, self._names)):
+            name = min(unused)
+            raise InputError(f"no label file is named as an image is; see {unused[name]} ({name})")
+        if unused:
+            shown = (
+                f.name if n in f.name.lower() else f"{n} in {f.name}" for n, f in unused.items()
+            )
+            _log.warning("No image is named as these labels are: %s", some_names(map(Path, shown)))
 
 
 def _is_frame(path: Path) -> bool:

@@ -1,5 +1,6 @@
-"""Lists of class names: ours, LabelMe's and CVAT's."""
+"""Lists of class names: ours, LabelMe's, CVAT's and YOLO's."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -17,6 +18,8 @@ _RESERVED = {**dict.fromkeys(_LABELME_NAMES, UNLABELLED), "unknown": UNKNOWN}
 _HEADING = re.compile(r"class(es)?|(class[ _])?(names?|labels)|materials|objects|.*:", re.I)
 _COLOUR_LINE = re.compile(r"(?P<name>[^:]+):\s*(\d{1,3})[,;\s]+(\d{1,3})[,;\s]+(\d{1,3})\s*(:.*)?")
 
+_log = logging.getLogger(__name__)
+
 
 def read_classes(path: Path) -> tuple[str, ...]:
     """Read class names, one a line. A heading, blank lines and # comments are skipped."""
@@ -27,6 +30,15 @@ def read_classes(path: Path) -> tuple[str, ...]:
         if re.search(r"[,;\t\0]", name):
             raise InputError(f"{path}: {name!r} is not one name; write one class on each line")
     return check_classes(names, path)
+
+
+def read_numbered_names(path: Path) -> list[str]:
+    """The names of YOLO's numbers 0, 1, ...: `read_classes`, with LabelMe's own left in place."""
+    classes, names = read_classes(path), read_names(path)
+    if names[0] in (*classes, *_LABELME_NAMES):
+        return names
+    _log.warning("%s: '%s' is taken for a heading, so class 0 is '%s'", path, *names[:2])
+    return names[1:]
 
 
 def check_classes(names: tuple[str, ...], source: str | Path) -> tuple[str, ...]:
@@ -47,13 +59,17 @@ def write_classes(path: Path, names: Sequence[str]) -> None:
 
 def read_names(path: Path) -> list[str]:
     """Every name in a list, the tools' own included."""
+    # Spreadsheets pad rows with separators and quote names.
+    cells = (line.strip().strip(",;").strip().strip('"') for line in read_lines(path))
+    return [name for name in cells if name and not name.startswith("#")]
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a UTF-8 file."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        return path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    # Spreadsheets pad rows with separators and quote names.
-    cells = (line.strip().strip(",;").strip().strip('"') for line in lines)
-    return [name for name in cells if name and not name.startswith("#")]
 
 
 def read_colours(path: Path) -> dict[Colour, str]:

@@ -1,12 +1,16 @@
 """Finds the labels in a data set's folder, whichever tool made them."""
 
+import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from bayes_color.boxes import Boxes
 from bayes_color.errors import InputError
 from bayes_color.io.annotations import labelme, masks
+from bayes_color.io.annotations.box_set import BoxSet
 from bayes_color.io.annotations.class_lists import (
     check_classes,
     class_names,
@@ -14,7 +18,16 @@ from bayes_color.io.annotations.class_lists import (
     read_colours,
     read_names,
 )
-from bayes_color.io.images import is_in_colour, label_ids, load_image, read_labels
+from bayes_color.io.annotations.listing import by_lower_name
+from bayes_color.io.annotations.shapes import Size, to_boxes
+from bayes_color.io.annotations.splits import (
+    IMAGE_FOLDERS,
+    find_splits,
+    holding,
+    training_split,
+    whole,
+)
+from bayes_color.io.images import is_image, is_in_colour, label_ids, load_image, read_labels
 from bayes_color.labels import CAST_SHADOW, UNLABELLED
 
 EXPORTED_NAMES = "label_names.txt"
@@ -22,25 +35,34 @@ EXPORTED_NAMES = "label_names.txt"
 _MASK_FOLDERS = ("labels", "segmentationclass")
 _DRAWING_FOLDERS = ("labels", "images", "previews")
 
-Size = tuple[int, int]
+_log = logging.getLogger(__name__)
 
 
 class Annotations:
     """The labels of a data set, by the name of their frame, in any case.
 
+    Args:
+        root: A data set's folder, a split's folder, or a ``data.yaml``, JSON or XML file of boxes.
+        inputs: The photos, or their folders, that labels are wanted for. Of a data set with
+            splits, only the splits that hold them are read; all are if none does.
+        for_training: Read the training split alone.
+
     Attributes:
         classes: The names of ids 1, 2, ...: from ``classes.txt``, else from the tool's files.
         objects: The names of the ids in ``objects/``, from ``objects.txt``.
-        files: Each frame's own label file, by its lower-case name.
+        files: Each frame's own file of pixel labels, by its lower-case name.
         shared: The file that labels all other frames of a fixed camera.
+        splits: Those that are read. A data set without any is one split.
+        images: What the splits' image folders hold, and the images that their lists name.
     """
 
-    def __init__(self, root: Path) -> None:
-        self._root, self._entries = root, by_lower_name(root)
-        self._drawings: dict[Path, labelme.Drawing] = {}
-        self.files = self._find_files()
-        shared = [self._entries.get(f"labels.{suffix}") for suffix in ("png", "json")]
-        self.shared = next((f for f in shared if f and self._is_label_file(f)), None)
+    def __init__(self, root: Path, inputs: Iterable[Path] = (), for_training: bool = False) -> None:
+        self._open(root)
+        is_whole = self.files or self.shared
+        splits = [whole(root)] if is_whole else find_splits(root)
+        self.splits = [training_split(splits, root)] if for_training else holding(splits, inputs)
+        if len(self.splits) == 1 and self.splits[0].home != root:
+            self._open(self.splits[0].home)
         self._lights = by_lower_name(self._entries.get("lights"))
         self._objects = by_lower_name(self._entries.get("objects"))
         colours, objects = self._entries.get("labelmap.txt"), self._entries.get("objects.txt")
@@ -48,15 +70,33 @@ class Annotations:
         self.objects = read_classes(objects) if objects else ()
         self._is_listed = "classes.txt" in self._entries
         self.classes = self._find_classes()
+        self._boxed = self._read_boxes()
+        self.classes, self.images = self._boxed.classes, self._boxed.images
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether any frame has box labels."""
+        return bool(self._boxed.frames)
+
+    def box_file_of(self, name: str) -> Path | None:
+        """The file that gives a frame's boxes, or says that it has no object."""
+        image = self._boxed.frames.get(name.lower())
+        return image.source if image else None
+
+    def boxes(self, name: str, size: Size) -> Boxes | None:
+        """A frame's boxes, clipped to its (height, width); None if it has no box labels."""
+        image, photo = self._boxed.frames.get(name.lower()), self._boxed.photos.get(name.lower())
+        return to_boxes(image, size, self.classes, photo) if image else None
 
     def file_of(self, name: str) -> Path | None:
-        """The file that labels a frame."""
+        """The file that labels a frame's pixels."""
         return self.files.get(name.lower(), self.shared)
 
     def frame_names(self) -> set[str]:
         """The lower-case names of the frames that have labels of their own, of any kind."""
         masks = [*self._lights, *(self._objects if self.objects else ())]
-        return {*self.files, *(name[:-4] for name in masks if name.endswith(".png"))}
+        stems = (name[:-4] for name in masks if name.endswith(".png"))
+        return {*self.files, *self._boxed.frames, *stems}
 
     def labels(self, name: str, size: Size) -> np.ndarray | None:
         """A frame's class ids."""
@@ -77,9 +117,27 @@ class Annotations:
         path = self._objects.get(f"{name.lower()}.png") if self.objects else None
         return _checked(read_labels(path), path, size, len(self.objects)) if path else None
 
+    def _open(self, root: Path) -> None:
+        self._root, self._entries = root, by_lower_name(root)
+        self._drawings: dict[Path, labelme.Drawing] = {}
+        self.files = self._find_files()
+        shared = [self._entries.get(f"labels.{suffix}") for suffix in ("png", "json")]
+        self.shared = next((f for f in shared if f and self._is_label_file(f)), None)
+
+    def _read_boxes(self) -> BoxSet:
+        if not (self.files or self.shared):
+            return BoxSet(self.splits, self._drawings, self.classes)
+        try:
+            return BoxSet(self.splits, self._drawings, self.classes, is_painted=True)
+        except InputError as error:
+            # Pixel labels are of use without the boxes that lie among them.
+            _log.warning("The boxes in %s are not read: %s", self._root, error)
+            bare = [replace(split, files=()) for split in self.splits]
+            return BoxSet(bare, {}, self.classes, is_painted=True)
+
     def _find_files(self) -> dict[str, Path]:
         files: dict[str, Path] = {}
-        for path in self._listing({*_MASK_FOLDERS, *_DRAWING_FOLDERS}):
+        for path in [*self._listing({*_MASK_FOLDERS, *_DRAWING_FOLDERS}), *self._loose_drawings()]:
             is_mask_folder = path.parent.name.lower() in _MASK_FOLDERS
             if (is_mask_folder or path.suffix.lower() == ".json") and self._is_label_file(path):
                 other = files.setdefault(path.stem.lower(), path)
@@ -90,6 +148,15 @@ class Annotations:
                 # Where the JSON is still there, it is the newer of the two.
                 files.setdefault(folder.name.lower().removesuffix("_json"), folder / "label.png")
         return files
+
+    def _loose_drawings(self) -> list[Path]:
+        """The JSON files beside their photos, in a data set with no ``images/``."""
+        if any(folder in self._entries for folder in IMAGE_FOLDERS):
+            return []
+        stems = {path.stem for path in self._entries.values() if is_image(path)} - {"labels"}
+        return [
+            p for p in self._entries.values() if p.suffix.lower() == ".json" and p.stem in stems
+        ]
 
     def _listing(self, folders: Iterable[str]) -> list[Path]:
         listings = (by_lower_name(self._entries.get(folder)) for folder in sorted(folders))
@@ -134,12 +201,6 @@ class Annotations:
             names = list(self._colours.values())
             return masks.labels_by_name(label_ids(image, path), names, self.classes, path)
         return label_ids(image, path)
-
-
-def by_lower_name(folder: Path | None) -> dict[str, Path]:
-    """A folder's visible entries."""
-    entries = sorted(folder.iterdir()) if folder and folder.is_dir() else []
-    return {path.name.lower(): path for path in entries if path.name[0] != "."}
 
 
 def _checked(ids: np.ndarray, path: Path, size: Size, highest: int) -> np.ndarray:
