@@ -16,6 +16,11 @@ from bayes_color.threads import thread_count
 INPUT = "images"
 OUTPUTS = {f"stride{stride}": stride for stride in (4, 8, 16, 32)}
 
+# Crops run a fifth faster in batches that fit the processor's cache, and need less memory.
+_BATCH_PIXELS = 32 * 64 * 64
+# An arena saves two fifths of the time but never shrinks, so larger images go without one.
+_ARENA_PIXELS = 1280 * 720
+
 
 @dataclass(frozen=True)
 class Backbone:
@@ -30,7 +35,7 @@ class Backbone:
     name: str
     onnx: bytes = field(repr=False)
     strides: tuple[int, ...] = field(init=False)
-    _sessions: dict[int, Any] = field(init=False, repr=False, compare=False, default_factory=dict)
+    _sessions: dict[bool, Any] = field(init=False, repr=False, compare=False, default_factory=dict)
     _lock: Any = field(init=False, repr=False, compare=False, default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
@@ -61,24 +66,29 @@ class Backbone:
         if not len(images):
             blank = np.zeros((1, *images.shape[1:]), np.float32)
             return {stride: maps[:0] for stride, maps in self.features(blank).items()}
-        session = self._session()
+        step = max(_BATCH_PIXELS // images[0, 0].size, 1)
+        batches = [self._run(images[start : start + step]) for start in range(0, len(images), step)]
+        maps = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
+        return dict(zip(self.strides, maps, strict=True))
+
+    def _run(self, images: np.ndarray) -> list[np.ndarray]:
+        session = self._session(arena=images[0, 0].size <= _ARENA_PIXELS)
         try:
             maps = session.run(None, {INPUT: images})
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise InputError(
-                f"the backbone {self.name} failed on {images.shape}: {error}"
-            ) from error
-        return dict(zip(self.strides, maps, strict=True))
+            raise InputError(f"the backbone {self.name} cannot be run: {error}") from error
+        # The maps lie in the session's arena, which would grow by all that a caller keeps.
+        return [values.copy() for values in maps]
 
-    def _session(self) -> Any:
+    def _session(self, arena: bool) -> Any:
         threads = thread_count()
         with self._lock:
-            if threads not in self._sessions:
-                self._sessions.clear()
-                self._sessions[threads] = self._open_session(threads)
-            return self._sessions[threads]
+            session = self._sessions.get(arena)
+            if session is None or session.get_session_options().intra_op_num_threads != threads:
+                session = self._sessions[arena] = self._open_session(threads, arena)
+            return session
 
-    def _open_session(self, threads: int) -> Any:
+    def _open_session(self, threads: int, arena: bool) -> Any:
         # Unless this is set before the import, ONNX Runtime reports its use over the network.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
@@ -90,8 +100,9 @@ class Backbone:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Otherwise it guesses, and might read the bytes in a format that was not checked.
         options.add_session_config_entry("session.load_model_format", "ONNX")
-        # The arena keeps the memory of the largest batch for good, and a pattern for each shape.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.enable_cpu_mem_arena = arena
+        # It would keep a plan for each shape of input.
+        options.enable_mem_pattern = False
         try:
             return onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"])
         except Exception as error:
