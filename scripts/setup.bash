@@ -36,7 +36,8 @@ install_beside_sourced_ros() {
       "(apt install ros-$ROS_DISTRO-cv-bridge)."
   "$python" -m venv --system-site-packages "$venv"
   # ROS's compiled modules were built against the system's NumPy and OpenCV, so both stay.
-  "$python" -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$build/system.txt"
+  # Only Humble's NumPy is too old for ONNX Runtime: it gives way to the newest that its SciPy takes.
+  "$python" -c 'import numpy; print("numpy==" + max(numpy.__version__, "1.24.4"))' >"$build/system.txt"
   pip_install -c "$build/system.txt" -r <(grep -v '^opencv' requirements/library.txt) \
     colcon-common-extensions
   # The system's own pytest or mypy would run outside this environment.
@@ -80,6 +81,13 @@ compile_kernels() {
   (cd "$build" && python -m bayes_color.precompile)
 }
 
+# The tests run with no network, so the weights have to be in the cache by then.
+fetch_backbone() {
+  "$venv/bin/python" -c 'from bayes_color.appearance import weights; weights.load_backbone(weights.DEFAULT)' \
+    >"$build/backbone.log" 2>&1 ||
+    echo "No backbone (see $build/backbone.log): teaching goes by colour alone, and its tests skip."
+}
+
 # Runs a step unless it has already succeeded with the same inputs, which come on standard input.
 once() {
   local stamp="$build/$1.done" inputs
@@ -101,6 +109,7 @@ else
   once install_ros_wheels "Installing ROS 2 and Python packages (about two minutes)..." \
     < <(cat requirements/*.txt)
 fi
+once fetch_backbone "Fetching the backbone's weights (22 MB)..." <requirements/library.txt
 # Sources are installed as links, so only a new file or a changed interface needs a build.
 once build_package "Building bayes_color..." < <(
   cat CMakeLists.txt package.xml scripts/executable.in msg/* srv/* requirements/*.txt
