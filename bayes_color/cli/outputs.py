@@ -9,6 +9,7 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 _ARCHIVE_ENTRIES = {"scene": "header.npy", "radiance": "radiance.npy"}
 _FRAME_FOLDERS = {"images", "jpegimages"}
 _LABEL_ENTRIES = {"classes.txt", "labelmap.txt", "labels", "labels.png", "segmentationclass"}
+_LABEL_ENTRIES |= {"annotations", "annotations.xml", "data.yaml", "obj.names", "result.json"}
 _DATASET_PARTS = {*_FRAME_FOLDERS, *_LABEL_ENTRIES, "lights", "objects", "previews"}
 
 
@@ -47,7 +48,11 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
 
 def check_outside_datasets(path: Path) -> None:
     """Refuse to write among a data set's photos and labels."""
+    from bayes_color.io.annotations.box_files import has_annotated_photos
+
     target = path.resolve()
+    if has_annotated_photos(target) or has_annotated_photos(target.parent):
+        raise InputError(f"{path} lies among the files of a data set; write it elsewhere")
     # A bracket's exposures and LabelMe's exports lie one folder deeper than a photo.
     for part in (target, *list(target.parents)[:2]):
         if part.name.lower() not in _DATASET_PARTS or not part.parent.is_dir():

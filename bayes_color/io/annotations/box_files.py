@@ -8,9 +8,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bayes_color.io.annotations import coco, cvat, label_studio, labelme, voc, yolo
-from bayes_color.io.annotations.listing import some_names
+from bayes_color.io.annotations.listing import by_lower_name, some_names
 from bayes_color.io.annotations.shapes import Export
 from bayes_color.io.annotations.splits import LABEL_FOLDERS, Split
+from bayes_color.io.images import IMAGE_SUFFIXES
 
 # What the tools, and we, put among annotations.
 _NOT_BOXES = re.compile(
@@ -18,6 +19,7 @@ _NOT_BOXES = re.compile(
     re.I,
 )
 _SAYS_ANNOTATIONS = re.compile(r".*\.(json|xml|tfrecord)|.*(annot|label|box).*", re.I)
+_PHOTO_MARK = re.compile(rb'<annotation\b|"shapes"')
 
 _log = logging.getLogger(__name__)
 
@@ -60,6 +62,21 @@ def read_box_files(
         return exports, None
     name_list = split.config or yolo.find_names(texts[0], split.home)
     return [*exports, yolo.read_yolo(texts, name_list)], name_list
+
+
+def has_annotated_photos(folder: Path) -> bool:
+    """Whether a folder holds photos with their annotation files beside them."""
+    entries = by_lower_name(folder)
+    stems = {Path(name).stem for name in entries if name.endswith(IMAGE_SUFFIXES)}
+    for name, path in entries.items() if stems else ():
+        stem, _, suffix = name.rpartition(".")
+        if suffix not in ("txt", "xml", "json") or not path.is_file():
+            continue
+        if stem in stems and (yolo.has_rows(path) or _PHOTO_MARK.search(path.read_bytes())):
+            return True
+        if "annotations" in stem and suffix != "txt":
+            return True
+    return False
 
 
 def _is_among_labels(path: Path, home: Path) -> bool:

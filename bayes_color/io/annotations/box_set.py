@@ -1,7 +1,7 @@
 """Pairs a data set's box annotations with its images."""
 
 import logging
-import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -64,8 +64,9 @@ class BoxSet:
         images = [image for export in exports for image in export.images]
         if split.name:
             images = [i for i in images if i.subset.lower() in ("", split.name.lower())]
-        if not any(i.shapes for i in images) and (self._is_painted or not split.files):
-            # Tools write such files beside their masks, and they say nothing of objects.
+        declared = [name for export in exports for name in export.names]
+        if not any(image.shapes for image in images) and (self._is_painted or not declared):
+            # Tools write such files beside masks, and for photos that were only opened.
             images = []
         if not self._is_painted:
             entries = _opened(entries, {image.stem.lower() for image in images})
@@ -77,7 +78,7 @@ class BoxSet:
             photos = {name: path for name, path in photos.items() if name in frames}
             entries = list(photos.values())
         if frames:
-            self._declared += [name for export in exports for name in export.names]
+            self._declared += declared
             self._has_own_list |= bool(name_list and name_list.name.lower() != "classes.txt")
             if not set(drawings) >= {image.source for image in frames.values()}:
                 _account(split, frames, photos, name_list)
@@ -153,16 +154,17 @@ def _account(
     bare = [name for name in photos if name not in frames]
     # YOLO's trainers take such an image for background. A folder with only a classes.txt is an
     # annotation tool's, whose work may be unfinished.
-    is_trainers = name_list and not re.fullmatch(r"classes\.txt", name_list.name, re.I)
+    is_trainers = name_list and name_list.name.lower() != "classes.txt"
     if name_list and is_trainers and len(bare) < len(photos):
         frames |= {name: ImageShapes(name_list, name) for name in bare}
         meaning = "taken to show no object"
     else:
         meaning = "left unlabelled"
-    empty = sum(not image.shapes for image in frames.values())
-    if bare or empty:
+    kinds = {name: "with boxes" if x.shapes else "with no object" for name, x in frames.items()}
+    counts = Counter((kinds | dict.fromkeys(bare, f"with no annotation ({meaning})")).values())
+    if set(counts) != {"with boxes"}:
         _log.info(
-            "%s: %d frames have boxes and %d have no object; %d images have no annotation%s",
+            "Images in %s: %s",
             f"{split.home} ({split.name})" if split.name else split.home,
-            *(len(frames) - empty, empty, len(bare), f", and are {meaning}" * bool(bare)),
+            ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())),
         )

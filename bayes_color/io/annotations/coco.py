@@ -61,7 +61,7 @@ class _Instances(pydantic.BaseModel):
 
 def read_coco(path: Path, content: Any) -> Export | None:
     """The boxes in a JSON file's content; None if it is not COCO's. Crowds are to be ignored."""
-    if not (isinstance(content, dict) and {"images", "annotations", "categories"} <= set(content)):
+    if not _has_instances(content):
         return None
     file = validate(path, content, _Instances)
     names = {str(category.id): category.name for category in file.categories}
@@ -86,6 +86,16 @@ def read_coco(path: Path, content: Any) -> Export | None:
     parents = {c.supercategory for c in file.categories if c.supercategory != c.name}
     kept = [c for c in file.categories if str(c.id) in used or c.name not in parents]
     return Export([category.name for category in kept], list(images.values()))
+
+
+def _has_instances(content: Any) -> bool:
+    """COCO's captions, panoptic segments and lists of images have the same outer keys."""
+    if not (isinstance(content, dict) and "images" in content and content.get("categories")):
+        return False
+    entries = content.get("annotations")
+    if not (entries and isinstance(entries, list)):
+        return entries is not None
+    return any(isinstance(x, dict) and (x.get("bbox") or x.get("segmentation")) for x in entries)
 
 
 def _shape(entry: _Annotation, name: str, where: str) -> Shape:

@@ -17,6 +17,8 @@ from bayes_color.io.annotations.shapes import (
 )
 from bayes_color.io.annotations.xml_values import number
 
+_NO_BOX = ("tag", "points", "polyline", "skeleton", "cuboid")
+
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +48,7 @@ def read_cvat(path: Path, root: Element) -> Export | None:
         size, frames = _size(next(sides), next(sides), path), dict[int, ImageShapes]()
         # The export holds every frame of a track, and not its key frames alone.
         for track in tracks:
-            for entry in track:
+            for entry in track.findall("*[@frame]"):
                 index = int(number(entry.get("frame"), "frame", f"{path}, track {track.get('id')}"))
                 image = frames.setdefault(index, ImageShapes(path, f"frame_{index:06d}", size=size))
                 if entry.get("outside") != "1":
@@ -54,9 +56,9 @@ def read_cvat(path: Path, root: Element) -> Export | None:
         images += frames.values()
     if skipped:
         counts = ", ".join(f"{count} {tag}" for tag, count in skipped.items())
-        _log.warning("%s: left out what has no box: %s", path, counts)
+        _log.warning("%s: left out what has no box or no label: %s", path, counts)
     labels = root.findall("meta//labels/label")
-    boxed = (x for x in labels if x.findtext("type") not in ("tag", "points", "polyline"))
+    boxed = (x for x in labels if x.findtext("type") not in _NO_BOX)
     return Export([name for x in boxed if (name := (x.findtext("name") or "").strip())], images)
 
 
@@ -69,10 +71,9 @@ def _shape(entry: Element, label: str | None, where: str) -> Shape | None:
     def values(*keys: str) -> list[float]:
         return [number(entry.get(key), key, where) for key in keys]
 
-    if entry.tag not in ("box", "polygon", "ellipse", "mask"):
+    name = (label or "").strip()
+    if not name or entry.tag not in ("box", "polygon", "ellipse", "mask"):
         return None
-    if not (name := (label or "").strip()):
-        raise InputError(f"{where}: label is missing")
     degrees = number(entry.get("rotation", "0"), "rotation", where)
     if entry.tag == "box":
         x0, y0, x1, y1 = values("xtl", "ytl", "xbr", "ybr")

@@ -70,6 +70,7 @@ class Annotations:
         self.objects = read_classes(objects) if objects else ()
         self._is_listed = "classes.txt" in self._entries
         self.classes = self._find_classes()
+        self._other_sizes: set[Size] = set()
         self._boxed = self._read_boxes()
         self.classes, self.images = self._boxed.classes, self._boxed.images
 
@@ -86,7 +87,16 @@ class Annotations:
     def boxes(self, name: str, size: Size) -> Boxes | None:
         """A frame's boxes, clipped to its (height, width); None if it has no box labels."""
         image, photo = self._boxed.frames.get(name.lower()), self._boxed.photos.get(name.lower())
-        return to_boxes(image, size, self.classes, photo) if image else None
+        if image is None:
+            return None
+        boxes = to_boxes(image, size, self.classes, photo)
+        if len(boxes) and image.size and image.size not in (size, *self._other_sizes):
+            self._other_sizes.add(image.size)
+            _log.warning(
+                "%s gives %s as %dx%d, but it is %dx%d; such boxes are scaled or turned to fit",
+                *(image.source, name, *image.size[::-1], *size[::-1]),
+            )
+        return boxes
 
     def file_of(self, name: str) -> Path | None:
         """The file that labels a frame's pixels."""

@@ -85,9 +85,8 @@ def read_label_studio(path: Path, content: Any) -> Export | None:
     if not any("data" in task or "annotation_id" in task for task in content):
         return None
     images, skipped = dict[str, ImageShapes](), Counter[str]()
-    rows = [(i, task) for i, task in enumerate(content, 1)]
     # JSON-MIN has a row for each annotation, and the latest replaces the others.
-    for index, task in sorted(rows, key=lambda row: str(row[1].get("updated_at"))):
+    for index, task in sorted(enumerate(content, 1), key=lambda row: str(row[1].get("updated_at"))):
         where = f"{path}, task {task.get('id', index)}"
         data, regions = _full(task, where) if "data" in task else _minimal(task)
         if regions is None:
@@ -143,6 +142,8 @@ def _address(data: dict, where: str) -> str:
             address = parse_qs(url.query).get("d", [unquote(url.path)])[0]
             if address.lower().endswith(IMAGE_SUFFIXES):
                 return address
+    if isinstance(data.get("image"), str):
+        return unquote(urlsplit(data["image"]).path)
     raise InputError(f"{where} names no image file")
 
 

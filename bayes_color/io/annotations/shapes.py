@@ -105,12 +105,14 @@ def to_boxes(image: ImageShapes, size: Size, classes: Sequence[str], photo: Path
         return np.clip(np.array(points) @ matrix + offset, 0, size[::-1])
 
     corners, labels, outlines = [], [], []
-    for shape in image.shapes:
+    for shape in list(image.shapes):
         points = place(shape.points)
         low, high = points.min(axis=0), points.max(axis=0)
         if (high <= low).any():
             fault = f"a '{shape.name}' has no area inside the frame {image.stem}"
             _log.warning("%s: %s, and is left out", image.source, fault)
+            # Frames are read many times over, and one warning is enough.
+            image.shapes.remove(shape)
             continue
         corners.append([*low, *high])
         label = UNLABELLED if shape.is_ignored else label_of(shape.name, classes, image.source)

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import read_lines
-from bayes_color.io.annotations.listing import by_lower_name
+from bayes_color.io.annotations.listing import by_lower_name, some_names
 from bayes_color.io.annotations.yolo import find_config
 from bayes_color.io.images import IMAGE_SUFFIXES, is_image
 from bayes_color.io.yaml_file import parse_yaml
@@ -17,7 +17,7 @@ IMAGE_FOLDERS = ("images", "jpegimages")
 LABEL_FOLDERS = ("labels", "annotations")
 _SPLIT = r"(?:train(?:ing|val)?|val(?:id|idation)?|test(?:ing)?)[-_]?\d*"
 _SPLIT_FOLDER = re.compile(rf"({_SPLIT})|obj_(.+)_data", re.I)
-_SPLIT_FILE = re.compile(rf"(?:.*[-_.])?({_SPLIT})(?:[-_.].*)?\.json", re.I)
+_SPLIT_FILE = re.compile(rf"(?:.*[-_.])?({_SPLIT})(?:[-_.].*)?\.(?:json|xml)", re.I)
 _ORDER = {"tes": 0, "val": 1, "tra": 3}
 _SUFFIXES = (".txt", ".json", ".xml", ".csv", ".jsonl", ".ndjson", ".tfrecord")
 
@@ -109,13 +109,35 @@ def _of_file(path: Path) -> list[Split]:
 
 def _of_folder(folder: Path) -> list[Split]:
     config, everything = find_config(folder), whole(folder)
-    return (
+    splits = (
         (_configured(config) if config else [])
         or _by_file(everything)
         or _by_folder(everything)
         or _by_list(everything)
         or [everything]
     )
+    splits = [_with_shared_files(split, everything) for split in splits]
+    used = {path.absolute() for split in splits for path in split.files}
+    if unused := [path for path in _shared_files(everything) if path.absolute() not in used]:
+        _log.warning("Not read, as they are in no split of %s: %s", folder, some_names(unused))
+    return splits
+
+
+def _with_shared_files(split: Split, everything: Split) -> Split:
+    """A split with no files of its own may be annotated in those of the whole data set."""
+    if split.files:
+        return split
+    return replace(split, files=_shared_files(everything), shares_files=True)
+
+
+def _shared_files(everything: Split) -> list[Path]:
+    documents = (path for path in everything.files if path.suffix.lower() in (".json", ".xml"))
+    return [
+        path
+        for path in documents
+        if path.name != "notes.json"
+        and (path.parent == everything.home or path.parent.name.lower() == "annotations")
+    ]
 
 
 def _containing(path: Path) -> list[Split]:
@@ -152,13 +174,13 @@ def _configured(config: Path) -> list[Split]:
 
 
 def _by_file(everything: Split) -> list[Split]:
-    """COCO's splits: a file each, such as ``annotations/instances_train.json``."""
+    """Splits with a COCO or CVAT file each, such as ``annotations/instances_train.json``."""
     home, splits = everything.home, dict[str, Split]()
     for path in everything.files:
         match = _SPLIT_FILE.fullmatch(path.name)
         is_placed = match and (path.parent == home or path.parent.name.lower() == "annotations")
-        # LabelMe's file for a photo such as test_01.jpg is no split.
-        if match and is_placed and b'"categories"' in path.read_bytes():
+        # The file of one photo such as test_01.jpg is no split.
+        if match and is_placed and re.search(b'"categories"|<annotations>', path.read_bytes()):
             name = match[1].lower()
             own = by_lower_name(everything.images[0]).get(name) or by_lower_name(home).get(name)
             images = whole(own).images if own else everything.images
@@ -170,7 +192,10 @@ def _by_file(everything: Split) -> list[Split]:
 def _by_folder(everything: Split) -> list[Split]:
     """Splits in ``train/``, in ``obj_train_data/``, or in ``images/train`` and ``labels/train``."""
     home, images = everything.home, everything.images[0]
-    if any(map(is_image, by_lower_name(images).values())) and images != home:
+    photos = (path for path in by_lower_name(images).values() if _is_photo_name(path))
+    annotated = {path.stem for path in everything.files}
+    # A picture beside the split folders, as for a README, is no frame.
+    if any(images != home or photo.stem in annotated for photo in photos):
         return []
     folders = _split_folders(home) if images == home else {}
     splits = [replace(whole(folder), name=name) for name, folder in folders.items()]
@@ -193,7 +218,7 @@ def _by_list(everything: Split) -> list[Split]:
             photos = by_lower_name(everything.images[0]).values()
             images = [photo for photo in photos if photo.stem.lower() in stems]
             files = [file for file in everything.files if file.stem.lower() in stems]
-            splits.append(Split(path.stem, home, images, files))
+            splits += [Split(path.stem, home, images, files)] if files else []
         elif any(name.endswith(".names") for name in entries):
             splits.append(_yolo_split(path.stem, home, _read_list(path)))
     return splits if any(split.files for split in splits) else []
@@ -205,16 +230,15 @@ def _split_folders(parent: Path | None) -> dict[str, Path]:
 
 
 def _in_subfolders(everything: Split, name: str) -> Split:
-    """The split in ``images/NAME``. With no files of its own, it has the data set's."""
+    """The split in ``images/NAME``."""
     home, key = everything.home, name.lower()
     for split in _by_file(everything):
         if split.name == key:
             return split
     images = by_lower_name(everything.images[0]).get(key)
     labels = (by_lower_name(by_lower_name(home).get(part)).get(key) for part in LABEL_FOLDERS)
-    own = _files_in([images]) + _files_under(labels)
-    shared = [f for f in everything.files if f.suffix != ".txt" and f.parent == home]
-    return Split(name, home, [images] if images else [], own or shared, shares_files=not own)
+    files = _files_in([images]) + _files_under(labels)
+    return _with_shared_files(Split(name, home, [images] if images else [], files), everything)
 
 
 def _yolo_split(name: str, home: Path, images: list[Path]) -> Split:

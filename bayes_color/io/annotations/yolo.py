@@ -9,7 +9,7 @@ from pathlib import Path
 import pydantic
 
 from bayes_color.errors import InputError
-from bayes_color.io.annotations.class_lists import read_lines, read_numbered_names
+from bayes_color.io.annotations.class_lists import read_lines, read_names, read_numbered_names
 from bayes_color.io.annotations.listing import by_lower_name
 from bayes_color.io.annotations.shapes import Export, ImageShapes, Shape
 from bayes_color.io.yaml_file import parse_yaml, validate
@@ -70,6 +70,9 @@ def read_yolo(files: list[Path], name_list: Path) -> Export:
     else:
         config = _Config(names=dict(enumerate(read_numbered_names(name_list))))
     names = {number: str(name).strip() for number, name in sorted(config.names.items())}
+    other = name_list.with_name("classes.txt")
+    if other != name_list and other.exists() and read_names(other) != list(names.values()):
+        _log.warning("%s and %s differ; the names of the first are used", name_list, other)
     images = [ImageShapes(path, path.stem, is_relative=True) for path in files]
     for image in images:
         for number, line in enumerate(read_lines(image.source), 1):
