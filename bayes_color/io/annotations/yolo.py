@@ -15,7 +15,7 @@ from bayes_color.io.annotations.shapes import Export, ImageShapes, Shape
 from bayes_color.io.yaml_file import parse_yaml, validate
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-_NAMES_KEY = re.compile(rb"^\W*names\W*:", re.M)
+_NAMES_KEY = re.compile(rb"(^|[\r\n])\W*names\W*:")
 _ROW = re.compile(rb"^\W*\d[\d.]*([ \t,;]+[-+.\deE]+){4}", re.M)
 # A box may reach past the frame's edge, but coordinates in pixels reach much further.
 _LOWEST, _HIGHEST = -0.5, 1.5
