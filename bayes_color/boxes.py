@@ -5,6 +5,7 @@ Corners are x0, y0, x1, y1 on pixel edges, so the top left pixel is 0, 0, 1, 1.
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
@@ -53,6 +54,34 @@ def corners_of(boxes: object) -> np.ndarray:
     return corners
 
 
+def centred_at(centres: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """(n, 4) corners, from (n, 2) centres and (n, 2) widths and heights."""
+    return np.concatenate([centres - sides / 2, centres + sides / 2], axis=1)
+
+
+def centres_and_sides(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of `centred_at`."""
+    return (corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]
+
+
+def scaled(corners: np.ndarray, factor: float) -> np.ndarray:
+    """Boxes enlarged about their centres."""
+    centres, sides = centres_and_sides(corners)
+    return centred_at(centres, factor * sides)
+
+
+def offsets_to(corners: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(n, 4) regression targets as in R-CNN: shifts in sides of the box, and log scale factors."""
+    (centres, sides), (to_centres, to_sides) = map(centres_and_sides, (corners, targets))
+    return np.concatenate([(to_centres - centres) / sides, np.log(to_sides / sides)], axis=1)
+
+
+def moved_by(corners: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The inverse of `offsets_to`, for offsets up to 1."""
+    (centres, sides), offsets = centres_and_sides(corners), np.clip(offsets, -1, 1)
+    return centred_at(centres + offsets[:, :2] * sides, sides * np.exp(offsets[:, 2:]))
+
+
 def areas(corners: np.ndarray) -> np.ndarray:
     """The area of each (..., 4) box."""
     return (corners[..., 2] - corners[..., 0]) * (corners[..., 3] - corners[..., 1])
@@ -69,6 +98,13 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The (n, m) intersection over union of n boxes with m others."""
     shared = intersections(first, second)
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+
+
+def suppress(corners: np.ndarray, max_iou: float) -> np.ndarray:
+    """Non-maximum suppression of boxes that come best first. Returns the indices of those kept."""
+    boxes = np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], axis=1)
+    kept = cv2.dnn.NMSBoxes(boxes, np.arange(len(boxes), 0, -1, np.float32), 0, max_iou)
+    return np.array(kept, int).ravel()
 
 
 def is_scored(truth: Boxes, min_height: float = MIN_SCORED_HEIGHT) -> np.ndarray:

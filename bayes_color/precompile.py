@@ -7,6 +7,7 @@ import multiprocessing
 import sys
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from bayes_color import ground, hdr
 from bayes_color.draw import tone_map
 from bayes_color.labels import LabelledFrame
 from bayes_color.materials.training import train
-from bayes_color.objects.acquisition import acquire_dataset
+from bayes_color.objects.acquisition import acquire
+from bayes_color.objects.acquisition.instances import instances_of
 from bayes_color.recognition import Recognizer
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site
@@ -34,9 +36,10 @@ def _frames(kind: str, hours: Iterable[float]) -> list[LabelledFrame]:
 
 
 def _objects() -> None:
-    lessons = _frames("objects", [12])
-    database = acquire_dataset(lessons, Site(_SHAPE).objects, _SENSOR.camera_model())
-    Recognizer(objects=database).warm_up()
+    (masked,), names = _frames("objects", [12]), Site(_SHAPE).objects
+    boxed = replace(masked, boxes=instances_of(masked, len(names)))
+    for frame in (masked, boxed):
+        Recognizer(objects=acquire([frame], names, _SENSOR.camera_model(), "none")[0]).warm_up()
 
 
 def _materials() -> None:

@@ -25,7 +25,7 @@ from bayes_color.io.models import load_recognizer
 from bayes_color.io.recordings import find_recordings
 from bayes_color.labels import LabelledFrame
 from bayes_color.materials.training import train
-from bayes_color.objects.acquisition import acquire_dataset
+from bayes_color.objects.acquisition import acquire
 from bayes_color.recognition import Stream
 from bayes_color.sim.recording import OBJECT_MOMENTS, TRAINING_MOMENTS
 from bayes_color.sim.sensor import Sensor
@@ -54,7 +54,7 @@ def prepare() -> list[np.ndarray]:
         "scene.npz", train([*frames(TRAINING_MOMENTS[::2], False)], site.materials, camera)[0]
     )
     shots = [*frames(OBJECT_MOMENTS[:3], True)]
-    save_objects("objects.yaml", acquire_dataset(shots, site.objects, camera))
+    save_objects("objects.yaml", acquire(shots, site.objects, camera)[0])
     noon = site.render(13, 7).irradiance
     return [expose(noon) for _ in range(FRAMES)]
 

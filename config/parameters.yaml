@@ -90,7 +90,7 @@
     # Stop after this many objects; 0: all.
     n_best: 0
     # Report no object less probable than this.
-    min_probability: 0.25
+    min_probability: -1.0
     # Seconds to search a frame for; 0: no limit.
     time_budget: 0.0
     # Draw attention's path in labels/overlay.

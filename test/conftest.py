@@ -69,7 +69,7 @@ def taught_site(tmp_path_factory):
     from bayes_color.io import save_objects, save_scene
     from bayes_color.labels import LabelledFrame
     from bayes_color.materials.training import train
-    from bayes_color.objects.acquisition import acquire_dataset
+    from bayes_color.objects.acquisition import acquire
     from bayes_color.sim import recording
     from bayes_color.sim.sensor import Sensor
     from bayes_color.sim.site import Site
@@ -92,7 +92,7 @@ def taught_site(tmp_path_factory):
         return sensor.expose(irradiance, 0.15 / np.median(irradiance), rng=rng)
 
     scene, _ = train([*frames(recording.TRAINING_MOMENTS, False)], site.materials, camera)
-    objects = acquire_dataset([*frames(recording.OBJECT_MOMENTS, True)], site.objects, camera)
+    objects, _ = acquire([*frames(recording.OBJECT_MOMENTS, True)], site.objects, camera, "none")
     folder = tmp_path_factory.mktemp("taught_site")
     files = {"scene": folder / "scene.npz", "objects": folder / "objects.yaml"}
     save_scene(files["scene"], scene)

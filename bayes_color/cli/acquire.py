@@ -1,8 +1,10 @@
 """`bayes-color acquire`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import rich.table
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
@@ -11,9 +13,11 @@ from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
     from bayes_color.hdr import CameraModel
+    from bayes_color.objects.acquisition import Report
     from bayes_color.radiance import Radiance
 
 _TOPIC_TIMEOUT = 30.0
+_BOX_FILES = (".yaml", ".yml", ".json", ".xml")
 
 
 def acquire(
@@ -36,13 +40,20 @@ def acquire(
     picture: Annotated[
         Path | None, typer.Option(help="The picture to check. [default: beside the database]")
     ] = None,
+    backbone: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|PATH|none",
+            help="The network for a data set's appearance. [default: mobilenetv3_large]",
+        ),
+    ] = None,
 ) -> None:
-    """Teach objects by their colours, and write a picture of what was learned.
+    """Teach objects, say how well they are found, and write a picture to check.
 
     \b
-    From a data set, in which each labelled image is one light:
+    From boxes (YOLO, COCO, VOC, CVAT, Label Studio, LabelMe), masks or strokes:
       bayes-color acquire DATASET -o objects.yaml
-    One object under one light, added to the file. Repeat it for each light:
+    One object's colours under one light, added to the file. Repeat it for each light:
       bayes-color acquire mug.png --background table.png \\
           --name mug --illuminant tungsten -o objects.yaml
     The same live; it asks for each shot:
@@ -51,55 +62,98 @@ def acquire(
     is_dataset = not (background or topic or name or illuminant)
     if (source is None) == (not topic):
         raise InputError("give a data set, an image or --topic, and only one of them")
-    if is_dataset and source and source.is_file():
+    if is_dataset and source and source.is_file() and source.suffix.lower() not in _BOX_FILES:
         raise InputError(f"{source} is one image: add --background, --name and --illuminant")
     if not is_dataset and not (name and illuminant and (background or topic)):
         raise InputError("teaching one object needs --name, --illuminant and --background")
+    if not is_dataset and (backbone or "none").lower() != "none":
+        raise InputError("one shot teaches colours alone; --backbone is for a data set")
     picture = picture or out.with_name(f"{out.stem}_acquired.png")
     check_output(out, "objects")
     check_suffix(picture, PICTURE_SUFFIXES)
     check_picture(picture, source, background)
 
-    from bayes_color.draw.object_figures import AcquisitionFigure, describe_objects
-    from bayes_color.io.dataset import Dataset, default_camera
-    from bayes_color.io.fingerprint import fingerprint
     from bayes_color.io.models import recorded_camera
-    from bayes_color.io.objects_file import load_objects, save_objects
-    from bayes_color.objects import ObjectDatabase
-    from bayes_color.objects.acquisition import acquire_dataset, acquire_object
 
-    model, figure = recorded_camera(camera) if camera else None, AcquisitionFigure()
+    model = recorded_camera(camera) if camera else None
     if is_dataset:
         assert source is not None
-        dataset = Dataset(source, model)
-        old = load_objects(out) if out.exists() else ObjectDatabase(camera=dataset.camera)
-        lost = [known for known in old.names if known not in dataset.classes]
-        lost += [light for light in old.illuminants if light not in dataset.paths]
-        if lost:
-            raise InputError(
-                f"{out} holds '{lost[0]}', which {source} does not teach; "
-                "choose another name, or delete the file first"
-            )
-        database = acquire_dataset(
-            dataset, dataset.classes, dataset.camera, progress_bar, figure.add
-        )
-        seen = dataset.fingerprints
+        _from_dataset(source, model, backbone, out, picture)
     else:
-        if out.exists():
-            database = load_objects(out)
-            if model and model.id != database.camera.id:
-                raise InputError(f"{out} was taught through another camera model than {camera}")
-        else:
-            files = [path for path in (source, background) if path]
-            database = ObjectDatabase(camera=model or default_camera(files))
-        before = _shot(background, topic, database.camera, "Clear the view")
-        shot = _shot(source, topic, database.camera, f"Put '{name}' in view")
-        database, view = acquire_object(database, shot, before, name, illuminant)
-        figure.add(f"{name} under {illuminant}", shot, [view])
-        seen = (*database.trained_on, fingerprint(shot))
-    database = database.model_copy(update={"trained_on": tuple(dict.fromkeys(seen))})
+        _from_shots((source, background), topic, name, illuminant, model, out, picture)
+
+
+def _from_dataset(
+    source: Path, camera: "CameraModel | None", backbone: str | None, out: Path, picture: Path
+) -> None:
+    from bayes_color.draw.object_text import describe_objects
+    from bayes_color.evaluation.teaching_sheet import draw_teaching_sheet
+    from bayes_color.io import Dataset, load_objects, save_objects, write_image
+    from bayes_color.objects import ObjectDatabase, acquisition
+
+    dataset = Dataset(source, camera)
+    old = load_objects(out) if out.exists() and out.stat().st_size else ObjectDatabase()
+    lost = [name for name in old.names if name not in dataset.classes]
+    # Any other light was taught from a shot of its own.
+    named = (light for light in old.illuminants if not re.fullmatch(r"light_\d+", light))
+    if lost := lost + [light for light in named if light not in dataset.paths]:
+        raise InputError(
+            f"{out} holds '{lost[0]}', which {source} does not teach; "
+            "choose another name, or delete the file first"
+        )
+    given = dataset, dataset.classes, dataset.camera, backbone, progress_bar
+    database, report = acquisition.acquire(*given)
     save_objects(out, database)
-    figure.save(picture)
+    write_image(picture, draw_teaching_sheet(report, dataset))
+    output.print(describe_objects(database))
+    if report.held_out:
+        _print_scores(report)
+    for note in report.notes:
+        output.print(note)
+    output.print(f"Wrote {out}. See its examples and mistakes in {picture}")
+
+
+def _print_scores(report: "Report") -> None:
+    output.print(f"\nIn {len(report.held_out)} frames, each held out of the teaching in turn:")
+    table = rich.table.Table(box=None, pad_edge=False)
+    table.add_column("Object", overflow="fold")
+    for title in ("Found", "Missed", "Invented", "F1"):
+        table.add_column(title, justify="right")
+    pooled = [("All", report.total)] * (len(report.classes) > 1)
+    for name, score in (*report.scores.items(), *pooled):
+        table.add_row(name, *map(str, score), f"{score.f1:.2f}" if any(score) else "")
+    output.print(table, soft_wrap=False)
+
+
+def _from_shots(
+    files: tuple[Path | None, Path | None],
+    topic: str,
+    name: str,
+    illuminant: str,
+    camera: "CameraModel | None",
+    out: Path,
+    picture: Path,
+) -> None:
+    from bayes_color.draw.object_figures import draw_acquisition
+    from bayes_color.draw.object_text import describe_objects
+    from bayes_color.io import load_objects, save_objects
+    from bayes_color.io.dataset import default_camera
+    from bayes_color.io.fingerprint import fingerprint
+    from bayes_color.objects import ObjectDatabase
+    from bayes_color.objects.acquisition import acquire_object
+
+    if out.exists() and out.stat().st_size:
+        database = load_objects(out)
+        if camera and camera.id != database.camera.id:
+            raise InputError(f"{out} was taught through another camera model than --camera")
+    else:
+        database = ObjectDatabase(camera=camera or default_camera([*filter(None, files)]))
+    before = _shot(files[1], topic, database.camera, "Clear the view")
+    shot = _shot(files[0], topic, database.camera, f"Put '{name}' in view")
+    database, view = acquire_object(database, shot, before, name, illuminant)
+    seen = tuple(dict.fromkeys((*database.trained_on, fingerprint(shot))))
+    save_objects(out, database.model_copy(update={"trained_on": seen}))
+    draw_acquisition(f"{name} under {illuminant}", shot, view, picture)
     output.print(describe_objects(database))
     output.print(f"Wrote {out}. Check the patches in {picture}")
 

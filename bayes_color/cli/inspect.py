@@ -20,7 +20,7 @@ def inspect(
 
     \b
     A scene:  the mean colour chart, the fitting error, reflectances and light classes.
-    Objects:  each patch's chromatic polygon, and the objects that look alike.
+    Objects:  the evidence, each patch's chromatic polygon, and the objects that look alike.
     A camera: its levels and noise.
     """
     from bayes_color import io
@@ -39,7 +39,8 @@ def inspect(
         output.print(describe_scene(model))
         draw_scene(model, figure)
     else:
-        from bayes_color.draw.object_figures import describe_objects, draw_objects
+        from bayes_color.draw.object_figures import draw_objects
+        from bayes_color.draw.object_text import describe_objects
 
         output.print(describe_objects(model))
         draw_objects(model, figure)

@@ -47,7 +47,8 @@ def recognize(
     mask: Annotated[Path | None, typer.Option(help="An image, white where to search.")] = None,
     n_best: Annotated[int, typer.Option(min=0, help="Stop after N objects; 0 for all.")] = 0,
     min_probability: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Report no object less probable than this.")
+        float | None,
+        typer.Option(min=0, max=1, help="The least to report. [default: each object's threshold]"),
     ] = None,
     time_budget: Annotated[
         float, typer.Option(min=0, help="Seconds to search a frame for; 0 for no limit.")
@@ -62,7 +63,7 @@ def recognize(
         float | None, typer.Option(min=0, max=24, help="The time of day, for timed priors.")
     ] = None,
     attention: Annotated[
-        bool, typer.Option("--attention", help="Draw the sequence of attention in the overlays.")
+        bool, typer.Option("--attention", help="Draw the attention and the rejected candidates.")
     ] = False,
 ) -> None:
     """Label each pixel's material and light, and find known objects.
@@ -97,7 +98,7 @@ def recognize(
         mask=read_mask(mask) if mask else None,
         where=where,
         n_best=n_best,
-        min_probability=Search.min_probability if min_probability is None else min_probability,
+        min_probability=min_probability,
         time_budget=time_budget,
     )
     recognizer = load_recognizer(

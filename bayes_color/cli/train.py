@@ -63,6 +63,8 @@ def train(
     from bayes_color.materials import training
 
     dataset = Dataset(source, recorded_camera(camera) if camera else None)
+    if dataset.has_boxes and not dataset.has_pixel_labels:
+        raise InputError(f"{source} has only boxes, which teach objects: use `acquire`")
     if dataset.is_labelled and (clusters is not None or names):
         raise InputError(
             f"--clusters and --names are for data sets without labels; {source} has some"

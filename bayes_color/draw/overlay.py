@@ -15,7 +15,7 @@ from bayes_color.recognition import ClassNames, Result, Validity
 
 UNKNOWN_COLOUR = (230, 40, 200)
 _FIRST_COLOURS = ((60, 190, 70), (60, 120, 240), (250, 210, 60), (70, 220, 220), (240, 130, 40))
-_WHITE = (255, 255, 255)
+_WHITE, _REJECTED_COLOUR = (255, 255, 255), (255, 140, 60)
 _LINE_HEIGHT = 17
 _MOST_IN_LEGEND = 12
 
@@ -47,7 +47,7 @@ def tint(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def draw_overlay(
     picture: np.ndarray, result: Result, names: ClassNames, attention: bool = False
 ) -> np.ndarray:
-    """Materials as tints, shadows outlined, detections boxed and, if asked, the attention path."""
+    """Materials as tints, shadows outlined, detections boxed and, if asked, what attention saw."""
     if result.validity is not Validity.OK:
         overlay = tint(picture, result.materials)
         draw_legend(overlay, [(f"blind: {result.validity}", (255, 80, 80))])
@@ -56,6 +56,8 @@ def draw_overlay(
     shadows = (lit_or_shadow(result.lights, names.lights) == CAST_SHADOW).view(np.uint8)
     outlines = cv2.findContours(shadows, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(overlay, outlines[0], -1, (0, 0, 0))
+    if attention:
+        draw_rejected(overlay, result.rejected)
     draw_detections(overlay, result.detections)
     if attention:
         draw_attention(overlay, [d for d in result.detections if d.label != UNKNOWN])
@@ -84,6 +86,19 @@ def draw_detections(picture: np.ndarray, detections: Sequence[Detection]) -> Non
         is_taken[place] = is_taken[corner] = True
         text = str(detection.label) if place is corner else text
         draw_text(picture, text, columns.start, rows.start, _WHITE)
+
+
+def draw_rejected(picture: np.ndarray, rejected: Sequence[Detection]) -> None:
+    """Box the candidates that were too improbable, with the best guess at each where it fits."""
+    is_taken = np.zeros(picture.shape[:2], bool)
+    for candidate in rejected:
+        (x, y, width, height), score = candidate.box, f"{candidate.probability:.2f}"
+        cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), _REJECTED_COLOUR)
+        for text in (f"{candidate.name}? {score}", score):
+            if not is_taken[place := _text_area(picture, text, x, y + height)].any():
+                is_taken[place] = True
+                draw_text(picture, text, x, y + height, _REJECTED_COLOUR)
+                break
 
 
 def draw_legend(picture: np.ndarray, entries: list) -> None:

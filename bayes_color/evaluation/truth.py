@@ -13,7 +13,7 @@ from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations import Annotations
 from bayes_color.io.annotations.class_lists import find_class
-from bayes_color.io.dataset import images_folder, list_frames, read_radiance
+from bayes_color.io.dataset import frame_name, read_radiance
 from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.recognition import ClassNames
@@ -72,11 +72,9 @@ class Truth:
 
     def learn_images(self, camera: CameraModel) -> None:
         """Fingerprint the labelled images, so that they are found in a bag of any name."""
-        images: dict[str, Path] = {}
-        with contextlib.suppress(InputError):
-            images = list_frames(folder) if (folder := images_folder(self.root)) else {}
-        for name, path in images.items():
+        for path in self._annotations.images:
             with contextlib.suppress(InputError):
+                name = frame_name(path)
                 if name.lower() in self.names:
                     self._prints[name.lower()] = fingerprint(read_radiance(path, camera))
         self._index = Fingerprints(self._prints.values())

@@ -23,6 +23,7 @@ from bayes_color.radiance import Radiance
 __all__ = [
     "Dataset",
     "default_camera",
+    "frame_name",
     "has_frames",
     "images_folder",
     "list_frames",
@@ -60,11 +61,15 @@ def list_frames(source: str | Path) -> dict[str, Path]:
     return _by_stem(paths, source)
 
 
+def frame_name(path: Path) -> str:
+    """The name of a photo, a bracket folder or a radiance file."""
+    return path.name if path.is_dir() else path.stem.removesuffix(".radiance")
+
+
 def _by_stem(paths: Iterable[Path], source: Path) -> dict[str, Path]:
     frames: dict[str, Path] = {}
     for path in paths:
-        name = path.name if path.is_dir() else path.stem.removesuffix(".radiance")
-        if name in frames:
+        if (name := frame_name(path)) in frames:
             raise InputError(f"{frames[name]} and {path} have the same stem; rename one")
         frames[name] = path
     if not frames:

@@ -30,11 +30,16 @@ def frame_record(name: str, result: Result) -> dict[str, Any]:
     return {
         "frame": name,
         "validity": str(result.validity),
-        "detections": [asdict(detection) for detection in result.detections],
+        "detections": [asdict(detection, dict_factory=_entries) for detection in result.detections],
         "illumination": [asdict(light) for light in result.illumination],
-        "events": [asdict(event) for event in result.events],
+        "events": [asdict(event, dict_factory=_entries) for event in result.events],
         "notes": list(result.notes),
     }
+
+
+def _entries(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Masks are in the label image."""
+    return {name: value for name, value in fields if name != "mask"}
 
 
 class ResultFolder:

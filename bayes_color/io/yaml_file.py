@@ -1,6 +1,8 @@
 """Versioned YAML model files, checked against a pydantic schema."""
 
+import base64
 import re
+import textwrap
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -14,6 +16,8 @@ Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 # The largest object database takes about 6 MB, and parsing needs a hundred times a file's size.
 _MOST_MEBIBYTES = 16
+# Learned weights are one long value, which costs far less to parse.
+_LEARNED, _MOST_WITH_LEARNED = "\nlearned: |", 96
 # YAML that is cut between two entries is still valid, and defaults would fill in the rest.
 _FIRST_LINE, _LAST_LINE = "# This file is whole if it has the line '# end'.", "# end"
 _UNSEEN = {"\t": "a tab", "\xa0": "a no-break space"}
@@ -43,15 +47,15 @@ for _tag, _pattern in (("null", "~|null|"), ("int", "0|-?[1-9][0-9]{0,19}"), ("m
 
 
 def check_format(path: str | Path, header: Any, kind: str, version: int) -> None:
-    """Refuse a file whose ``format`` and ``version`` entries are not ones that we can read."""
+    """Refuse a file of another ``format``, or whose ``version`` is not from 1 to `version`."""
     found = header.get("format") if isinstance(header, dict) else None
     if found != f"bayes_color/{kind}":
         actual = f" (its format is {found})" if found else ""
         raise InputError(f"{path} is not a bayes_color {kind} file{actual}")
-    if str(header.get("version")) != str(version):
+    if str(header.get("version")) not in map(str, range(1, version + 1)):
         raise InputError(
             f"{path} has format version {header.get('version')}; "
-            f"this bayes_color reads version {version}"
+            f"this bayes_color reads {'version 1' if version == 1 else f'versions 1 to {version}'}"
         )
 
 
@@ -84,11 +88,13 @@ def parse_yaml(path: str | Path) -> Any:
     """The content of a YAML file."""
     try:
         with Path(path).open("rb") as file:
-            data = file.read((_MOST_MEBIBYTES << 20) + 1)
+            data = file.read((_MOST_WITH_LEARNED << 20) + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > _MOST_MEBIBYTES << 20:
-        raise InputError(f"{path} is over the limit of {_MOST_MEBIBYTES} MiB for a YAML file")
+    text = data.partition(_LEARNED.encode())[0]
+    for part, most in ((text, _MOST_MEBIBYTES), (data, _MOST_WITH_LEARNED)):
+        if len(part) > most << 20:
+            raise InputError(f"{path} is over the limit of {most} MiB for a YAML file")
     try:
         content = yaml.load(data, _Loader)
     except (yaml.YAMLError, ValueError) as error:
@@ -123,12 +129,21 @@ def read_yaml(path: str | Path, kind: str, version: int, schema: type[Schema]) -
     return validate(path, content, schema)
 
 
-def write_yaml(path: str | Path, kind: str, version: int, content: pydantic.BaseModel) -> None:
-    """Write a file that `read_yaml` reads, atomically."""
+def write_yaml(
+    path: str | Path,
+    kind: str,
+    version: int,
+    content: pydantic.BaseModel,
+    learned: bytes | None = None,
+) -> None:
+    """Write a file that `read_yaml` reads, atomically. `learned` comes last, in Base64."""
     entries = {"format": f"bayes_color/{kind}", "version": version}
     entries |= content.model_dump(mode="json", exclude_none=True)
     text = yaml.safe_dump(
         entries, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100
     )
+    if learned:
+        text += f"# Learned weights: leave these lines as they are.{_LEARNED}\n"
+        text += textwrap.indent(base64.encodebytes(learned).decode(), "  ")
     with atomic_path(path) as temporary:
         temporary.write_text(f"{_FIRST_LINE}\n{text}{_LAST_LINE}\n", encoding="utf-8")

@@ -4,186 +4,114 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel
+from bayes_color.kernels import kernel
 from bayes_color.objects.database import MAX_PIECES
-from bayes_color.objects.likelihood import entries, fit_colour
+from bayes_color.objects.growing import Regions
+from bayes_color.objects.likelihood import student
+from bayes_color.objects.palette import Palette
 
-# Misfits past this, in log(R / G) and log(B / G) and in squared deviations, count for nothing.
-_HOPELESS = 36.0
-_NO_SIBLING = 1e-3
-# Deviations of the log ratio of areas: of siblings about their taught ratio, and of strangers.
-_SIBLING_AREAS, _STRANGER_AREAS = 0.6, 1.6
-_BATCH_PAIRS, _LANES = 256, 8
-_RED, _GREEN, _BLUE, _VARIANCE, _AREA, _ODDS = range(6)
+# Deviations of the log ratio of two areas: of siblings about their taught ratio, and of strangers.
+_SIBLING_AREAS, _STRANGER_AREAS = 0.7, 1.6
+# A region has about this many neighbours that could have been a sibling by chance.
+_CHANCE_NEIGHBOURS = 2.0
+# What it costs an object to be fused to a patch that it does not explain.
+_FUSED = 0.02
 
 
-class Contacts(NamedTuple):
-    """A frame's regions and their links. Most fields are as in `Survey`.
+class RegionGraph(NamedTuple):
+    """Regions and their neighbours.
 
     Attributes:
-        otherwise: Each region's density as something else, infinite if it is taken.
-        sibling_priors, costs: For each link, the prior of a sibling there, and the factor for
-            leaving it unexplained.
+        colours: (n, 3) `Palette.coordinates`.
+        adjacency: (n, n) from 0 to 1, as far as two share enough border to be siblings.
+        costs: (n, n) the factor for leaving the second out of an object that holds the first.
     """
 
     colours: np.ndarray
-    noise: np.ndarray
     log_sizes: np.ndarray
-    otherwise: np.ndarray
-    neighbours: np.ndarray
-    starts: np.ndarray
-    sibling_priors: np.ndarray
+    adjacency: np.ndarray
     costs: np.ndarray
 
-
-class Workspace(NamedTuple):
-    """What `assemble` writes to. A pair is a row that the anchor may be, and one of its siblings.
-
-    Attributes:
-        pairs: (6, pairs) what the sibling should look like, relative to the anchor.
-        gains: (regions, pairs) the likelihood ratio of a region being the sibling.
-        is_rated, is_joined: For each region: whether it has its gains, and is in the object.
-        frontier: The links that leave the object.
-        supports, members: For each row, the result, and the regions joined, ended by -1.
-    """
-
-    pairs: np.ndarray
-    gains: np.ndarray
-    is_rated: np.ndarray
-    is_joined: np.ndarray
-    frontier: np.ndarray
-    supports: np.ndarray
-    members: np.ndarray
-
     @classmethod
-    def of(cls, contacts: Contacts, rows: int) -> "Workspace":
-        """Room for a frame, and this many rows at a time."""
-        regions = len(contacts.colours)
-        return cls(
-            np.ones((6, _BATCH_PAIRS)),
-            np.empty((regions, _BATCH_PAIRS)),
-            np.zeros(regions, bool),
-            np.zeros(regions, bool),
-            np.empty(len(contacts.neighbours), np.uint64),
-            np.empty(rows),
-            np.empty((rows, MAX_PIECES), np.int64),
-        )
+    def of(cls, regions: Regions, palette: Palette) -> "RegionGraph":
+        """The graph of a frame's regions."""
+        sizes, widths = regions.sizes, np.sqrt(regions.sizes)
+        adjacency = np.minimum(regions.near / np.minimum(widths[:, None], widths), 1) ** 2
+        fused = np.minimum(regions.touching / (2 * widths[:, None]), 1) ** 2
+        fused *= regions.plausibility * np.minimum(3 * sizes / sizes[:, None], 1)
+        costs = np.exp(np.log(_FUSED) * fused)
+        return cls(palette.coordinates(regions.colours), np.log(sizes), adjacency, costs)
 
 
-@borrowing_kernel
+@kernel
 def assemble(
     anchor: int,
-    rows: np.ndarray,
-    contacts: Contacts,
-    expected: np.ndarray,
-    family: tuple,
-    covariance: np.ndarray,
-    work: Workspace,
-) -> None:
-    """The likelihood ratios that its neighbours lend to a region being each of some patches.
+    is_tried: np.ndarray,
+    graph: RegionGraph,
+    otherwise: np.ndarray,
+    patches: tuple,
+    variances: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The likelihood ratios that its neighbours lend to a region being each row of the palette.
 
     From the anchor outwards, each other patch of the object takes the neighbour that best matches
     its ratio of colours to the anchor's. That ratio hardly depends on the light.
 
     Args:
-        expected, family: The palette's log colours, and `Palette.family`.
-        covariance: Of the ratio, beyond the two regions' noise.
+        is_tried: Which rows to assemble. The others get a ratio of 0.
+        otherwise: Each region's density as something else; infinite if it is taken.
+        patches: The rows' expected colours, siblings, log shares and chances of being hidden.
+        variances: Of a ratio of colours.
+
+    Returns:
+        The ratios, and for each row the regions that were joined, followed by -1.
     """
-    siblings, shares, hidden, variances = family
-    stop = 0
-    while stop < len(rows):
-        start, count = stop, 0
-        while stop < len(rows) and count + MAX_PIECES <= _BATCH_PAIRS:
-            row, support = np.uint64(rows[stop]), 1.0
-            for other in range(np.uint64(siblings[row, 0]), np.uint64(siblings[row, 1])):
-                if other != row:
-                    for c in range(3):
-                        work.pairs[c, count] = expected[other, c] - expected[row, c]
-                    work.pairs[_VARIANCE, count] = variances[row, 0] + variances[other, 0]
-                    work.pairs[_AREA, count] = shares[other] - shares[row]
-                    work.pairs[_ODDS, count] = (1 - hidden[other]) / hidden[other]
-                    support, count = support * hidden[other], count + 1
-            work.supports[stop] = support
-            stop += 1
-        work.is_rated[:] = False
-        batch = np.int64(start), np.int64(stop), np.int64(count)
-        _join_siblings(anchor, rows, batch, siblings, contacts, covariance, work)
-
-
-@borrowing_kernel
-def _join_siblings(
-    anchor: int,
-    rows: np.ndarray,
-    batch: tuple,
-    siblings: np.ndarray,
-    contacts: Contacts,
-    covariance: np.ndarray,
-    work: Workspace,
-) -> None:
-    """Assemble the rows whose pairs are in the workspace."""
-    (start, stop, pair_count), first = batch, 0
-    for place in range(start, stop):
-        count = siblings[rows[place], 1] - siblings[rows[place], 0] - 1
-        newest, joined, taken, links = np.uint64(anchor), 0, 0, 0
+    expected, siblings, shares, hidden = patches
+    supports, members = np.zeros(len(is_tried)), np.full((len(is_tried), MAX_PIECES), -1)
+    determinant = variances[0] * variances[1] * variances[2]
+    # The neighbours of the object so far: each one's adjacency, which is -1 once it has joined.
+    frontier, links = np.empty(len(otherwise), np.int64), np.zeros(len(otherwise))
+    costs = np.ones(len(otherwise))
+    for row in np.flatnonzero(is_tried):
+        first, stop = siblings[row]
+        support, placed, joined, reached, newest = 1.0, 1 << (row - first), 0, 1, anchor
+        frontier[0] = anchor
+        for other in range(first, stop):
+            support *= hidden[other] if other != row else 1.0
         while True:
-            work.is_joined[newest] = True
-            for link in range(contacts.starts[newest], contacts.starts[newest + np.uint64(1)]):
-                work.frontier[np.uint64(links)] = link
-                links += 1
-            best, best_patch, unexplained = 1.0, -1, 1.0
-            for way in work.frontier[:links]:
-                region, prior = np.uint64(contacts.neighbours[way]), contacts.sibling_priors[way]
-                if work.is_joined[region] or not contacts.otherwise[region] < np.inf:
-                    continue
-                unexplained *= contacts.costs[way]
-                if prior < _NO_SIBLING or joined == count:
-                    continue
-                if not work.is_rated[region]:
-                    work.is_rated[region], gains = True, work.gains[region]
-                    _rate(anchor, region, pair_count, contacts, covariance, work.pairs, gains)
-                for patch in range(count):
-                    gain = prior * work.gains[region, np.uint64(first + patch)]
-                    if gain > best and not taken >> patch & 1:
-                        best, best_patch, newest = gain, patch, region
-            if best_patch < 0:
+            links[newest] = -1
+            for region in range(len(links)):
+                if graph.adjacency[newest, region] > 0 and links[region] >= 0:
+                    if links[region] == 0:
+                        frontier[reached], reached = region, reached + 1
+                    links[region] = max(links[region], graph.adjacency[newest, region])
+                    costs[region] = min(costs[region], graph.costs[newest, region])
+            best, patch = 1.0, -1
+            for region in frontier[:reached]:
+                area = graph.log_sizes[region] - graph.log_sizes[anchor]
+                prior = links[region] / (_CHANCE_NEIGHBOURS * otherwise[region])
+                prior *= (1 + (area / _STRANGER_AREAS) ** 2 / 4) * _STRANGER_AREAS / _SIBLING_AREAS
+                for other in range(first, stop):
+                    if prior <= 0 or placed >> (other - first) & 1:
+                        continue
+                    squares = 0.0
+                    for c in range(3):
+                        ratio = graph.colours[region, c] - graph.colours[anchor, c]
+                        squares += (ratio - expected[other, c] + expected[row, c]) ** 2 / variances[
+                            c
+                        ]
+                    tail = 1 + ((area - shares[other] + shares[row]) / _SIBLING_AREAS) ** 2 / 4
+                    gain = prior * student(squares, determinant) * (1 / hidden[other] - 1)
+                    gain /= tail * tail * np.sqrt(tail)
+                    if gain > best:
+                        best, patch, newest = gain, other, region
+            if patch < 0:
                 break
-            work.supports[place] *= best
-            work.members[place, joined] = newest
-            joined, taken = joined + 1, taken | 1 << best_patch
-        work.supports[place] *= unexplained
-        work.members[place, joined] = -1
-        for member in range(joined):
-            work.is_joined[work.members[place, member]] = False
-        first += count
-    work.is_joined[anchor] = False
-
-
-@borrowing_kernel
-def _rate(
-    anchor: int,
-    region: int,
-    count: int,
-    contacts: Contacts,
-    covariance: np.ndarray,
-    pairs: np.ndarray,
-    gains: np.ndarray,
-) -> None:
-    """How well a region would do as the sibling of each pair."""
-    colours, noise = contacts.colours, contacts.noise
-    rr, gg, bb, rg, rb, gb = entries(covariance)
-    rr += noise[region, 0] + noise[anchor, 0]
-    gg += noise[region, 1] + noise[anchor, 1]
-    bb += noise[region, 2] + noise[anchor, 2]
-    red, green = colours[region, 0] - colours[anchor, 0], colours[region, 1] - colours[anchor, 1]
-    blue = colours[region, 2] - colours[anchor, 2]
-    area = contacts.log_sizes[region] - contacts.log_sizes[anchor]
-    scale = (1 + (area / _STRANGER_AREAS) ** 2 / 4) * _STRANGER_AREAS / _SIBLING_AREAS
-    scale /= contacts.otherwise[region]
-    for i in range(-(-count // _LANES) * _LANES):
-        r, g, b = red - pairs[_RED, i], green - pairs[_GREEN, i], blue - pairs[_BLUE, i]
-        density = fit_colour(r, g, b, (rr, gg, bb, rg, rb, gb), pairs[_VARIANCE, i], 0.0)[0]
-        tail = 1 + ((area - pairs[_AREA, i]) / _SIBLING_AREAS) ** 2 / 4
-        gain = density * scale * pairs[_ODDS, i] / (tail**2 * np.sqrt(tail))
-        is_hopeless = (r - g) ** 2 > _HOPELESS * (rr + gg - 2 * rg)
-        is_hopeless |= (b - g) ** 2 > _HOPELESS * (bb + gg - 2 * gb)
-        gains[i] = 0.0 if is_hopeless else gain
+            support, placed = support * best, placed | 1 << (patch - first)
+            members[row, joined], joined = newest, joined + 1
+        for region in frontier[:reached]:
+            if links[region] > 0 and otherwise[region] < np.inf:
+                support *= costs[region]
+            links[region], costs[region] = 0, 1
+        supports[row] = support
+    return supports, members

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from bayes_color.kernels import inlined_kernel
-
-DARKEST_CHANNEL = 0.01
-"""A channel below this share of the brightest one holds only flare and coding noise."""
+# A channel below this share of the brightest one holds only flare and coding noise.
+_DARKEST_CHANNEL = 0.01
 # Flare and coding noise add about this share of the brightest channel to the others.
 _BLEED = 0.12
 _CENTRING = np.eye(3) - 1 / 3
@@ -19,7 +17,8 @@ def chromaticity(colours: np.ndarray) -> np.ndarray:
 
 def log_colour(colours: np.ndarray) -> np.ndarray:
     """The logarithm of linear (..., 3) colours, in which a change of light is nearly a shift."""
-    return np.log(_floored(colours, colours.max(axis=-1, keepdims=True)))
+    floor = _DARKEST_CHANNEL * colours.max(axis=-1, keepdims=True) + 1e-30
+    return np.log(np.maximum(colours, floor))
 
 
 def centred(log_colours: np.ndarray) -> np.ndarray:
@@ -30,18 +29,4 @@ def centred(log_colours: np.ndarray) -> np.ndarray:
 def channel_weights(log_colours: np.ndarray) -> np.ndarray:
     """The relative precision of each log channel: about 1, and less for one that is nearly dark."""
     darkness = np.exp(log_colours.max(axis=-1, keepdims=True) - log_colours)
-    return 1 / _roughness(darkness)
-
-
-def _floored(channel: np.ndarray, brightest: np.ndarray) -> np.ndarray:
-    return np.maximum(channel, DARKEST_CHANNEL * brightest + 1e-30)
-
-
-def _roughness(darkness: np.ndarray) -> np.ndarray:
-    return 1 + (_BLEED * darkness) ** 2
-
-
-floored_channel = inlined_kernel(_floored)
-"""One linear channel as `log_colour` takes it, given the brightest."""
-channel_roughness = inlined_kernel(_roughness)
-"""One over `channel_weights`, for a channel that the brightest is this many times as bright as."""
+    return 1 / (1 + (_BLEED * darkness) ** 2)

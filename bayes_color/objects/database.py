@@ -1,5 +1,6 @@
 """The colour database: objects, their patches, and each patch's colour under each light."""
 
+import base64
 import difflib
 from collections import Counter
 from collections.abc import Sequence
@@ -66,9 +67,18 @@ class Patch(_Entry):
 
 
 class KnownObject(_Entry):
-    """A named collection of patches. One that has none keeps its id, and is never found."""
+    """A named collection of patches.
+
+    One that has none, and no learned appearance, keeps its id and is never found.
+
+    Attributes:
+        learned_as: Its class, from 1, in the database's `learned` model.
+        threshold: The least probability at which it is reported.
+    """
 
     name: Name
+    learned_as: Annotated[int, pydantic.Field(ge=1, le=MAX_CLASSES)] | None = None
+    threshold: Fraction | None = None
     patches: Annotated[tuple[Patch, ...], pydantic.Field(max_length=MAX_PATCHES)] = ()
 
 
@@ -81,6 +91,7 @@ class ObjectDatabase(_Entry):
         background: Patches that were seen around the objects.
         camera: The model that the colours were measured through.
         trained_on: Fingerprints of the frames that it was taught from.
+        learned: What was learned from boxes, as `WindowModel.to_bytes` gives it.
     """
 
     illuminants: Annotated[tuple[Name, ...], pydantic.Field(max_length=MAX_ILLUMINANTS)] = ()
@@ -88,6 +99,12 @@ class ObjectDatabase(_Entry):
     background: Annotated[tuple[Patch, ...], pydantic.Field(max_length=MAX_BACKGROUND_PATCHES)] = ()
     camera: CameraModel = pydantic.Field(default_factory=CameraModel.srgb)
     trained_on: tuple[str, ...] = ()
+    learned: bytes | None = pydantic.Field(default=None, repr=False, exclude=True)
+
+    @pydantic.field_validator("learned", mode="before")
+    @classmethod
+    def _decode(cls, value: object) -> object:
+        return base64.b64decode(value) if isinstance(value, str) else value
 
     @pydantic.model_validator(mode="after")
     def _check_names(self) -> "ObjectDatabase":
@@ -100,6 +117,12 @@ class ObjectDatabase(_Entry):
             stray = {light for patch in patches for light in patch.vertices} - {*self.illuminants}
             if stray:
                 raise ValueError(f"'{owner}' uses the light '{min(stray)}': add it to illuminants")
+        classes: dict[int, str] = {}
+        for known in filter(lambda known: known.learned_as, self.objects):
+            if not self.learned:
+                raise ValueError(f"'{known.name}' has learned_as, but there is no entry 'learned'")
+            if (other := classes.setdefault(known.learned_as or 0, known.name)) != known.name:
+                raise ValueError(f"'{other}' and '{known.name}' have the same learned_as")
         return self
 
     @property

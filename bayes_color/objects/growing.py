@@ -1,266 +1,288 @@
-"""Growing objects' surveyed regions to their exact pixels."""
+"""Region growing: areas of one colour, each from the most salient point that is still free.
 
-import functools
-from collections.abc import Sequence
+It works on cells of 2x2 pixels.
+"""
+
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
-from bayes_color.objects.blocks import BRIGHTNESS, Blocks
-from bayes_color.objects.masks import close, fill_holes
-from bayes_color.objects.survey import Survey
-from bayes_color.objects.table import look_up_flat
-from bayes_color.radiance import Radiance
-from bayes_color.threads import SharedJob
+from bayes_color.appearance.normalisation import FLARE
+from bayes_color.appearance.pyramid import Pyramid
+from bayes_color.kernels import kernel
+from bayes_color.objects.palette import Palette
 
-# How far growth may go beyond the surveyed blocks, and the widest crease to bridge, in blocks.
-_REACH, _WIDEST_CREASE = 3, 4
-# In root chromaticity, and in variances of a pixel's noise.
-_TOLERANCE, _NOISE_VARIANCES = np.float32(0.055), np.float32(4)
-_BRIGHTNESS_RANGE = np.float32(2.5)
-_SMALL_HOLE = 0.1
-_UNTRUSTED = 0.05
-_OPEN, _GROWN, _BARRED = range(3)
+MAX_REGIONS = 512
+"""Of a frame's regions, only this many of the largest are kept."""
 
-
-class Claim(NamedTuple):
-    """An object's regions, starting with the one that drew attention, and what to paint it with."""
-
-    regions: list[int]
-    label: int
-    confidence: int
+# Along `Palette.axes`: the change over two cells that stops growth, and the most by which
+# neighbouring regions may differ and still be one paint, as across a crease.
+_EDGE, _SAME_PAINT = np.array([0.7, 0.26, 0.17]), np.array([0.7, 0.12, 0.05])
+# How far a cell may be from its region's mean, in edges.
+_DRIFT = 1.4
+_FEWEST_CELLS, _SPECK = 4, 12
+# The most cells between two regions that touch, and between two that are near.
+_TOUCHING, _NEAR = 2, 6
+_SALIENCE_STEPS = 16
+_COUNT, _RED, _X, _Y, _XX, _YY, _XY, _NOISE, _BORDER, _SUMS = 0, 1, 4, 5, 6, 7, 8, 9, 10, 11
 
 
-class Growth(NamedTuple):
-    """An object's pixels, as `Detection` describes them. `examined` pixels were tested for it."""
+class Regions(NamedTuple):
+    """A frame's regions.
 
-    box: tuple[int, int, int, int]
-    centroid: tuple[float, float]
-    area: int
-    attention_point: tuple[int, int]
-    examined: int
-
-
-class _Frame(NamedTuple):
-    """What growth reads. `owners` gives each region's claim, or -1; its last entry is for none."""
-
-    mean: np.ndarray
-    variance: np.ndarray
-    labels: np.ndarray
-    blocks: Blocks
-    regions: np.ndarray
-    boxes: np.ndarray
-    colours: np.ndarray
-    owners: np.ndarray
-    salience: np.ndarray
-
-
-def grow_objects(
-    radiance: Radiance,
-    blocks: Blocks,
-    survey: Survey,
-    claims: Sequence[Claim],
-    salience: np.ndarray,
-    images: tuple[np.ndarray, np.ndarray],
-) -> list[Growth]:
-    """Grow each claim over pixels whose label is still 0. Where two meet, the earlier one wins.
-
-    Args:
-        salience: See `ChromaTable.salience`.
-        images: The frame's labels and confidence, which are painted.
+    Attributes:
+        cells: (rows, columns) each cell's region; -1 for none.
+        points: (n, 2) x and y of the pixel that each was grown from.
+        sizes: In cells.
+        colours: (n, 3) linear RGB, with the frame's median brightness as 1.
+        noise: The sensor's variance of a log channel of that colour.
+        corners: (n, 4) in pixels.
+        plausibility: How much it is shaped like a patch of an object, up to 1.
+        touching, near: (n, n) the length of the border that two share, in cells.
     """
-    owners = np.full(len(survey.sizes) + 1, -1)
-    for number, claim in enumerate(claims):
-        owners[claim.regions] = number
-    surveyed = survey.regions, survey.boxes, survey.colours
-    frame = _Frame(radiance.mean, radiance.variance, images[0], blocks, *surveyed, owners, salience)
-    shapes: list[tuple] = [()] * len(claims)
-    SharedJob(functools.partial(_shape_each, frame, claims, shapes), len(claims), least=1).finish()
-    growths = []
-    for claim, (mask, left, top, point, examined) in zip(claims, shapes, strict=True):
-        box, centroid, area = _paint(mask, left, top, *images, claim.label, claim.confidence)
-        growths.append(Growth(box, centroid, area, point, examined))
-    return growths
+
+    cells: np.ndarray
+    points: np.ndarray
+    sizes: np.ndarray
+    colours: np.ndarray
+    noise: np.ndarray
+    corners: np.ndarray
+    plausibility: np.ndarray
+    touching: np.ndarray
+    near: np.ndarray
 
 
-def _shape_each(
-    frame: _Frame, claims: Sequence[Claim], shapes: list, start: int, stop: int
-) -> None:
-    for number in range(start, stop):
-        shapes[number] = _shape(frame, number, claims[number].regions[0])
+def median_brightness(pyramid: Pyramid) -> float:
+    """The unit of a patch's brightness."""
+    image = pyramid.levels[min(3, len(pyramid.levels) - 1)]
+    return float(np.median(image.reshape(-1, 3) @ np.full(3, 1 / 3, np.float32)))
+
+
+def grow_regions(
+    pyramid: Pyramid, salience: np.ndarray, is_free: np.ndarray, palette: Palette
+) -> Regions:
+    """Grow regions over the frame's free pixels, given each cell's salience from 0 to 1."""
+    image, unit = pyramid.levels[1], median_brightness(pyramid)
+    # The second term keeps noise in the blacks from looking like edges.
+    logs = cv2.transform(image, np.c_[np.eye(3) + FLARE / 3, np.full(3, 0.02 * unit)])
+    features = cv2.transform(np.log(logs, out=logs), palette.axes / _EDGE[:, None])
+    noise = _relative_noise(image, pyramid.radiance.variance, np.float32(0.06 * unit))
+    rows, columns = noise.shape
+    is_open = _is_flat(features, noise) & is_free[: 2 * rows : 2, : 2 * columns : 2]
+    cells, seeds = _grow(features, is_open, _seeds(salience, is_open))
+
+    sums, corners = _measure(cells, len(seeds), image, noise)
+    colours = sums[:, _RED:_X] / sums[:, :1]
+    pairs, lengths = np.unique(_contacts(cells, _NEAR), return_counts=True)
+    pairs = np.c_[pairs >> 32, pairs & 0xFFFFFFFF]
+    pairs = pairs[lengths >= 0.7 * np.sqrt(sums[pairs, _COUNT].min(axis=1))]
+    paints = palette.coordinates(colours) / _SAME_PAINT
+    distances = np.square(paints[pairs[:, 0]] - paints[pairs[:, 1]]).sum(axis=1)
+    groups = _merge(pairs[np.argsort(distances, kind="stable")], paints, sums[:, _COUNT].copy())
+    sizes = np.bincount(groups, sums[:, _COUNT], len(seeds))
+    kept = np.sort(np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MAX_REGIONS)])
+    numbers = np.full(len(seeds), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    cells = np.append(numbers[groups], np.int32(-1))[cells]
+
+    sums, corners = _measure(cells, len(kept), image, noise)
+    sizes, means = sums[:, _COUNT].copy(), sums / sums[:, :1]
+    return Regions(
+        cells,
+        2 * np.c_[seeds[kept] % columns, seeds[kept] // columns],
+        sizes,
+        means[:, _RED:_X] / unit,
+        # Demosaicing and compression make the noise of neighbouring pixels alike.
+        means[:, _NOISE] / np.sqrt(sizes),
+        2 * corners,
+        _plausibility(sizes, means),
+        *(_border_lengths(_contacts(cells, gap), len(kept)) for gap in (_TOUCHING, _NEAR)),
+    )
+
+
+def _plausibility(sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Low for a speck, for a ragged region, and for one that runs along the frame's edge."""
+    x, y = means[:, _X], means[:, _Y]
+    spread = (means[:, _XX] - x * x + 1 / 12) * (means[:, _YY] - y * y + 1 / 12)
+    # 1 for an ellipse.
+    compactness = sizes / (4 * np.pi * np.sqrt(spread - (means[:, _XY] - x * y) ** 2))
+    cropping = means[:, _BORDER] * np.sqrt(sizes)
+    shape = np.clip((compactness / 0.75) ** 4, 0.1, 1) * np.exp(-(cropping**2) / 2)
+    return shape / (1 + (_SPECK / sizes) ** 2)
+
+
+def _border_lengths(contacts: np.ndarray, count: int) -> np.ndarray:
+    places = (contacts >> 32) * count + (contacts & 0xFFFFFFFF)
+    lengths = np.bincount(places, minlength=count**2).reshape(count, count)
+    return lengths + lengths.T
 
 
 @kernel
-def _shape(frame: _Frame, claim: int, first_region: int) -> tuple:
-    """A claim's mask, its left and top, the attention point, and how many pixels were tested."""
-    step, (height, width) = frame.blocks.step, frame.labels.shape
-    top, bottom, left, right, darkest = height, 0, width, 0, np.inf
-    for region in range(len(frame.boxes)):
-        if frame.owners[region] == claim:
-            box, colour = frame.boxes[region], frame.colours[region]
-            top, bottom = min(top, box[0]), max(bottom, box[1])
-            left, right = min(left, box[2]), max(right, box[3])
-            darkest = min(darkest, np.exp(colour[0]) + np.exp(colour[1]) + np.exp(colour[2]))
-    left, top = max(left - _REACH, 0) * step, max(top - _REACH, 0) * step
-    right, bottom = min((right + _REACH) * step, width), min((bottom + _REACH) * step, height)
-    mask = np.zeros((bottom - top, right - left), np.uint8)
-    examined = _grow(frame, claim, left, top, mask, np.empty((mask.size, 4), np.int32))
-    # Pixels between two patches mix their colours.
-    mask = close(mask, step)
-    holes = fill_holes(mask, _SMALL_HOLE)
-    narrow = close(mask, _WIDEST_CREASE * step // 2)
-    examined += _fill_gaps(frame.mean, frame.variance, darkest, narrow, holes, left, top, mask)
-    point = _most_salient(
-        frame, first_region, np.empty(width, np.float32), np.empty(width, np.uint32)
-    )
-    return mask, left, top, point, examined
+def _relative_noise(image: np.ndarray, variance: np.ndarray, floor: np.float32) -> np.ndarray:
+    """The variance of a log channel at each cell. A clipped channel adds none."""
+    noise = np.empty(image.shape[:2], np.float32)
+    for y in range(len(noise)):
+        for x in range(noise.shape[1]):
+            total, brightness = np.float32(0), floor
+            for c in range(3):
+                own = variance[2 * y, 2 * x, c]
+                total += own if own < np.inf else np.float32(0)
+                brightness += image[y, x, c]
+            noise[y, x] = np.float32(3) * total / (brightness * brightness)
+    return noise
 
 
-@inlined_kernel
-def _most_salient(frame: _Frame, region: int, found: np.ndarray, cells: np.ndarray) -> tuple:
-    """The centre of the region's least ambiguous block; of the first, in a tie."""
-    box, step, best, point = frame.boxes[region], frame.blocks.step, -1.0, (0, 0)
-    left, count = box[2], box[3] - box[2]
-    mean, variance = frame.blocks.mean, frame.blocks.variance
-    for y in range(box[0], box[1]):
-        row = mean[y].reshape(mean[y].size), variance[y].reshape(mean[y].size)
-        look_up_flat(frame.salience, row[0][3 * left :], row[1][3 * left :], found[:count], cells)
-        for x in range(count):
-            if found[x] > best and frame.regions[y, left + x] == region:
-                best, point = found[x], ((left + x) * step + step // 2, y * step + step // 2)
-    return point
+@kernel
+def _is_flat(features: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The cells that are on no edge, as far as noise can tell, and that have a colour at all."""
+    rows, columns, _ = features.shape
+    is_flat = np.empty((rows, columns), np.bool_)
+    for y in range(rows):
+        above, here, below = features[max(y - 1, 0)], features[y], features[min(y + 1, rows - 1)]
+        for x in range(columns):
+            left, right, squares = max(x - 1, 0), min(x + 1, columns - 1), np.float32(0)
+            for c in range(3):
+                squares += (here[right, c] - here[left, c]) ** 2 + (below[x, c] - above[x, c]) ** 2
+            is_flat[y, x] = (squares < 1 + 50 * noise[y, x]) & (noise[y, x] < 0.25)
+    return is_flat
 
 
-@inlined_kernel
-def _fill_gaps(
-    mean: np.ndarray,
-    variance: np.ndarray,
-    darkest: float,
-    narrow: np.ndarray,
-    holes: np.ndarray,
-    left: int,
-    top: int,
-    mask: np.ndarray,
-) -> int:
-    """A pixel too dark or too bright to have a colour belongs to whatever surrounds it."""
-    examined = 0
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1]):
-            if narrow[y, x] | holes[y, x] > mask[y, x]:
-                v, u = y + top, x + left
-                total = mean[v, u, 0] + mean[v, u, 1] + mean[v, u, 2]
-                noise = variance[v, u, 0] + variance[v, u, 1] + variance[v, u, 2]
-                is_crease = narrow[y, x] != 0 and total < darkest / 2
-                mask[y, x] = is_crease or not noise < (_UNTRUSTED * total) ** 2
-                examined += 1
-    return examined
+@kernel
+def _seeds(salience: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """The open cells as flat indices, most salient first, by a counting sort."""
+    values, flags = salience.reshape(-1), is_open.reshape(-1)
+    steps, starts = np.empty(values.size, np.uint8), np.zeros(_SALIENCE_STEPS + 2, np.int64)
+    for i in range(values.size):
+        steps[i] = _SALIENCE_STEPS * (1 - np.sqrt(min(values[i], 1)))
+    for i in range(values.size):
+        starts[steps[i] + 1] += flags[i]
+    for step in range(_SALIENCE_STEPS + 1):
+        starts[step + 1] += starts[step]
+    order = np.empty(starts[-1], np.int32)
+    for i in range(values.size):
+        if flags[i]:
+            order[starts[steps[i]]] = i
+            starts[steps[i]] += 1
+    return order
 
 
-@borrowing_kernel
-def _paint(
-    mask: np.ndarray,
-    left: int,
-    top: int,
-    labels: np.ndarray,
-    confidence: np.ndarray,
-    label: int,
-    sureness: int,
-) -> tuple:
-    """Paint the mask's unlabelled pixels. Gives their box, centroid and count."""
-    area = x_sum = y_sum = last_x = last_y = 0
-    first_y, first_x = mask.shape
-    for y in range(mask.shape[0]):
-        ids, chances = labels[y + top, left:], confidence[y + top, left:]
-        count = 0
-        for x in range(mask.shape[1]):
-            is_new = (mask[y, x] != 0) & (ids[x] == 0)
-            ids[x] = np.uint8(label) if is_new else ids[x]
-            chances[x] = np.uint8(sureness) if is_new else chances[x]
-            count, x_sum = count + is_new, x_sum + x * is_new
-            first_x, last_x = min(first_x, x if is_new else first_x), max(last_x, x * is_new)
-        if count:
-            area, y_sum, first_y, last_y = area + count, y_sum + count * y, min(first_y, y), y
-    box = left + first_x, top + first_y, last_x - first_x + 1, last_y - first_y + 1
-    return box, (left + x_sum / max(area, 1), top + y_sum / max(area, 1)), area
+@kernel
+def _grow(features: np.ndarray, is_open: np.ndarray, order: np.ndarray) -> tuple:
+    """Flood from each seed that is still open. Returns each cell's region, and each one's seed."""
+    rows, columns = is_open.shape
+    values, is_left = features.reshape(-1, 3), is_open.copy().reshape(-1)
+    cells, queue = np.full(is_left.size, -1, np.int32), np.empty(is_left.size, np.int32)
+    seeds, count = np.empty(is_left.size // _FEWEST_CELLS + 1, np.int64), 0
+    for seed in order:
+        if not is_left[seed]:
+            continue
+        is_left[seed], queue[0], done, size = False, seed, 0, 1
+        first, second, third = (
+            float(values[seed, 0]),
+            float(values[seed, 1]),
+            float(values[seed, 2]),
+        )
+        while done < size:
+            here, share = np.int64(queue[done]), 1 / size
+            a, b, c, x, done = (
+                first * share,
+                second * share,
+                third * share,
+                here % columns,
+                done + 1,
+            )
+            for there in (here - (x > 0), here + (x < columns - 1), here - columns, here + columns):
+                if there < 0 or there >= is_left.size or not is_left[np.uint64(there)]:
+                    continue
+                at = np.uint64(there)
+                u, v, w = values[at, 0], values[at, 1], values[at, 2]
+                if (u - a) ** 2 + (v - b) ** 2 + (w - c) ** 2 < _DRIFT**2:
+                    is_left[at], queue[size], size = False, there, size + 1
+                    first, second, third = first + u, second + v, third + w
+        if size >= _FEWEST_CELLS:
+            for cell in queue[:size]:
+                cells[cell] = count
+            seeds[count], count = seed, count + 1
+    return cells.reshape(rows, columns), seeds[:count]
 
 
-@inlined_kernel
-def _grow(
-    frame: _Frame, claim: int, left: int, top: int, mask: np.ndarray, queue: np.ndarray
-) -> int:
-    """Breadth first. Each pixel is compared with the block that its growth set out from."""
-    (height, width), step = mask.shape, frame.blocks.step
-    head, (tail, examined) = 0, _seed(frame, claim, left, top, mask, queue)
-    while head < tail:
-        here, row, column = queue[np.uint64(head)], queue[head, 2], queue[head, 3]
-        for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-            # Being unsigned, a place before the first is past the last.
-            y, x = np.uint32(here[0] + dy), np.uint32(here[1] + dx)
-            if y >= height or x >= width or mask[y, x] != _OPEN:
+@kernel
+def _measure(cells: np.ndarray, count: int, image: np.ndarray, noise: np.ndarray) -> tuple:
+    """Each region's sums, and its corners in cells."""
+    rows, columns = cells.shape
+    sums, corners = np.zeros((count, _SUMS)), np.zeros((count, 4))
+    corners[:, :2] = max(rows, columns)
+    for y in range(rows):
+        x = 0
+        while x < columns:
+            start, region = x, cells[y, x]
+            red = green = blue = variance = np.float32(0)
+            while x < columns and cells[y, x] == region:
+                red, green, blue = (
+                    red + image[y, x, 0],
+                    green + image[y, x, 1],
+                    blue + image[y, x, 2],
+                )
+                variance, x = variance + noise[y, x], x + 1
+            if region < 0:
                 continue
-            v, u, span = np.uint32(y + top), np.uint32(x + left), (2 * _REACH + 1) * step
-            down, across = v - (row - _REACH) * step, u - (column - _REACH) * step
-            if max(np.uint32(down), np.uint32(across)) >= span or frame.labels[v, u]:
+            n, middle, row = float(x - start), (start + x - 1) / 2, float(y)
+            border = n * (y == 0 or y == rows - 1) + (start == 0) + (x == columns)
+            moments = middle, row, middle**2 + (n * n - 1) / 12, row * row, middle * row
+            for index, moment in enumerate(moments):
+                sums[region, _X + index] += n * moment
+            for index, total in enumerate((red, green, blue)):
+                sums[region, _RED + index] += total
+            sums[region, _COUNT] += n
+            sums[region, _NOISE] += variance
+            sums[region, _BORDER] += border
+            box = corners[region]
+            box[0], box[1], box[2], box[3] = (
+                min(box[0], start),
+                min(box[1], y),
+                max(box[2], x),
+                y + 1,
+            )
+    return sums, corners
+
+
+@kernel
+def _contacts(cells: np.ndarray, gap: int) -> np.ndarray:
+    """Each place where two regions follow each other in a row or a column: low << 32 | high."""
+    rows, columns = cells.shape
+    found, count = np.empty(2 * cells.size, np.int64), 0
+    above, above_at = np.full(columns, -1, np.int64), np.zeros(columns, np.int64)
+    for y in range(rows):
+        left, left_at = np.int64(-1), 0
+        for x in range(columns):
+            here = np.int64(cells[y, x])
+            if here < 0:
                 continue
-            examined += 1
-            if _resembles(frame, v, u, np.uint32(row), np.uint32(column)):
-                mask[y, x], entry = _GROWN, queue[np.uint64(tail)]
-                entry[0], entry[1], entry[2], entry[3] = y, x, row, column
-                tail += 1
-        head += 1
-    pixels = mask.reshape(mask.size)
-    for i in range(pixels.size):
-        pixels[i] = pixels[i] == _GROWN
-    return examined
+            for other, between in ((left, x - left_at - 1), (above[x], y - above_at[x] - 1)):
+                if other != here and other >= 0 and between <= gap:
+                    found[count], count = min(here, other) << 32 | max(here, other), count + 1
+            left, left_at, above[x], above_at[x] = here, x, here, y
+    return found[:count]
 
 
-@inlined_kernel
-def _seed(
-    frame: _Frame, claim: int, left: int, top: int, mask: np.ndarray, queue: np.ndarray
-) -> tuple:
-    """Mark the regions' blocks, and queue the claim's edge. Counts that, and the claim's pixels."""
-    regions, owners, step = frame.regions, frame.owners, frame.blocks.step
-    (rows, columns), tail, area = regions.shape, 0, 0
-    for row in range(top // step, min((top + mask.shape[0]) // step, rows)):
-        first = row * step - top
-        for column in range(left // step, min((left + mask.shape[1]) // step, columns)):
-            region, start = regions[row, column], column * step - left
-            is_own = owners[region] == claim
-            for x in range(np.uint64(start), np.uint64(start + step)):
-                mask[first, x] = _GROWN if is_own else _BARRED if region >= 0 else _OPEN
-            if not is_own:
-                continue
-            area += step * step
-            # Growth can only enter a block of no region, or the pixels beyond the last block.
-            above = row > 0 and regions[row - 1, column] < 0
-            below = row == rows - 1 or regions[row + 1, column] < 0
-            before = column > 0 and regions[row, column - 1] < 0
-            after = column == columns - 1 or regions[row, column + 1] < 0
-            for y in range(step if above | below | before | after else 0):
-                is_edge = (above & (y == 0)) | (below & (y == step - 1))
-                for x in range(step):
-                    entry = queue[np.uint64(tail)]
-                    entry[0], entry[1], entry[2], entry[3] = first + y, start + x, row, column
-                    tail += is_edge | (before & (x == 0)) | (after & (x == step - 1))
-        for y in range(first + 1, first + step):
-            for x in range(mask.shape[1]):
-                mask[y, x] = mask[first, x]
-    return tail, area
-
-
-@inlined_kernel
-def _resembles(frame: _Frame, v: int, u: int, row: int, column: int) -> bool:
-    """Whether a pixel has about the colour and brightness of a block."""
-    mean, features, zero = frame.mean[v, u], frame.blocks.features, np.float32(0)
-    total, own = mean[0] + mean[1] + mean[2], features[BRIGHTNESS, row, column]
-    excess, scale = -(_TOLERANCE**2), np.float32(1) / total
-    for c in range(3):
-        excess += (np.sqrt(max(mean[c] * scale, zero)) - features[c, row, column]) ** 2
-    # The variance is seldom in the cache, so it is read only if it can matter.
-    if excess >= 0:
+@kernel
+def _merge(pairs: np.ndarray, paints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Join pairs in turn while their means are within 1. Each region gets its group's first."""
+    groups = np.arange(len(sizes))
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        while groups[a] != a:
+            a = groups[a]
+        while groups[b] != b:
+            b = groups[b]
+        a, b, squares = min(a, b), max(a, b), 0.0
         for c in range(3):
-            variance = frame.variance[v, u, c] * scale * scale
-            slope = np.float32(4) * max(mean[c] * scale, zero) + np.float32(0.08)
-            excess -= _NOISE_VARIANCES * variance / slope if variance < np.inf else zero
-    return (excess < 0) & (own < _BRIGHTNESS_RANGE * total) & (total < _BRIGHTNESS_RANGE * own)
+            squares += (paints[a, c] - paints[b, c]) ** 2
+        if a != b and squares < 1:
+            groups[b], sizes[a] = a, sizes[a] + sizes[b]
+            for c in range(3):
+                paints[a, c] += (paints[b, c] - paints[a, c]) * sizes[b] / sizes[a]
+    for region in range(len(groups)):
+        groups[region] = groups[groups[region]]
+    return groups

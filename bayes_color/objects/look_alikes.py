@@ -15,11 +15,12 @@ _BRIGHTNESS = 0.25
 
 
 def look_alikes(database: ObjectDatabase) -> list[tuple[str, str, tuple[str, ...]]]:
-    """Pairs of objects whose patches all match, with the lights under which they do."""
+    """Pairs of objects known by colour alone whose patches all match, and under which lights."""
     if not any(known.patches for known in database.objects):
         return []
     palette = build_palette(database)
-    rows = {label: np.flatnonzero(palette.labels == label) for label in set(palette.labels) - {0}}
+    labels = (k for k in set(palette.labels) - {0} if not database.objects[k - 1].learned_as)
+    rows = {label: np.flatnonzero(palette.labels == label) for label in labels}
     lights: dict[tuple[int, int], list[str]] = {}
     for light, colours in zip(palette.lights, np.log(palette.colours).swapaxes(0, 1), strict=True):
         if light not in database.illuminants:

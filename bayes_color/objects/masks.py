@@ -1,97 +1,192 @@
-"""Small masks, inside kernels. They are uint8, 0 or 1."""
+"""An object's pixels: within a box, or around the regions that it was assembled from."""
 
+import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
+from bayes_color.appearance.normalisation import log_contrast
+from bayes_color.appearance.pyramid import Pyramid
+from bayes_color.kernels import borrowing_kernel, kernel
+from bayes_color.objects.growing import Regions
 
-_WALL, _OUTSIDE = 2, 3
+CONTEXT = 1.5
+"""The side of the crop that `foreground` takes, in sides of its box."""
+
+_SAMPLES = 32
+# Shading changes brightness far more than hue, so brightness counts for less.
+_METRIC = np.float32(np.eye(3) - 0.6 / 3)
+_SQUARE = np.ones((3, 3), np.uint8)
+# Holes below this share of an object are highlights or print, and not the background.
+_SMALL_HOLE = 0.2
+
+
+def foreground(crops: np.ndarray) -> np.ndarray:
+    """(n, size, size) the probability that a pixel is of the thing in the middle of its crop.
+
+    The crops are linear, with `CONTEXT`, and their size is a multiple of 6. A pixel's colour is
+    compared with those in the box and those around it, so the background in the box drops out.
+    """
+    count, _, size, _ = crops.shape
+    colours = _METRIC @ log_contrast(crops)[0].reshape(count, 3, size**2)
+    return _foreground(colours, size).reshape(count, size, size)
+
+
+def dominant_colours(crops: np.ndarray) -> np.ndarray:
+    """(n, 3) the commonest linear colour in the `foreground` of each crop."""
+    count, _, size, _ = crops.shape
+    colours = _METRIC @ log_contrast(crops)[0].reshape(count, 3, size**2)
+    weights = _near_mode(colours, _foreground(colours, size))
+    return (crops.reshape(count, 3, size**2) @ weights[..., None])[..., 0].astype(float)
+
+
+def box_mask(pyramid: Pyramid, corners: np.ndarray) -> tuple[int, int, np.ndarray]:
+    """The x and y of a box's corner, and the mask of the thing in it."""
+    x0, y0, x1, y1 = pixel_box(corners, pyramid.shape)
+    box = np.array([[x0, y0, x1, y1]], float)
+    size = 6 * int(np.clip(np.sqrt((x1 - x0) * (y1 - y0)) / 4, 3, 12))
+    chances = foreground(pyramid.crops(box, size, CONTEXT))[0]
+    inside = chances[size // 6 : -size // 6, size // 6 : -size // 6]
+    mask = cv2.resize(inside, (x1 - x0, y1 - y0)) >= min(0.5, 0.7 * inside.max())
+    return x0, y0, _tidy(mask.view(np.uint8), 1 + min(mask.shape) // 24)
+
+
+def region_mask(
+    pyramid: Pyramid, regions: Regions, is_member: np.ndarray
+) -> tuple[int, int, np.ndarray]:
+    """The x and y of a window's corner, and the mask of some regions and their blurred edges."""
+    boxes = regions.corners[is_member]
+    bounds = np.r_[boxes[:, :2].min(axis=0) - 8, boxes[:, 2:].max(axis=0) + 8]
+    x0, y0, x1, y1 = pixel_box(bounds, pyramid.shape)
+    cells = regions.cells[y0 // 2 : (y1 + 1) // 2, x0 // 2 : (x1 + 1) // 2]
+    own = np.append(is_member, False)[cells].view(np.uint8)
+    mask = _grow_edges(pyramid.radiance.mean, x0, y0, x1, y1, pyramid.levels[1], cells, own)
+    return x0, y0, _tidy(mask, 4)
+
+
+def pixel_box(corners: np.ndarray, shape: tuple[int, int]) -> tuple[int, int, int, int]:
+    """Corners as whole pixels within the frame, at least one pixel apart."""
+    x0, y0, x1, y1 = map(round, corners.tolist())
+    x0, y0 = min(max(x0, 0), shape[1] - 1), min(max(y0, 0), shape[0] - 1)
+    return x0, y0, min(max(x1, x0 + 1), shape[1]), min(max(y1, y0 + 1), shape[0])
+
+
+def _tidy(mask: np.ndarray, radius: int) -> np.ndarray:
+    """Close cracks, fill small holes, and drop specks."""
+    padded = cv2.copyMakeBorder(mask, *[radius] * 4, cv2.BORDER_CONSTANT)
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, _SQUARE, iterations=radius)
+    outlines, _ = cv2.findContours(closed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if len(outlines) > 1:
+        # An outline around a hole has a positive area.
+        areas = [cv2.contourArea(outline, oriented=True) for outline in outlines]
+        for outline, area in zip(outlines, areas, strict=True):
+            if 0.05 * min(areas) < area < -_SMALL_HOLE * min(areas):
+                cv2.drawContours(closed, [outline], 0, int(area > 0), cv2.FILLED)
+    return closed[radius:-radius, radius:-radius] > 0
 
 
 @borrowing_kernel
-def _combine(first: np.ndarray, second: np.ndarray, is_union: bool, result: np.ndarray) -> None:
-    if is_union:
-        for i in range(result.size):
-            result[i] = first[i] | second[i]
-    else:
-        for i in range(result.size):
-            result[i] = first[i] & second[i]
+def _add_density(
+    colours: np.ndarray, source: int, weight: np.float32, width: np.float32, density: np.ndarray
+) -> None:
+    """Add a heavy-tailed kernel around one pixel's colour to the density at every pixel."""
+    red, green, blue = colours[0, source], colours[1, source], colours[2, source]
+    for i in range(density.size):
+        squares = (colours[0, i] - red) ** 2 + (colours[1, i] - green) ** 2
+        closeness = width / (width + squares + (colours[2, i] - blue) ** 2)
+        density[i] += weight * closeness * closeness
+
+
+@borrowing_kernel
+def _kernel_width(colours: np.ndarray) -> np.float32:
+    """A squared width that follows the crop's contrast."""
+    squares = np.float32(0)
+    for value in colours.reshape(colours.size):
+        squares += value * value
+    return np.float32(0.15 * squares / colours.shape[1] + 1e-4)
 
 
 @kernel
-def close(mask: np.ndarray, radius: int) -> np.ndarray:
-    """Dilate, then erode, by a square."""
-    height, width = mask.shape
-    # In one flat array, each row's left margin is also the right margin of the row before.
-    margin, pitch = 2 * radius, width + 2 * radius
-    size = (height + 2 * margin) * pitch + 2 * margin
-    source, target = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
-    for y in range(height):
-        line = source[(y + margin) * pitch + margin :]
-        for x in range(width):
-            line[x] = mask[y, x]
-    for sweep in range(4):
-        reach = 0
-        while reach < margin:
-            further = min(reach + 1, margin - reach)
-            shift = further * (pitch if sweep % 2 else 1)
-            reach, size = reach + further, size - shift
-            _combine(source, source[shift:], sweep < 2, target[:size])
-            source, target = target, source
-    closed = np.empty_like(mask)
-    for y in range(height):
-        line = source[y * pitch :]
-        for x in range(width):
-            closed[y, x] = line[x]
-    return closed
+def _foreground(colours: np.ndarray, size: int) -> np.ndarray:
+    chances = np.zeros((len(colours), size * size), np.float32)
+    ring, middle = np.empty(_SAMPLES, np.int64), np.empty(25, np.int64)
+    near, far = size // 12, size - 1 - size // 12
+    for i in range(_SAMPLES):
+        along = int((i // 4 + 0.5) * 4 * size / _SAMPLES)
+        y, x = ((near, along), (far, along), (along, near), (along, far))[i % 4]
+        ring[i] = y * size + x
+    for i in range(25):
+        middle[i] = int(size * (0.3 + 0.1 * (i // 5))) * size + int(size * (0.3 + 0.1 * (i % 5)))
+    around, inside = np.empty(size * size, np.float32), np.empty(size * size, np.float32)
+    for crop in range(len(colours)):
+        own, chance, width = colours[crop], chances[crop], _kernel_width(colours[crop])
+        around[:], chance[:] = 1e-12, 1
+        for source in ring:
+            _add_density(own, source, np.float32(1 / _SAMPLES), width, around)
+        # The second round trusts only those samples of the middle that differ from the ring.
+        for _ in range(2):
+            total, inside[:] = np.float32(1e-12), 0
+            for source in middle:
+                total += chance[source] ** 4
+                _add_density(own, source, chance[source] ** 4, width, inside)
+            for i in range(chance.size):
+                chance[i] = inside[i] / (inside[i] + np.float32(1.5) * total * around[i])
+    return chances
 
 
 @kernel
-def fill_holes(mask: np.ndarray, share: float) -> np.ndarray:
-    """Fill the holes that are smaller than a share of the mask. Gives the mask of the others."""
-    height, width = mask.shape
-    # A frame of zeros joins all that is outside, and a row at each end stops the flood.
-    pitch, area = width + 2, 0
-    marks = np.zeros((height + 4) * pitch, np.uint8)
-    marks[:pitch] = marks[-pitch:] = _WALL
-    for y in range(height):
-        line = marks[(y + 2) * pitch + 1 :]
-        for x in range(width):
-            line[x], area = mask[y, x], area + mask[y, x]
-    stack = np.empty(marks.size + 1, np.int32)
-    for seed in range(marks.size):
-        if marks[seed] == 0:
-            size = _repaint(marks, seed, pitch, np.uint8(_OUTSIDE), stack)
-            if seed > pitch:
-                # A hole's outline runs through the pixels around it.
-                is_small = (np.sqrt(size) + 1) ** 2 < share * area
-                _repaint(marks, seed, pitch, np.uint8(1 if is_small else _WALL), stack)
-    holes = np.empty_like(mask)
-    for y in range(height):
-        line = marks[(y + 2) * pitch + 1 :]
-        for x in range(width):
-            mask[y, x], holes[y, x] = line[x] == 1, line[x] == _WALL
-    return holes
+def _near_mode(colours: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1 over the foreground pixels that are like its commonest colour."""
+    weights, size = np.zeros_like(chances), int(np.sqrt(chances.shape[1]))
+    for crop in range(len(colours)):
+        own, density, width = colours[crop], weights[crop], _kernel_width(colours[crop])
+        inner = np.zeros(density.size, np.float32)
+        for y in range(size // 4, size - size // 4):
+            for i in range(y * size + size // 4, (y + 1) * size - size // 4):
+                inner[i] = chances[crop, i] ** 4 + np.float32(1e-12)
+                _add_density(own, i, inner[i], width, density)
+        mode = (density * inner).argmax()
+        density[:] = 0
+        _add_density(own, mode, np.float32(1), width, density)
+        density *= inner
+        density /= density.sum()
+    return weights
 
 
-@inlined_kernel
-def _repaint(marks: np.ndarray, seed: int, pitch: int, new: int, stack: np.ndarray) -> np.int64:
-    """Flood the area of the seed's value, and count its pixels."""
-    old, stack[0], depth, size = marks[seed], seed, 1, np.int64(0)
-    while depth:
-        depth -= 1
-        start = stop = np.int64(stack[depth])
-        if marks[np.uint64(start)] != old:
-            continue
-        while marks[np.uint64(start - 1)] == old:
-            start -= 1
-        while marks[np.uint64(stop)] == old:
-            stop += 1
-        marks[start:stop], size = new, size + stop - start
-        for offset in (-pitch, pitch):
-            was_open = False
-            for there in range(np.uint64(start + offset), np.uint64(stop + offset)):
-                is_open = marks[there] == old
-                if is_open > was_open:
-                    stack[depth], depth = there, depth + 1
-                was_open = is_open
-    return size
+@kernel
+def _grow_edges(
+    pixels: np.ndarray,
+    x0: int,
+    y0: int,
+    x1: int,
+    y1: int,
+    image: np.ndarray,
+    cells: np.ndarray,
+    own: np.ndarray,
+) -> np.ndarray:
+    """The window's mask. A pixel on an edge joins if it is most like one of the object's cells.
+
+    It is compared with the cells nearby that are in any region, or that are far from the object.
+    """
+    mask, (rows, columns) = np.zeros((y1 - y0, x1 - x0), np.uint8), own.shape
+    # Cells on an edge have no region, and are at most 2 from one.
+    is_near = np.zeros((rows + 4, columns + 4), np.bool_)
+    for v in range(rows):
+        for u in range(columns):
+            if own[v, u]:
+                is_near[v : v + 5, u : u + 5] = True
+    for y in range(y1 - y0):
+        for x in range(x1 - x0):
+            v, u = min(y // 2, rows - 1), min(x // 2, columns - 1)
+            if cells[v, u] >= 0 or not is_near[v + 2, u + 2]:
+                mask[y, x] = own[v, u]
+                continue
+            least = np.float32(np.inf)
+            for j in range(max(v - 3, 0), min(v + 4, rows)):
+                for i in range(max(u - 3, 0), min(u + 4, columns)):
+                    if cells[j, i] >= 0 or not is_near[j + 2, i + 2]:
+                        squares = np.float32(0)
+                        for c in range(3):
+                            known = image[y0 // 2 + j, x0 // 2 + i, c]
+                            squares += (pixels[y0 + y, x0 + x, c] - known) ** 2
+                        if squares < least:
+                            least, mask[y, x] = squares, own[j, i]
+    return mask

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from bayes_color.appearance.normalisation import FLARE
 from bayes_color.errors import InputError
 from bayes_color.objects.background import OBJECT, model_background
 from bayes_color.objects.chroma import centred, channel_weights
 from bayes_color.objects.database import MAX_PIECES, ObjectDatabase, Patch, check_known
-from bayes_color.objects.prediction import (
+from bayes_color.objects.illumination.prediction import (
     DAYLIGHT_AXIS,
     light_gains,
     predict_colours,
@@ -28,8 +29,6 @@ _HIDDEN, _PIECE_HIDDEN = 0.01, 0.3
 _USUAL_DEPARTURE = 0.05
 # A frame's light strays from the mixtures by this deviation, and by this share of their range.
 _STRAY_GAIN, _STRAY_RANGE = 0.06, 0.15
-# A vertex is spoiled if it misfits by this much in log colour, and by this many times the usual.
-_SPOILED, _SPOILED_TIMES = 0.2, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +90,14 @@ class Palette:
         return (_STRAY_GAIN**2 + self.departure**2) * np.eye(3) + _STRAY_RANGE * self.light_range
 
     @cached_property
-    def tints(self) -> np.ndarray:
-        """(rows, 3) how far each lies from grey, in log colour."""
-        return centred(self.albedo - self.albedo[-1])
+    def axes(self) -> np.ndarray:
+        """(3, 3) turns log RGB into brightness and the two `light_axes`."""
+        return np.vstack([np.full(3, 1 / 3), self.light_axes])
 
-    @cached_property
-    def family(self) -> tuple[np.ndarray, ...]:
-        """What `assemble` needs to know of each row, besides its colour."""
-        return self.siblings, np.log(self.shares), self.hidden, self.variances
+    def coordinates(self, colours: np.ndarray) -> np.ndarray:
+        """Linear (..., 3) colours along the `axes`, in which their errors are independent."""
+        flare = FLARE * colours.sum(axis=-1, keepdims=True) / 3
+        return np.log(colours + flare + 1e-20) @ self.axes.T
 
     @cached_property
     def object_rows(self) -> int:
@@ -123,7 +122,6 @@ def build_palette(
     gains = np.array(list(light_gains(database).values()))
     taught = taught_colours(patches, lights)
     seen = ~np.isnan(taught[..., 0])
-    taught = _without_glare(taught, gains)
     departure = _departure(taught, gains)
     shots = np.array([seen[labels == label].any(axis=0).sum() for label in labels])
     colours, shot_variance = _level_shots(predict_colours(taught, gains, taught), gains, labels)
@@ -135,7 +133,9 @@ def build_palette(
     hidden = 1 - (1 - _HIDDEN) * seen.sum(axis=1) / shots
     shading = np.array([patch.shading for patch in patches])
     untaught = 0.5 * (1 - seen.mean(axis=1)) * departure**2
-    variances = np.stack([untaught, (_SHADING_SHARE * shading) ** 2 + shot_variance], axis=1)
+    # A log channel varies four times as far as r or g, and a region half as far as a pixel.
+    own = np.array([4 * patch.noise[0] * patch.noise[1] for patch in patches])
+    variances = np.stack([untaught + own, (_SHADING_SHARE * shading) ** 2 + shot_variance], axis=1)
     room = MAX_PIECES // np.bincount(labels)[labels]
     pieces = np.minimum([patch.pieces for patch in patches], room)
     rows = np.repeat(np.arange(len(patches)), pieces * wanted)
@@ -169,18 +169,6 @@ def build_palette(
 def _noise(patch: Patch) -> np.ndarray:
     red, green, correlation = patch.noise
     return np.outer((red, green), (red, green)) * [[1, correlation], [correlation, 1]]
-
-
-def _without_glare(taught: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """Forget a patch's colour under one light if it is far from what all its others imply."""
-    misfit = taught - gains
-    misfit = centred(misfit - np.nanmedian(misfit, axis=1, keepdims=True))
-    sizes = np.sqrt((channel_weights(taught) * misfit**2).sum(axis=-1))
-    sizes[(~np.isnan(sizes)).sum(axis=1) < 4] = np.nan
-    usual = np.ma.median(np.ma.masked_invalid(sizes), axis=0).filled(0)
-    excess = np.nan_to_num(sizes / np.maximum(_SPOILED_TIMES * usual, _SPOILED))
-    spoiled = (excess > 1) & (excess == excess.max(axis=1, keepdims=True))
-    return np.where(spoiled[..., None], np.nan, taught)
 
 
 def _departure(taught: np.ndarray, gains: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """The question put to a frame, and its answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Search:
         mask: (H, W) bool, True where to look.
         where: Look for this object alone. The others still compete for its regions.
         n_best: Stop after this many objects; 0 for all.
-        min_probability: Report nothing less probable than this. See `accepts`.
+        min_probability: Report nothing less probable than this. None: each object's own threshold.
         time_budget: Look for no further object after this many seconds; 0 for no limit.
         force: Give every region its best known object, however improbable. For scoring.
     """
@@ -27,32 +27,23 @@ class Search:
     mask: np.ndarray | None = None
     where: str | None = None
     n_best: int = 0
-    min_probability: float = 0.25
+    min_probability: float | None = None
     time_budget: float = 0.0
     force: bool = False
 
     def __post_init__(self) -> None:
-        for field in ("objects", "illuminants"):
-            names = getattr(self, field)
-            object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+        for name in ("objects", "illuminants"):
+            names = getattr(self, name)
+            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
         if self.mask is not None:
             if np.ndim(self.mask) != 2:
                 raise InputError(f"the mask must be height x width, not {np.shape(self.mask)}")
             object.__setattr__(self, "mask", np.asarray(self.mask) != 0)
-        if not 0 <= self.min_probability <= 1:
+        if not 0 <= (self.min_probability or 0) <= 1:
             raise InputError(f"min_probability is {self.min_probability}; it must be 0 to 1")
-        for field in ("n_best", "time_budget"):
-            if not getattr(self, field) >= 0:
-                raise InputError(f"{field} is {getattr(self, field)}; it must be 0 or more")
-
-    def accepts(self, probability: float, known: float) -> bool:
-        """Whether to report an object, given the probability that the region is any known one.
-
-        Look-alikes share their probability, so the default floor is low. The region must then be
-        more likely known than not, unless the floor is lower still.
-        """
-        floor = self.min_probability
-        return self.force or (probability >= floor and known >= min(2 * floor, 0.5))
+        for name in ("n_best", "time_budget"):
+            if not getattr(self, name) >= 0:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be 0 or more")
 
     def mask_for(self, shape: tuple[int, int]) -> np.ndarray | None:
         """The mask, which must have the frame's height and width."""
@@ -73,6 +64,7 @@ class Detection:
         attention_point: Where the search first looked.
         order: Its place in the sequence of attention, from 1.
         track_id: The same from frame to frame in a stream; 0 outside one.
+        mask: (height, width) bool, a reported object's pixels within its box.
     """
 
     name: str
@@ -85,6 +77,7 @@ class Detection:
     attention_point: tuple[int, int]
     order: int
     track_id: int = 0
+    mask: np.ndarray | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +88,14 @@ class FoundObjects:
         labels: (H, W) uint8 object ids; 0 where none was found.
         confidence: (H, W) uint8 probability that the label is right; 0 outside the mask.
         detections: In the order of attention.
+        rejected: The candidates that were judged and found too improbable, without masks.
         searched: The search's mask.
-        pixels_examined: How many pixels region growing tested.
-        light_shares: Each canonical light's share of the light at the frame's centre.
+        candidates_judged: How many places the search looked at.
     """
 
     labels: np.ndarray
     confidence: np.ndarray
     detections: tuple[Detection, ...] = ()
+    rejected: tuple[Detection, ...] = ()
     searched: np.ndarray | None = None
-    pixels_examined: int = 0
-    light_shares: tuple[tuple[str, float], ...] = ()
+    candidates_judged: int = 0

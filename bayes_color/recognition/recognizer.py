@@ -1,6 +1,8 @@
 """One frame through the scene model and the object database."""
 
 import copy
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -93,37 +95,30 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        finder, search, outlook = self._finder, self.search, None
-        if finder and self.scene is None:
-            blocks = finder.read(radiance, search)
-            glancing = Errand(lambda: glance_at(radiance))
-            outlook, glance = finder.look(blocks, search), glancing.result()
-        else:
-            glance = glance_at(radiance)
+        glance = glance_at(radiance)
         if glance.validity is not Validity.OK and not self.no_unknown:
             return Result.blind(radiance.shape, glance.validity)
-        labels = None
+        finder, labels = self._finder, None
+        job: Callable[[], FoundObjects | None]
+        job = functools.partial(finder.find, radiance, self.search) if finder else lambda: None
         if self.scene is not None:
-            looking = finder and Errand(lambda: finder.look(finder.read(radiance, search), search))
+            job = Errand(job).result
             options = (
                 replace(self.options, hour=hour) if self.options.hour is None else self.options
             )
             labels = classify(self.scene, radiance, options, previous)
-            outlook = looking.result() if looking else None
-            if labels.light_is_strange and not self.no_unknown:
-                return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
-        found = finder.find(radiance, search, labels, outlook) if finder else None
+        found = job()
+        if labels and labels.light_is_strange and not self.no_unknown:
+            return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
         result = self._combine(radiance.shape, labels, found)
         black = glance.black_areas(radiance.shape) if labels and not self.no_unknown else None
         return result if black is None else result.without_materials_in(black)
 
-    def where(
-        self, name: str, radiance: Radiance, labels: SceneLabels | None = None
-    ) -> list[Detection]:
+    def where(self, name: str, radiance: Radiance) -> list[Detection]:
         """Each copy of one object, the most probable first."""
         if self._finder is None:
             raise InputError("there is no object database")
-        found = self._finder.find(radiance, replace(self.search, where=name), labels)
+        found = self._finder.find(radiance, replace(self.search, where=name))
         return sorted(found.detections, key=lambda detection: -detection.probability)
 
     def check_camera(self, camera_id: str) -> None:
@@ -148,11 +143,13 @@ class Recognizer:
     def _combine(
         self, shape: tuple[int, int], labels: SceneLabels | None, found: FoundObjects | None
     ) -> Result:
-        detections = tuple(found.detections) if found else ()
+        detections, rejected = (found.detections, found.rejected) if found else ((), ())
         if labels is None:
             assert found is not None
             materials, lights = np.full((2, *shape), UNLABELLED, np.uint8)
-            return Result(materials, lights, found.labels, found.confidence, detections)
+            return Result(
+                materials, lights, found.labels, found.confidence, detections, rejected=rejected
+            )
         materials, confidence = labels.materials, labels.confidence
         if not self.no_unknown:
             if found and detections:
@@ -173,4 +170,5 @@ class Recognizer:
             tuple(labels.illumination),
             notes=tuple(labels.notes),
             scene_labels=labels,
+            rejected=rejected,
         )

@@ -34,7 +34,7 @@ class RecognitionSettings(ModelSettings):
     where: str = Field("", description="Search for this object alone")
     n_best: int = Field(0, ge=0, description="Stop after this many objects; 0: all")
     min_probability: float = Field(
-        Search.min_probability, ge=0, le=1, description="Report no object less probable than this"
+        -1.0, ge=-1, le=1, description="The least to report; below 0: each object's own threshold"
     )
     time_budget: float = Field(0.0, ge=0, description="Seconds to search a frame for; 0: no limit")
     draw_attention: bool = Field(False, description="Draw attention's path in labels/overlay")
@@ -65,7 +65,7 @@ class RecognitionSettings(ModelSettings):
             mask=read_mask(self.mask) if self.mask else None,
             where=self.where or None,
             n_best=self.n_best,
-            min_probability=self.min_probability,
+            min_probability=self.min_probability if self.min_probability >= 0 else None,
             time_budget=self.time_budget,
         )
         return load_recognizer(

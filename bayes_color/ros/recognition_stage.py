@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
+from bayes_color.draw.object_text import describe_evidence
 from bayes_color.errors import InputError
 from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
@@ -37,6 +39,7 @@ class RecognitionStage(FrameStage):
         self._stream: Stream | None = None
         self._latest: tuple[Radiance, Result, Header] | None = None
         self._store: SiteMapStore | None = None
+        self._evidence = ""
         apply = self.prepare(settings)
         self._publisher = ResultPublisher(self)
         apply()
@@ -58,6 +61,8 @@ class RecognitionStage(FrameStage):
             SiteMapStore(self.state_folder, settings.scene) if has_map and not is_replay else None
         )
 
+        evidence = describe_evidence(trained.objects) if trained.objects else ""
+
         def apply() -> None:
             with self.between_frames:
                 self._save_site_map()
@@ -70,7 +75,7 @@ class RecognitionStage(FrameStage):
                     self._stream = Stream(recognizer)
                     self._latest = None
                 self._stream.rules, self._stream.adapt_hours = rules, settings.adapt_hours
-                self._settings = settings
+                self._settings, self._evidence = settings, evidence
                 now = Header(stamp=self.node.get_clock().now().to_msg())
                 self._publisher.announce(recognizer.names, now)
 
@@ -111,6 +116,12 @@ class RecognitionStage(FrameStage):
         if result.validity is not Validity.OK:
             return f"blind: {result.validity}"
         return "; ".join(result.notes)
+
+    def report(self) -> DiagnosticStatus:
+        status = super().report()
+        if self._evidence:
+            status.values.append(KeyValue(key="object evidence", value=self._evidence))
+        return status
 
     def _save_site_map(self) -> None:
         self._next_save = time.monotonic() + _SAVE_SECONDS
@@ -159,7 +170,7 @@ class RecognitionStage(FrameStage):
             response.message = f"the camera is blind: {result.validity}"
             return response
         try:
-            copies = recognizer.where(request.name, radiance, result.scene_labels)
+            copies = recognizer.where(request.name, radiance)
         except InputError as error:
             response.message = str(error)
             return response

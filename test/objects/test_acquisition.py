@@ -4,10 +4,11 @@ import pytest
 from bayes_color.errors import InputError
 from bayes_color.labels import UNLABELLED, LabelledFrame
 from bayes_color.objects import ObjectDatabase, ObjectFinder
-from bayes_color.objects.acquisition import acquire_dataset, acquire_object, chromatic_difference
+from bayes_color.objects.acquisition import acquire, acquire_object
+from bayes_color.objects.acquisition.backdrop import chromatic_difference
+from bayes_color.objects.acquisition.matching import add_view
+from bayes_color.objects.acquisition.modes import Mode
 from bayes_color.objects.chroma import chromaticity
-from bayes_color.objects.matching import add_view
-from bayes_color.objects.modes import Mode
 from bayes_color.radiance import Radiance
 
 
@@ -57,17 +58,17 @@ def test_bad_shots_are_refused_with_the_cause(studio):
             acquire_object(ObjectDatabase(), radiance, empty, name, "noon")
 
 
-def test_a_labelled_data_set_with_copies_and_an_absent_class(studio, still_life, caplog):
+def test_a_labelled_data_set_with_copies_and_an_absent_class(studio, still_life):
     things = [*still_life.boxes.items(), ("flag", (120, 175, 60, 44))]
     labels = np.zeros((240, 320), np.uint8)
     for name, (x, y, width, height) in things:
         labels[y : y + height, x : x + width] = [*studio.objects].index(name) + 1
     frames = [LabelledFrame(light, studio.shoot(things, light), labels) for light in studio.lights]
-    database = acquire_dataset(frames, [*studio.objects, "ghost"], studio.camera)
-    assert database.illuminants == tuple(studio.lights)
+    database, report = acquire(frames, [*studio.objects, "ghost"], studio.camera, "none")
+    assert database.illuminants == ("light_1", "light_2", "light_3")
     pieces = [[patch.pieces for patch in known.patches] for known in database.objects]
     assert pieces == [[1], [1], [1], [1, 1], [1, 1], [2, 1], []]
-    assert "'ghost' is labelled in no frame" in caplog.text
+    assert "'ghost' is labelled in no frame" in " ".join(report.notes)
     found = ObjectFinder(database).find(still_life.radiance)
     assert sorted(d.name for d in found.detections) == sorted(studio.objects)
 
@@ -76,7 +77,7 @@ def test_a_labelled_data_set_with_copies_and_an_absent_class(studio, still_life,
 def test_a_data_set_with_bad_labels_is_refused(studio, label, message):
     frame = LabelledFrame("noon", studio.shoot([]), np.full((240, 320), label, np.uint8))
     with pytest.raises(InputError, match=message):
-        acquire_dataset([frame], ["lime"], studio.camera)
+        acquire([frame], ["lime"], studio.camera)
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -4,12 +4,18 @@ import pytest
 from scipy.stats import multivariate_t
 
 from bayes_color.objects import KnownObject, ObjectDatabase, Patch, likelihood
+from bayes_color.objects.acquisition.modes import seek_modes
+from bayes_color.objects.attention.chroma_table import (
+    CELLS,
+    build_table,
+    cell_of,
+    look_up,
+    patch_density,
+)
 from bayes_color.objects.chroma import centred, chromaticity
+from bayes_color.objects.illumination.prediction import light_gains, predict_colours
 from bayes_color.objects.look_alikes import look_alikes
-from bayes_color.objects.modes import seek_modes
 from bayes_color.objects.palette import build_palette
-from bayes_color.objects.prediction import light_gains, predict_colours
-from bayes_color.objects.table import CELLS, build_table, cell_of, look_up, patch_density
 
 CENTRES = (np.moveaxis(np.mgrid[:CELLS, :CELLS][::-1], 0, -1).reshape(-1, 2) + 0.5) / CELLS
 
@@ -58,22 +64,18 @@ def test_the_look_up_kernel_against_numpy():
     rng = np.random.default_rng(0)
     salience = rng.random(CELLS**2, np.float32)
     mean = rng.random((50, 70, 3), np.float32)
-    variance = rng.random((50, 70, 3), np.float32) * 0.01
-    trust = 1 / (1 + variance.sum(axis=2) / (0.05 * mean.sum(axis=2)) ** 2)
-    expected = salience[cell_of(chromaticity(mean))] * trust
-    assert np.isclose(look_up(salience, mean, variance), expected, rtol=1e-4).mean() > 0.998
-    mean[0, :3], variance[0, 3] = np.array([0, np.nan, np.inf])[:, None], np.inf
-    assert not look_up(salience, mean, variance)[0, [0, 1, 3]].any()
+    assert (look_up(salience, mean) == salience[cell_of(chromaticity(mean))]).mean() > 0.998
 
 
 def test_the_likelihood_is_students_t():
-    rng = np.random.default_rng(0)
-    for _ in range(10):
-        root, misfit = rng.normal(0, 0.2, (3, 3)), rng.normal(0, 0.3, 3)
-        shape = root @ root.T + 0.01 * np.eye(3) + 0.04
-        density = likelihood.fit_colour(*misfit, likelihood.pack(root @ root.T), 0.01, 0.04)[0]
-        expected = multivariate_t(shape=shape, df=likelihood.FREEDOM).pdf(misfit)
-        assert density == pytest.approx(expected, rel=1e-4)
+    seen, expected = np.random.default_rng(0).normal(0, 0.3, (2, 4, 3))
+    noise, variances = np.random.default_rng(1).uniform(0.001, 0.1, (2, 4, 3))
+    densities = likelihood.patch_likelihoods(seen, noise, expected, variances)
+    for (i, j), density in np.ndenumerate(densities):
+        reference = multivariate_t(
+            expected[j], np.diag(noise[i] + variances[j]), likelihood.FREEDOM
+        )
+        assert density == pytest.approx(reference.pdf(seen[i]), rel=1e-4)
 
 
 def test_the_lights_colours_are_recovered(studio, database):

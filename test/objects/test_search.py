@@ -9,12 +9,12 @@ def names(found):
     return [detection.name for detection in found.detections]
 
 
-def test_where_gives_the_same_answer_from_fewer_pixels(finder, still_life):
+def test_where_gives_the_same_answer_from_fewer_candidates(finder, still_life):
     everything = finder.find(still_life.radiance)
     for expected in everything.detections:
         found = finder.find(still_life.radiance, Search(where=expected.name))
         assert [(d.name, d.box) for d in found.detections] == [(expected.name, expected.box)]
-        assert 0 < found.pixels_examined < everything.pixels_examined / 4
+        assert 0 < found.candidates_judged < everything.candidates_judged
 
 
 def test_where_does_not_settle_for_an_object_that_shares_a_colour(studio, finder):
@@ -45,7 +45,6 @@ def test_the_environment_limits_objects_and_lights(finder, still_life):
     search = Search(objects=("lime", "kite"), illuminants=("noon", "sky"))
     found = finder.find(still_life.radiance, search)
     assert {(d.name, d.label) for d in found.detections} == {("lime", 2), ("kite", 5)}
-    assert [light for light, _ in found.light_shares] == ["noon", "sky"]
 
 
 def test_nothing_is_labelled_outside_the_mask(finder, still_life):

@@ -36,8 +36,8 @@ mean, variance = frames[0].mean.copy(), frames[0].variance.copy()
 mean.flags.writeable = variance.flags.writeable = False
 frames.append(Radiance(mean, variance))
 for minute, frame in enumerate(frames):
-    result = stream.recognize(frame, 60.0 * minute)
-    recognizer.where("red_barrel", frame, result.scene_labels)
+    stream.recognize(frame, 60.0 * minute)
+    recognizer.where("red_barrel", frame)
 print(*loaded() - before, sep="\\n", end="")
 """
 

@@ -1,12 +1,12 @@
 """The patches of one view: a chromaticity histogram and its modes (MODESP; Kittler, 1976)."""
 
-import heapq
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from bayes_color.kernels import kernel
 from bayes_color.objects.chroma import chromaticity
 from bayes_color.objects.database import MAX_PATCHES, MAX_PIECES
 from bayes_color.radiance import Radiance
@@ -49,6 +49,12 @@ class View:
     mask: np.ndarray
     histogram: np.ndarray
     patch_labels: np.ndarray
+
+
+def core(mask: np.ndarray) -> np.ndarray:
+    """The mask without its rim, where colours mix, unless that leaves too little."""
+    core = cv2.erode(mask.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    return core if core.sum() >= 0.6 * mask.sum() else mask
 
 
 def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
@@ -104,35 +110,38 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
 def seek_modes(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Number each bin by its mode, from 1; 0 for bins that hold next to nothing.
 
-    A mode starts at the highest free bin and takes its highest neighbour again and again, going
-    downhill, until only minima surround it. Also gives, for each mode, the higher mode across its
-    highest saddle, and that saddle as a share of its peak.
+    A mode starts at the highest free bin and spreads downhill until only minima surround it. Also
+    gives, for each mode, the higher mode across its highest saddle, and that saddle as a share of
+    its peak.
     """
-    counts = np.pad(histogram, 1)
-    width = counts.shape[1]
-    steps = [dy * width + dx for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
+    counts = np.pad(histogram.astype(float), 1)
     floor = 1e-3 * counts.max()
-    flat, owner = counts.ravel().tolist(), [0] * counts.size
     occupied = np.flatnonzero(counts > floor)
-    parents, saddles = [0], [0.0]
-    for peak in occupied[np.argsort(-counts.flat[occupied], kind="stable")].tolist():
-        if owner[peak]:
+    peaks = occupied[np.argsort(-counts.flat[occupied], kind="stable")]
+    owners, parents, saddles = _descend(counts.ravel(), counts.shape[1], peaks, floor)
+    return owners.reshape(counts.shape)[1:-1, 1:-1], parents, saddles
+
+
+@kernel
+def _descend(counts: np.ndarray, width: int, peaks: np.ndarray, floor: float) -> tuple:
+    owners, stack = np.zeros(counts.size, np.int64), np.empty(counts.size, np.int64)
+    parents, saddles, mode = np.zeros(len(peaks) + 1, np.int64), np.zeros(len(peaks) + 1), 0
+    for peak in peaks:
+        if owners[peak]:
             continue
-        mode = owner[peak] = len(parents)
-        saddle, higher_mode = 0.0, 0
-        frontier = [(-flat[peak], peak)]
-        while frontier:
-            _, here = heapq.heappop(frontier)
-            for step in steps:
+        mode += 1
+        owners[peak], stack[0], depth = mode, peak, 1
+        while depth:
+            depth -= 1
+            here = stack[depth]
+            for step in (-width - 1, -width, 1 - width, -1, 1, width - 1, width, width + 1):
                 there = here + step
-                if owner[there] == 0 and floor < flat[there] <= flat[here]:
-                    owner[there] = mode
-                    heapq.heappush(frontier, (-flat[there], there))
-                elif 0 < owner[there] != mode and min(flat[here], flat[there]) > saddle:
-                    saddle, higher_mode = min(flat[here], flat[there]), owner[there]
-        parents.append(higher_mode)
-        saddles.append(saddle / flat[peak])
-    return np.reshape(owner, counts.shape)[1:-1, 1:-1], np.array(parents), np.array(saddles)
+                saddle = min(counts[here], counts[there]) / counts[peak]
+                if owners[there] == 0 and floor < counts[there] <= counts[here]:
+                    owners[there], stack[depth], depth = mode, there, depth + 1
+                elif 0 < owners[there] != mode and saddle > saddles[mode]:
+                    saddles[mode], parents[mode] = saddle, owners[there]
+    return owners, parents[: mode + 1], saddles[: mode + 1]
 
 
 def _describe(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel
+from bayes_color.kernels import kernel
 from bayes_color.objects.chroma import chromaticity
 from bayes_color.objects.palette import Palette
 
@@ -16,8 +16,6 @@ CELLS = 96
 _STRAY_LIGHTS, _MARGIN = 1.5, 0.02
 _NEGLIGIBLE = 2e-3
 _SUBPIXEL_BITS = 4
-# A pixel is trusted by half when noise moves its chromaticity by this much.
-_HALF_TRUSTED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,37 +84,16 @@ def cell_of(chroma: np.ndarray) -> np.ndarray:
     return indices[..., 1] * CELLS + indices[..., 0]
 
 
-def look_up(salience: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Each pixel's entry in `ChromaTable.salience`, times the trust that its variance allows."""
-    found = np.empty(mean.shape[:-1], np.float32)
-    cells = np.empty(1024, np.uint32)
-    look_up_flat(salience, mean.reshape(-1), variance.reshape(-1), found.reshape(-1), cells)
+def look_up(salience: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Each pixel's entry in `ChromaTable.salience`, for a positive (H, W, 3) float32 image."""
+    return _look_up(salience, image.reshape(-1, 3)).reshape(image.shape[:2])
+
+
+@kernel
+def _look_up(salience: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    found = np.empty(len(colours), np.float32)
+    for i in range(len(colours)):
+        scale = np.float32(CELLS) / (colours[i, 0] + colours[i, 1] + colours[i, 2])
+        r, g = int(colours[i, 0] * scale), int(colours[i, 1] * scale)
+        found[i] = salience[np.uint32(min(g, CELLS - 1) * CELLS + min(r, CELLS - 1))]
     return found
-
-
-@borrowing_kernel
-def look_up_flat(
-    salience: np.ndarray,
-    mean: np.ndarray,
-    variance: np.ndarray,
-    found: np.ndarray,
-    cells: np.ndarray,
-) -> None:
-    """`look_up` for kernels, on flat arrays. `cells` is scratch space of any size."""
-    zero, one, last = np.float32(0), np.float32(1), np.float32(CELLS - 1)
-    for start in range(0, found.size, cells.size):
-        trust = found[start : start + cells.size]
-        colours, variances = mean[3 * start :], variance[3 * start :]
-        # The gather has a loop to itself, so that the arithmetic vectorises.
-        for i in range(trust.size):
-            red, green = colours[3 * i], colours[3 * i + 1]
-            scale = one / (red + green + colours[3 * i + 2])
-            r, g = red * scale * np.float32(CELLS), green * scale * np.float32(CELLS)
-            r, g = r if r > zero else zero, g if g > zero else zero
-            r, g = r if r < last else last, g if g < last else last
-            cells[i] = np.int32(g) * np.int32(CELLS) + np.int32(r)
-            noise = (variances[3 * i] + variances[3 * i + 1] + variances[3 * i + 2]) * scale * scale
-            weight = one / (one + noise * np.float32(_HALF_TRUSTED**-2))
-            trust[i] = weight if weight > zero else zero
-        for i in range(trust.size):
-            trust[i] *= salience[cells[i]]

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from bayes_color.objects.acquisition.modes import Mode
 from bayes_color.objects.chroma import centred, channel_weights, log_colour
-from bayes_color.objects.database import MAX_PATCHES, Patch, Vertex
-from bayes_color.objects.modes import Mode
+from bayes_color.objects.database import MAX_PATCHES, ObjectDatabase, Patch, Vertex
 
 # Deviations in log colour: of a patch about the common change of light, and of that change.
 _PATCH_SPREAD = 0.2
@@ -20,6 +20,22 @@ _WORST_MATCH = 20.0
 def as_patch(mode: Mode, light: str) -> Patch:
     """A patch that is known under one light."""
     return _blend(None, mode, light)
+
+
+def with_views(
+    database: ObjectDatabase,
+    views: Mapping[str, Sequence[Mode]],
+    light: str,
+    gains: Mapping[str, np.ndarray],
+) -> ObjectDatabase:
+    """The database after `add_view` for each object that `views` names."""
+    objects = tuple(
+        old.model_copy(update={"patches": add_view(old.patches, views[old.name], light, gains)})
+        if old.name in views
+        else old
+        for old in database.objects
+    )
+    return database.model_copy(update={"objects": objects})
 
 
 def add_view(

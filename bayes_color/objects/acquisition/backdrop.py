@@ -1,7 +1,6 @@
-"""Teaching objects: from a background shot and an object shot, or from labelled frames."""
+"""Teaching an object's colours from a shot of a backdrop, and one of the object on it."""
 
-import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -9,21 +8,17 @@ from scipy.ndimage import binary_fill_holes
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
-from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
+from bayes_color.objects.acquisition.matching import as_patch, with_views
+from bayes_color.objects.acquisition.modes import View, core, find_patches
 from bayes_color.objects.database import (
     MAX_BACKGROUND_PATCHES,
     MAX_ILLUMINANTS,
     KnownObject,
     ObjectDatabase,
 )
-from bayes_color.objects.matching import add_view, as_patch
-from bayes_color.objects.modes import Mode, View, find_patches
-from bayes_color.objects.prediction import light_gains
-from bayes_color.progress import Progress, silent
+from bayes_color.objects.illumination.prediction import light_gains
 from bayes_color.radiance import Radiance
-
-_logger = logging.getLogger(__name__)
 
 # A change counts when it passes both this distance in root chromaticity and the noise.
 _SMALLEST_CHANGE = 0.05
@@ -31,64 +26,6 @@ _NOISE_DEVIATIONS = 4.0
 _BRIGHTENING = 0.5
 _FEWEST_PIXELS = 50
 _LARGEST_SHARE = 0.85
-
-
-def acquire_dataset(
-    frames: Sequence[LabelledFrame],
-    classes: Sequence[str],
-    camera: CameraModel,
-    progress: Progress = silent,
-    on_views: Callable[[str, Radiance, list[View]], None] | None = None,
-) -> ObjectDatabase:
-    """Each labelled frame is one canonical light. Label 0 teaches the background.
-
-    Args:
-        on_views: Is shown each frame's name, its radiance and the views of its objects.
-    """
-    views: dict[str, dict[str, Sequence[Mode]]] = {}
-    backgrounds: dict[str, Sequence[Mode]] = {}
-    for frame in progress(frames, "Finding patches"):
-        if frame.labels is None:
-            continue
-        _check_camera(frame.radiance, camera)
-        _check_room(frame.name, list(views), MAX_ILLUMINANTS, "lights (labelled images)")
-        found = {label: view for label, view in _labelled_views(frame).items() if view.modes}
-        backgrounds[frame.name] = found.pop(UNKNOWN).modes if UNKNOWN in found else ()
-        if on_views and found:
-            on_views(frame.name, frame.radiance, list(found.values()))
-        if max(found, default=0) > len(classes):
-            raise InputError(f"{frame.name} has the label {max(found)}, which no class names")
-        views[frame.name] = {classes[label - 1]: view.modes for label, view in found.items()}
-    if not any(views.values()):
-        raise InputError("no object is labelled in any frame: paint its id in labels/<stem>.png")
-
-    empty = ObjectDatabase(
-        illuminants=tuple(views),
-        objects=tuple(KnownObject(name=name) for name in classes),
-        background=tuple(as_patch(m, light) for light, ms in backgrounds.items() for m in ms),
-        camera=camera,
-    )
-    # Matching patches needs the lights' colours, which in turn come from matched patches.
-    database = empty
-    for _ in range(2):
-        gains, database = light_gains(database), empty
-        for light, modes in views.items():
-            database = _with_views(database, modes, light, gains)
-    for known in database.objects:
-        if not known.patches:
-            _logger.warning("'%s' is labelled in no frame, so it will never be found", known.name)
-    return database
-
-
-def _labelled_views(frame: LabelledFrame) -> dict[int, View]:
-    """The view of each id in a frame's labels, with 0 for the background."""
-    assert frame.labels is not None
-    unit = _typical_brightness(frame.radiance, np.ones(frame.labels.shape, bool), frame.name)
-    present = np.flatnonzero(np.bincount(frame.labels.ravel())[:UNLABELLED])
-    return {
-        int(label): find_patches(frame.radiance, _core(frame.labels == label), unit)
-        for label in present
-    }
 
 
 def acquire_object(
@@ -101,15 +38,15 @@ def acquire_object(
     for kind, text in (("name", name), ("illuminant", illuminant)):
         if not text.strip() or len(text) > 200 or not text.isprintable():
             raise InputError(f"the {kind} must be 1 to 200 printable characters, not {text!r}")
-    _check_camera(shot, database.camera)
-    _check_camera(background, database.camera)
+    check_camera(shot, database.camera)
+    check_camera(background, database.camera)
     _check_room(name, database.names, MAX_CLASSES, "objects")
     _check_room(illuminant, database.illuminants, MAX_ILLUMINANTS, "lights")
     mask = chromatic_difference(shot, background)
-    unit = _typical_brightness(shot, ~mask, "the object shot")
-    view = find_patches(shot, _core(mask), unit)
+    unit = _typical_brightness(shot, ~mask)
+    view = find_patches(shot, core(mask), unit)
 
-    around = [as_patch(mode, illuminant) for mode in find_patches(shot, _core(~mask), unit).modes]
+    around = [as_patch(mode, illuminant) for mode in find_patches(shot, core(~mask), unit).modes]
     old = np.array([p.vertices.get(illuminant, (9, 9))[:2] for p in database.background] + [(9, 9)])
     new = [p for p in around if np.abs(old - p.vertices[illuminant][:2]).sum(axis=1).min() > 0.03]
     newcomer = () if name in database.names else (KnownObject(name=name),)
@@ -119,8 +56,9 @@ def acquire_object(
         background=(*database.background, *new)[:MAX_BACKGROUND_PATCHES],
         camera=database.camera,
         trained_on=database.trained_on,
+        learned=database.learned,
     )
-    return _with_views(database, {name: view.modes}, illuminant, light_gains(database)), view
+    return with_views(database, {name: view.modes}, illuminant, light_gains(database)), view
 
 
 def chromatic_difference(shot: Radiance, background: Radiance) -> np.ndarray:
@@ -176,33 +114,12 @@ def _smoothed(radiance: Radiance) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(cv2.blur(mean, (3, 3)), floor), cv2.blur(variance, (3, 3)) / 9
 
 
-def _core(mask: np.ndarray) -> np.ndarray:
-    """The mask without its rim, where colours mix, unless that leaves too little."""
-    core = cv2.erode(mask.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    return core if core.sum() >= 0.6 * mask.sum() else mask
-
-
-def _typical_brightness(radiance: Radiance, mask: np.ndarray, source: str) -> float:
+def _typical_brightness(radiance: Radiance, mask: np.ndarray) -> float:
     brightness = radiance.mean[mask].mean(axis=1)
     brightness = brightness[np.isfinite(brightness) & (brightness > 0)]
     if not brightness.size:
-        raise InputError(f"{source} is black")
+        raise InputError("the object shot is black")
     return float(np.median(brightness))
-
-
-def _with_views(
-    database: ObjectDatabase,
-    views: Mapping[str, Sequence[Mode]],
-    light: str,
-    gains: Mapping[str, np.ndarray],
-) -> ObjectDatabase:
-    objects = tuple(
-        KnownObject(name=old.name, patches=add_view(old.patches, views[old.name], light, gains))
-        if old.name in views
-        else old
-        for old in database.objects
-    )
-    return database.model_copy(update={"objects": objects})
 
 
 def _check_room(name: str, names: Sequence[str], limit: int, kind: str) -> None:
@@ -210,7 +127,8 @@ def _check_room(name: str, names: Sequence[str], limit: int, kind: str) -> None:
         raise InputError(f"a database holds at most {limit} {kind}; '{name}' would be one more")
 
 
-def _check_camera(radiance: Radiance, camera: CameraModel) -> None:
+def check_camera(radiance: Radiance, camera: CameraModel) -> None:
+    """Refuse radiance that came through another camera model."""
     if radiance.camera_id not in ("", camera.id):
         raise InputError(
             f"the image came through camera model {radiance.camera_id}, but the database "

@@ -27,25 +27,33 @@ def taught_colours(patches: Sequence[Patch], lights: Sequence[str]) -> np.ndarra
 
 
 def light_gains(database: ObjectDatabase) -> dict[str, np.ndarray]:
-    """Each light's log RGB about their mean: a least-squares fit of colour = patch + light."""
+    """The `fit_gains` of each of a database's lights."""
     lights = database.illuminants
     colours = taught_colours([p for known in database.objects for p in known.patches], lights)
-    weights = np.nan_to_num(channel_weights(colours))
     around = taught_colours(database.background, lights)
     shares = np.array([p.share for p in database.background])[:, None, None] * ~np.isnan(around)
     cover = shares.sum(axis=0)
-    backdrop = (shares * np.nan_to_num(around)).sum(axis=0) / np.maximum(cover, 1e-9)
-    colours = np.concatenate([np.nan_to_num(colours), backdrop[None]])
-    weights = np.concatenate([weights, _BACKGROUND_WEIGHT * (cover[None] > 0)])
+    backdrop = (shares * np.nan_to_num(around)).sum(axis=0) / np.where(cover > 0, cover, np.nan)
+    return dict(zip(lights, fit_gains(colours, backdrop), strict=True))
 
-    gains = np.empty((len(lights), 3))
+
+def fit_gains(colours: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
+    """Each light's log RGB about their mean: a least-squares fit of colour = patch + light.
+
+    Args:
+        colours, backdrop: (patches, lights, 3) and (lights, 3) log colours; NaN where not seen.
+    """
+    weights = np.nan_to_num(channel_weights(colours))
+    weights = np.concatenate([weights, _BACKGROUND_WEIGHT * ~np.isnan(backdrop[None])])
+    colours = np.nan_to_num(np.concatenate([colours, backdrop[None]]))
+    gains = np.empty(backdrop.shape)
     for channel in range(3):
         weight, value = weights[..., channel], colours[..., channel]
         mixing = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-9)
         normal = np.diag(weight.sum(axis=0) + 1e-6) - weight.T @ mixing
         about_mean = value - (mixing * value).sum(axis=1, keepdims=True)
         gains[:, channel] = np.linalg.solve(normal, (weight * about_mean).sum(axis=0))
-    return dict(zip(lights, gains, strict=True))
+    return gains
 
 
 def predict_colours(colours: np.ndarray, gains: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -1,0 +1,98 @@
+"""A frame at halving resolutions, and crops of one size around any boxes in it."""
+
+import numpy as np
+
+from bayes_color.boxes import areas, scaled
+from bayes_color.kernels import inlined_kernel, kernel
+from bayes_color.radiance import Radiance
+
+_SMALLEST_SIDE = 8
+_TINY, _HUGE = np.float32(1e-20), np.float32(1e15)
+
+
+class Pyramid:
+    """A frame's linear RGB. Crops and coarser levels are positive and finite, whatever it holds.
+
+    Attributes:
+        levels: (h, w, 3) float32, from the frame itself down. There are at least two.
+        mean_colour: (3,) the frame's mean, which stands for its light by the grey-world assumption.
+    """
+
+    def __init__(self, radiance: Radiance) -> None:
+        self.radiance, self.shape = radiance, radiance.shape
+        self.levels = [radiance.mean, _halve(radiance.mean)]
+        while min(self.levels[-1].shape[:2]) >= 2 * _SMALLEST_SIDE:
+            self.levels.append(_halve(self.levels[-1]))
+        self.mean_colour = self.levels[-1].reshape(-1, 3).mean(axis=0)
+
+    def crops(
+        self, corners: np.ndarray, size: int, context: float = 1.0, finest: np.ndarray | int = 0
+    ) -> np.ndarray:
+        """Resample boxes to squares. Returns (n, 3, size, size); the frame's edge is repeated.
+
+        Args:
+            context: The side of a crop, in sides of its box.
+            finest: The finest level to read, for all boxes or for each. It blurs a crop.
+        """
+        windows = scaled(corners, context)
+        nearest = np.rint(np.log2(areas(windows) / size**2) / 2)
+        levels = np.minimum(np.maximum(nearest, finest), len(self.levels) - 1).astype(int)
+        windows /= 2.0 ** levels[:, None]
+        crops = np.empty((len(corners), 3, size, size), np.float32)
+        for level in set(levels.tolist()):
+            _resample(self.levels[level], windows, np.flatnonzero(levels == level), crops)
+        return crops
+
+
+@inlined_kernel
+def _bounded(value: np.float32) -> np.float32:
+    value = value if value > _TINY else _TINY
+    return value if value < _HUGE else _HUGE
+
+
+@kernel
+def _halve(image: np.ndarray) -> np.ndarray:
+    """The means of 2x2 pixels."""
+    height, width, _ = image.shape
+    half = np.empty((max(height // 2, 1), max(width // 2, 1), 3), np.float32)
+    sums = np.empty(3 * max(width, 2), np.float32)
+    for y in range(len(half)):
+        upper, lower = image[2 * y].reshape(-1), image[min(2 * y + 1, height - 1)].reshape(-1)
+        for i in range(upper.size):
+            sums[i] = _bounded(np.float32(0.25) * (upper[i] + lower[i]))
+        for i in range(upper.size, sums.size):
+            sums[i] = sums[i - 3]
+        row = half[y].reshape(-1)
+        for x in range(half.shape[1]):
+            for c in range(3):
+                row[3 * x + c] = sums[6 * x + c] + sums[6 * x + 3 + c]
+    return half
+
+
+@kernel
+def _resample(
+    image: np.ndarray, windows: np.ndarray, chosen: np.ndarray, crops: np.ndarray
+) -> None:
+    """Fill the chosen crops by bilinear interpolation."""
+    size, flat, pitch = crops.shape[2], image.reshape(-1), 3 * image.shape[1]
+    # For x and for y: the offsets of the two nearest pixels, and the weight of the second.
+    offsets, weights = np.empty((2, 2, size), np.uint64), np.empty((2, size), np.float32)
+    for crop in chosen:
+        for axis in range(2):
+            start, last = windows[crop, axis], image.shape[1 - axis] - 1
+            step, stride = (windows[crop, axis + 2] - start) / size, pitch if axis else 3
+            for i in range(size):
+                place = min(max(start + (i + 0.5) * step - 0.5, 0), last)
+                offsets[axis, 0, i] = int(place) * stride
+                offsets[axis, 1, i] = min(int(place) + 1, last) * stride
+                weights[axis, i] = place - int(place)
+        for y in range(size):
+            top, bottom, down = offsets[1, 0, y], offsets[1, 1, y], weights[1, y]
+            for x in range(size):
+                across = weights[0, x]
+                for c in range(3):
+                    left, right = offsets[0, 0, x] + np.uint64(c), offsets[0, 1, x] + np.uint64(c)
+                    upper = flat[top + left] + across * (flat[top + right] - flat[top + left])
+                    lower = flat[bottom + left]
+                    lower += across * (flat[bottom + right] - lower)
+                    crops[crop, c, y, x] = _bounded(upper + down * (lower - upper))

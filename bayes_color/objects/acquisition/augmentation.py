@@ -1,0 +1,42 @@
+"""Crops as they might have been: under another light, or partly hidden."""
+
+import numpy as np
+
+from bayes_color.appearance.normalisation import FLARE, log_contrast
+
+_CLIPPED, _OCCLUDED = 0.2, 0.2
+
+
+def relight(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(n, 3, H, W) linear crops with other saturation, haze, cast and exposure, some clipped."""
+    count = len(crops)
+
+    def factors(spread: float, channels: int = 1, mean: float = 0.0) -> np.ndarray:
+        return np.exp(rng.normal(mean, spread, (count, channels, 1))).astype(np.float32)
+
+    contrast, means = log_contrast(crops)
+    saturation = factors(0.25)
+    mixing = saturation * np.eye(3, dtype=np.float32) + (1 - saturation) / 3
+    mixing *= factors(0.3, 1, -0.1) * factors(0.1, 3)
+    pixels = mixing @ contrast.reshape(count, 3, crops.shape[2] * crops.shape[3])
+    pixels += means[..., None]
+    level = crops.reshape(count, 1, pixels[0:1].size).mean(axis=2, keepdims=True)
+    np.exp(pixels, out=pixels)
+    pixels -= FLARE * level
+    pixels *= factors(0.4) * factors(0.1, 3)
+    ceiling = np.where(rng.random((count, 1, 1)) < _CLIPPED, level * factors(0.3, 1, 0.4), np.inf)
+    np.minimum(pixels, ceiling.astype(np.float32), out=pixels)
+    return np.maximum(pixels, 1e-20, out=pixels).reshape(crops.shape)
+
+
+def occlude(crops: np.ndarray, is_object: np.ndarray, rng: np.random.Generator) -> None:
+    """Cover a side of some of the objects, or a bar across them, with another crop. In place."""
+    y, x = (np.indices(crops.shape[2:]) + 0.5) / crops.shape[2] - 0.5
+    chosen = np.flatnonzero(is_object & (rng.random(len(crops)) < _OCCLUDED))
+    angles, starts = rng.uniform([0, -0.2], [2 * np.pi, 0.3], (len(chosen), 2)).T[..., None, None]
+    depths = x * np.cos(angles) + y * np.sin(angles) - starts
+    is_covered = (depths > 0) & ((starts > 0.1) | (depths < 0.1))
+    covers = crops[rng.integers(len(crops), size=len(chosen))]
+    gains = crops[chosen].mean(axis=(1, 2, 3)) / covers.mean(axis=(1, 2, 3))
+    covers *= (gains * np.exp(rng.normal(0, 0.7, len(chosen))))[:, None, None, None]
+    crops[chosen] = np.where(is_covered[:, None], covers, crops[chosen])

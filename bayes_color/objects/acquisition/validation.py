@@ -1,0 +1,129 @@
+"""Cross-validation: each frame is searched by a model that has not seen it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_color.appearance.evidence import Calibration
+from bayes_color.boxes import IGNORED, Boxes, corners_of, match_boxes
+from bayes_color.labels import UNKNOWN, UNLABELLED
+from bayes_color.objects.acquisition.frames import TeachingFrame, TeachingSet
+from bayes_color.objects.acquisition.instances import objects_in
+from bayes_color.objects.acquisition.report import HeldOut
+from bayes_color.objects.candidate import Candidate
+from bayes_color.objects.database import KnownObject, ObjectDatabase
+from bayes_color.objects.decision import Decisions, repeats
+from bayes_color.objects.finder import ObjectFinder
+from bayes_color.objects.illumination.estimate import LightModel
+from bayes_color.objects.masks import pixel_box
+from bayes_color.objects.palette import build_palette
+from bayes_color.objects.search import Search
+from bayes_color.objects.window_model import WindowModel
+from bayes_color.objects.window_search import Judged, WindowSearch
+
+_THRESHOLDS = (0.2, 0.5)
+
+
+def search_by_colour(
+    teaching: TeachingSet, folds: np.ndarray, databases: Sequence[ObjectDatabase]
+) -> list[HeldOut]:
+    """What each frame shows to the database of its fold, by colour alone."""
+    finders = [ObjectFinder(database) for database in databases]
+
+    def search(position: int) -> HeldOut:
+        frame = teaching.frames[position]
+        labelled = teaching.source[frame.index]
+        found = finders[folds[position]].find(labelled.radiance)
+        held_out = HeldOut(frame.index, frame.name, frame.boxes, found.detections, found.rejected)
+        return held_out if frame.is_complete else _against_strokes(held_out, labelled.labels)
+
+    return teaching.map(search, range(len(folds)), "Checking colour alone")
+
+
+def judge_windows(
+    teaching: TeachingSet,
+    frames: Sequence[TeachingFrame],
+    folds: np.ndarray,
+    fitted: Sequence[tuple[ObjectDatabase, WindowModel]],
+) -> list[list[Judged]]:
+    """The windows that each frame shows to the colours and the model of its fold."""
+    classes = np.arange(1, len(teaching.classes) + 1)
+    searches = [WindowSearch(model, LightModel(build_palette(db)), classes) for db, model in fitted]
+
+    def judge(position: int) -> list[Judged]:
+        pyramid = teaching.pyramid(frames[position])
+        return list(searches[folds[position]].judge(pyramid, np.zeros(pyramid.shape, np.uint8)))
+
+    return teaching.map(judge, range(len(frames)), "Checking on held-out frames")
+
+
+def calibrate(
+    prior: Calibration, frames: Sequence[TeachingFrame], judged: Sequence[Sequence[Judged]]
+) -> tuple[Calibration, np.ndarray]:
+    """The calibration that fits the held-out windows, and each class's threshold.
+
+    With calibrated probabilities, F1 is greatest at a threshold of half that greatest F1 (Lipton,
+    Elkan and Naryanaswamy, 2014). That is steadier than the best threshold on a few frames.
+    """
+    classes = len(prior.biases)
+    evidence, labels = [np.empty((0, classes, len(prior.weights)))], [np.empty(0, int)]
+    for frame, batches in zip(frames, judged, strict=True):
+        if not batches:
+            continue
+        _, corners, own = map(np.concatenate, zip(*batches, strict=True))
+        kept: list[int] = []
+        for index in np.argsort(-prior.posterior(own).max(axis=1), kind="stable").tolist():
+            if not repeats(corners[index], corners[kept]):
+                kept.append(index)
+        # Matched whatever their names, so that a wrong name teaches the right one.
+        truth, is_object = frame.boxes, ~np.isin(frame.boxes.labels, (UNKNOWN, UNLABELLED))
+        nameless = Boxes(truth.corners, np.where(is_object, 1, truth.labels))
+        matches = match_boxes(corners[kept], np.ones(len(kept)), nameless, 0)
+        evidence.append(own[kept][matches != IGNORED])
+        labels.append(np.append(truth.labels, UNKNOWN)[matches[matches != IGNORED]])
+    calibration = prior.refit(np.concatenate(evidence), np.concatenate(labels))
+
+    posterior, given = calibration.posterior(np.concatenate(evidence)), np.concatenate(labels)
+    wanted = np.bincount(np.concatenate([frame.labels for frame in frames]), minlength=classes + 1)
+    right = np.cumsum(given[np.argsort(-posterior, axis=0)] == np.arange(1, classes + 1), axis=0)
+    # One more right find, so that a class with few boxes keeps a high threshold.
+    scores = 2 * (right + 1) / (np.arange(1, len(given) + 1)[:, None] + wanted[1:] + 2)
+    return calibration, np.clip(scores.max(axis=0, initial=0) / 2, *_THRESHOLDS).round(2)
+
+
+def decide(
+    frame: TeachingFrame,
+    batches: Sequence[Judged],
+    calibration: Calibration,
+    objects: Sequence[KnownObject],
+) -> HeldOut:
+    """What the finder would report of a frame's judged windows."""
+    decisions = Decisions(objects, Search(), frame.shape)
+    for _, corners, evidence in batches:
+        chances = calibration.posterior(evidence)
+        for index in np.argsort(-chances.max(axis=1), kind="stable").tolist():
+            x0, y0, x1, y1 = pixel_box(corners[index], frame.shape)
+            whole = x0, y0, np.ones((y1 - y0, x1 - x0), bool)
+            decisions.decide(Candidate((x0, y0), corners[index], chances[index], lambda w=whole: w))  # type: ignore[misc]
+    found = decisions.result()
+    detections = tuple(replace(detection, mask=None) for detection in found.detections)
+    return HeldOut(frame.index, frame.name, frame.boxes, detections, found.rejected)
+
+
+def _against_strokes(held_out: HeldOut, labels: np.ndarray | None) -> HeldOut:
+    """A stroke takes the box of the detection that it lies in. Those on no stroke prove nothing."""
+    assert labels is not None
+    (corners, names), detections = objects_in(held_out.truth), []
+    for detection in held_out.detections:
+        x, y, width, height = detection.box
+        under = labels[y : y + height, x : x + width][detection.mask]
+        if (under != UNLABELLED).any():
+            detections.append(detection)
+            box = corners_of(detection.box)
+            centres = (corners[:, :2] + corners[:, 2:]) / 2
+            is_inside = ((centres >= box[:, :2]) & (centres <= box[:, 2:])).all(axis=1)
+            corners[is_inside & np.isin(names, under)] = box
+    # Several strokes on one object are one object.
+    rows = np.unique(np.c_[corners, names], axis=0)
+    return held_out._replace(truth=Boxes(rows[:, :4], rows[:, 4]), detections=tuple(detections))

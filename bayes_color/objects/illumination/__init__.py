@@ -1,0 +1,1 @@
+"""The colours of the canonical lights, and the estimate of a frame's light."""

@@ -1,0 +1,112 @@
+"""Candidates for objects that were taught from boxes, and so have a known shape and look."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_color.appearance.pyramid import Pyramid
+from bayes_color.boxes import centres_and_sides, iou, moved_by
+from bayes_color.objects.attention.ranking import most_salient, rank_windows
+from bayes_color.objects.candidate import Candidate
+from bayes_color.objects.illumination.estimate import LightModel
+from bayes_color.objects.masks import box_mask
+from bayes_color.objects.window_evidence import ColourEvidence, Windows
+from bayes_color.objects.window_model import WindowModel
+
+# Salient windows to rank: at least, for each pixel, and for each object of a crowded frame.
+_WINDOWS, _WINDOWS_A_PIXEL, _WINDOWS_AN_OBJECT = 500, 1 / 1500, 20
+# Windows are judged in batches, which the backbone runs faster. A small first one serves `n_best`.
+_FIRST_BATCH, _BATCH = 4, 12
+# A window that is less probable than this gets no second look, and a batch of them ends the search.
+_PROMISING = 0.05
+_SETTLED_IOU = 0.85
+
+
+class Judged(NamedTuple):
+    """Windows that have been judged.
+
+    Attributes:
+        points: (n, 2) the centres that attention gave.
+        corners: (n, 4) the boxes, as corrected.
+        evidence: (n, classes, sources) log likelihoods, in the order of `SOURCES`.
+    """
+
+    points: np.ndarray
+    corners: np.ndarray
+    evidence: np.ndarray
+
+
+class WindowSearch:
+    """Ranks windows by the colour tables and their layout, and judges them best first."""
+
+    def __init__(self, model: WindowModel, lights: LightModel | None, classes: np.ndarray) -> None:
+        """`classes` has each object's class in the model, or 0 if this search is not for it."""
+        self._model, self._colour = model, None
+        # (classes, objects): which class is which object.
+        self._objects = np.arange(1, model.classes + 1)[:, None] == classes
+        if lights is not None:
+            rows = slice(lights.palette.object_rows)
+            shares = lights.palette.shares[rows] * self._objects[:, lights.palette.labels[rows] - 1]
+            self._colour = ColourEvidence(lights, shares.T)
+        self._attention = functools.lru_cache(16)(self._build_attention)
+
+    def candidates(
+        self, pyramid: Pyramid, taken: np.ndarray, sought: int, force: bool
+    ) -> Iterator[Candidate]:
+        """As `RegionSearch.candidates`."""
+        last = np.array(pyramid.shape[::-1]) - 1
+        for points, corners, evidence in self.judge(pyramid, taken, sought):
+            chances = self._model.calibration.posterior(evidence) @ self._objects
+            order = np.argsort(-chances.max(axis=1), kind="stable")
+            if force:
+                chances /= chances.sum(axis=1, keepdims=True) + 1e-300
+            points = np.clip(points, 0, last).astype(int)
+            for index in order.tolist():
+                grow = functools.partial(box_mask, pyramid, corners[index])
+                yield Candidate(tuple(points[index].tolist()), corners[index], chances[index], grow)
+
+    def judge(self, pyramid: Pyramid, taken: np.ndarray, sought: int = 0) -> Iterator[Judged]:
+        """Batches of windows in the order of attention, until one holds nothing promising."""
+        model, (wanted, salience) = self._model, self._attention(sought)
+        if not wanted.any():
+            return
+        count = max(_WINDOWS, _WINDOWS_A_PIXEL * taken.size, _WINDOWS_AN_OBJECT * model.most_boxes)
+        count = int(count * max(wanted.mean(), 1 / 3))
+        mask = taken if taken.any() else None
+        salient = most_salient(pyramid, salience, model.table.aspects, count, mask)
+        corners = rank_windows(Windows(pyramid, salient), model.layout, wanted)
+        colour = np.zeros((len(corners), model.classes))
+        if self._colour and len(corners):
+            colour = self._colour.log_likelihoods(Windows(pyramid, corners))
+
+        start, stop = 0, _FIRST_BATCH
+        while start < len(corners):
+            boxes, evidence = self._look(pyramid, corners[start:stop], colour[start:stop])
+            chances = model.calibration.posterior(evidence)[:, wanted].max(axis=1)
+            has_moved = iou(boxes, corners[start:stop]).diagonal() < _SETTLED_IOU
+            if (again := (chances > _PROMISING) & has_moved).any():
+                second = self._look(pyramid, boxes[again], colour[start:stop][again])
+                boxes[again], evidence[again] = second
+            yield Judged(centres_and_sides(corners[start:stop])[0], boxes, evidence)
+            if start and chances.max() < _PROMISING:
+                return
+            start, stop = stop, stop + _BATCH
+
+    def _look(
+        self, pyramid: Pyramid, corners: np.ndarray, colour: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The corrected boxes and the evidence of some windows."""
+        model = self._model
+        windows = Windows(pyramid, corners, model.backbone)
+        evidence = np.zeros((*colour.shape, 4))
+        evidence[..., 2] = colour
+        for index, source in ((0, model.appearance), (1, model.layout), (3, model.size)):
+            if source is not None:
+                evidence[..., index] = source.log_likelihoods(windows)
+        return moved_by(corners, (model.appearance or model.layout).offsets(windows)), evidence
+
+    def _build_attention(self, sought: int) -> tuple[np.ndarray, np.ndarray]:
+        wanted = self._objects[:, sought - 1] if sought else self._objects.any(axis=1)
+        return wanted, self._model.table.salience(wanted) if wanted.any() else np.empty(0)
