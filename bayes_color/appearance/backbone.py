@@ -20,6 +20,8 @@ OUTPUTS = {f"stride{stride}": stride for stride in (4, 8, 16, 32)}
 _BATCH_PIXELS = 32 * 64 * 64
 # An arena saves two fifths of the time but never shrinks, so larger images go without one.
 _ARENA_PIXELS = 1280 * 720
+# The layers of a crop are too small to share between threads.
+_CROP_PIXELS = 128 * 128
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Backbone:
     name: str
     onnx: bytes = field(repr=False)
     strides: tuple[int, ...] = field(init=False)
-    _sessions: dict[bool, Any] = field(init=False, repr=False, compare=False, default_factory=dict)
+    _sessions: dict[tuple, Any] = field(init=False, repr=False, compare=False, default_factory=dict)
     _lock: Any = field(init=False, repr=False, compare=False, default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
@@ -72,7 +74,7 @@ class Backbone:
         return dict(zip(self.strides, maps, strict=True))
 
     def _run(self, images: np.ndarray) -> list[np.ndarray]:
-        session = self._session(arena=images[0, 0].size <= _ARENA_PIXELS)
+        session = self._session(images[0, 0].size)
         try:
             maps = session.run(None, {INPUT: images})
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
@@ -80,13 +82,12 @@ class Backbone:
         # The maps lie in the session's arena, which would grow by all that a caller keeps.
         return [values.copy() for values in maps]
 
-    def _session(self, arena: bool) -> Any:
-        threads = thread_count()
+    def _session(self, pixels: int) -> Any:
+        settings = thread_count() if pixels > _CROP_PIXELS else 1, pixels <= _ARENA_PIXELS
         with self._lock:
-            session = self._sessions.get(arena)
-            if session is None or session.get_session_options().intra_op_num_threads != threads:
-                session = self._sessions[arena] = self._open_session(threads, arena)
-            return session
+            if settings not in self._sessions:
+                self._sessions[settings] = self._open_session(*settings)
+            return self._sessions[settings]
 
     def _open_session(self, threads: int, arena: bool) -> Any:
         # Unless this is set before the import, ONNX Runtime reports its use over the network.
@@ -96,8 +97,8 @@ class Backbone:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # Its errors are raised as well.
-        # Spinning workers would take the cores from the kernels that run next.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Workers that went on spinning after a run would take the cores from what runs next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         # Otherwise it guesses, and might read the bytes in a format that was not checked.
         options.add_session_config_entry("session.load_model_format", "ONNX")
         options.enable_cpu_mem_arena = arena

@@ -1,6 +1,7 @@
 """Small models on top of fixed features. scikit-learn fits them; they run on NumPy alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,11 @@ class KernelClassifier:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """The log odds of each label against label 0."""
-        return self.output(_similarities(features, self.centres, self.gamma))
+        return self.output(_similarities(features, self.centres, self._norms, self.gamma))
+
+    @cached_property
+    def _norms(self) -> np.ndarray:
+        return _squared_norms(self.centres)
 
     @classmethod
     def fit(cls, features: np.ndarray, labels: np.ndarray, count: int) -> "KernelClassifier":
@@ -84,9 +89,10 @@ class KernelClassifier:
         groups = np.flatnonzero(labels == 0), np.flatnonzero(labels)
         centres = features[np.concatenate([rng.permutation(group)[:half] for group in groups])]
         gamma = np.float32(0.5 / (features.var(axis=0).sum() + 1e-9))
-        gram = _similarities(centres, centres, gamma) + 1e-3 * np.eye(len(centres))
+        given = centres, _squared_norms(centres), gamma
+        gram = _similarities(centres, *given) + 1e-3 * np.eye(len(centres))
         whitening = np.float32(solve_triangular(cholesky(gram), np.eye(len(centres))))
-        mapped = _similarities(features, centres, gamma) @ whitening
+        mapped = _similarities(features, *given) @ whitening
         mean = mapped.mean(axis=0)
         fit = LogisticRegression(C=30, max_iter=40).fit(mapped - mean, labels)
         output = Linear(whitening @ fit.coef_.T, fit.intercept_ - fit.coef_ @ mean)
@@ -100,11 +106,15 @@ def _train(kind: Any, features: np.ndarray, targets: np.ndarray) -> Any:
     return kind(max_iter=_EPOCHS, **sizes, **settings).fit(features, targets)
 
 
-def _similarities(features: np.ndarray, centres: np.ndarray, gamma: Any) -> np.ndarray:
-    exponents = 2 * (features @ centres.T)
-    exponents -= np.einsum("ij,ij->i", features, features)[:, None]
-    exponents -= np.einsum("ij,ij->i", centres, centres)
-    return np.exp(gamma * exponents)
+def _squared_norms(features: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", features, features)
+
+
+def _similarities(
+    features: np.ndarray, centres: np.ndarray, norms: np.ndarray, gamma: Any
+) -> np.ndarray:
+    products = (centres @ features.T).T
+    return np.exp(gamma * (2 * products - norms - _squared_norms(features)[:, None]))
 
 
 def _log_odds(scores: Linear, labels: np.ndarray, count: int) -> Linear:

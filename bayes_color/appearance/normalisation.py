@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from bayes_color.kernels import borrowing_kernel, kernel
+from bayes_color.simd import quick_exp, quick_log
+
 OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 """Turns log RGB into brightness, red against green, and yellow against blue."""
 FLARE = np.float32(0.04)
@@ -13,48 +16,84 @@ _NOISE = np.float32(0.03)
 _GREY, _CONTRAST, _GAMMA = 0.45, 0.5, 2.2
 
 
+@kernel
 def log_contrast(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split (n, 3, H, W) linear images into their log contrast and their (n, 3) mean log colour.
+    """Split (n, 3, H, W) linear float32 images into log contrast and (n, 3) mean log colour.
 
     By von Kries's model, a change of light or of exposure moves the second alone.
     """
-    flat = images.reshape(len(images), 3, images.shape[2] * images.shape[3])
-    mean = np.full(flat.shape[2], 1 / flat.shape[2], np.float32)
-    logs = flat + FLARE * (flat @ mean).mean(axis=1)[:, None, None]
-    np.log(logs, out=logs)
-    means = logs @ mean
-    logs -= means[..., None]
-    return logs.reshape(images.shape), means
+    contrast, means = np.empty_like(images), np.empty((len(images), 3), np.float32)
+    for index in range(len(images)):
+        flare = FLARE * _mean(images[index].reshape(-1))
+        for c in range(3):
+            values, logs = images[index, c].reshape(-1), contrast[index, c].reshape(-1)
+            for i in range(logs.size):
+                logs[i] = quick_log(values[i] + flare)
+            mean = means[index, c] = _mean(logs)
+            for i in range(logs.size):
+                logs[i] -= mean
+    return contrast, means
 
 
+@kernel
 def backbone_input(contrast: np.ndarray, means: np.ndarray) -> np.ndarray:
     """Gamma-coded images in 0..1, from `log_contrast`.
 
     Exposure is divided out, and half of the cast and of any haze: the mean colour and the contrast
     of a crop belong to its light and to its content alike.
     """
-    spread = np.sqrt(np.einsum("nchw,nchw->n", contrast, contrast) / np.prod(contrast.shape[1:]))
-    gain = np.sqrt(_CONTRAST / (spread + _NOISE)).astype(np.float32)
-    cast = 0.5 * (means - means.mean(axis=1, keepdims=True))
-    images = contrast * (gain / np.float32(_GAMMA))[:, None, None, None]
-    images += (cast / _GAMMA + np.log(_GREY)).astype(np.float32)[..., None, None]
-    return np.exp(np.minimum(images, 0, out=images), out=images)
+    images = np.empty_like(contrast)
+    for index in range(len(images)):
+        gain = np.float32(np.sqrt(_CONTRAST / _spread(contrast[index].reshape(-1))) / _GAMMA)
+        for c in range(3):
+            cast = 0.5 * (means[index, c] - _mean(means[index]))
+            shift = np.float32(cast / _GAMMA + np.log(_GREY))
+            logs, codes = contrast[index, c].reshape(-1), images[index, c].reshape(-1)
+            for i in range(logs.size):
+                value = gain * logs[i] + shift
+                codes[i] = quick_exp(value if value < 0 else np.float32(0))
+    return images
 
 
+@kernel
 def colour_layout(contrast: np.ndarray, means: np.ndarray, light: np.ndarray) -> np.ndarray:
     """(n, 3 H W + 5) features of about unit size, from `log_contrast` and the frame's linear light.
 
     They are the opponent colours, scaled to unit contrast; the log contrasts of brightness and of
     chroma; and the mean colour relative to the light.
     """
-    count, cells = len(contrast), contrast.shape[2] * contrast.shape[3]
-    features = np.empty((count, 3 * cells + 5), np.float32)
-    opponent = (OPPONENT @ contrast.reshape(count, 3, cells)).reshape(count, 3 * cells)
-    for index, part in enumerate((slice(cells), slice(cells, 3 * cells))):
-        values = opponent[:, part]
-        spread = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1]) + _NOISE
-        features[:, part] = values * (0.5 / spread[:, None])
-        features[:, 3 * cells + index] = np.log(2 * spread / _CONTRAST)
-    # The bound keeps a black border from being an extreme of anything.
-    features[:, -3:] = np.maximum(means - np.log(light + FLARE * light.mean()), -6) @ OPPONENT.T
+    cells = contrast.shape[2] * contrast.shape[3]
+    features = np.zeros((len(contrast), 3 * cells + 5), np.float32)
+    for index, own in enumerate(features):
+        for c in range(3):
+            logs = contrast[index, c].reshape(-1)
+            # The bound keeps a black border from being an extreme of anything.
+            relative = max(means[index, c] - quick_log(light[c] + FLARE * _mean(light)), -6)
+            for axis in range(3):
+                values, weight = own[axis * cells :], OPPONENT[axis, c]
+                own[3 * cells + 2 + axis] += weight * relative
+                for i in range(cells):
+                    values[i] += weight * logs[i]
+        for part, values in enumerate((own[:cells], own[cells : 3 * cells])):
+            gain = np.float32(0.5) / _spread(values)
+            own[3 * cells + part] = -quick_log(np.float32(_CONTRAST) * gain)
+            for i in range(values.size):
+                values[i] *= gain
     return features
+
+
+@borrowing_kernel
+def _mean(values: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for i in range(values.size):
+        total += values[i]
+    return total / np.float32(values.size)
+
+
+@borrowing_kernel
+def _spread(values: np.ndarray) -> np.float32:
+    """The root mean square, plus `_NOISE`."""
+    total = np.float32(0)
+    for i in range(values.size):
+        total += values[i] * values[i]
+    return np.sqrt(total / np.float32(values.size)) + _NOISE

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bayes_color.boxes import areas, scaled
 from bayes_color.kernels import inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 
@@ -34,14 +33,31 @@ class Pyramid:
             context: The side of a crop, in sides of its box.
             finest: The finest level to read, for all boxes or for each. It blurs a crop.
         """
-        windows = scaled(corners, context)
-        nearest = np.rint(np.log2(areas(windows) / size**2) / 2)
-        levels = np.minimum(np.maximum(nearest, finest), len(self.levels) - 1).astype(int)
-        windows /= 2.0 ** levels[:, None]
         crops = np.empty((len(corners), 3, size, size), np.float32)
+        windows, levels = _place(
+            np.array(corners, float, order="C"),
+            context,
+            size,
+            np.zeros(len(corners)) + finest,
+            len(self.levels),
+        )
         for level in set(levels.tolist()):
-            _resample(self.levels[level], windows, np.flatnonzero(levels == level), crops)
+            _resample(self.levels[level], windows, levels == level, crops)
         return crops
+
+
+@kernel
+def _place(corners: np.ndarray, context: float, size: int, finest: np.ndarray, count: int) -> tuple:
+    """Each box's window in the pixels of the level that is nearest to its crop, and that level."""
+    windows, levels = np.empty((len(corners), 4)), np.empty(len(corners), np.int64)
+    for i in range(len(corners)):
+        area = (corners[i, 2] - corners[i, 0]) * (corners[i, 3] - corners[i, 1])
+        nearest = np.rint(np.log2(area * (context / size) ** 2) / 2)
+        levels[i] = min(max(nearest, finest[i]), count - 1)
+        for side in range(4):
+            own, opposite = corners[i, side], corners[i, side ^ 2]
+            windows[i, side] = (own + (context - 1) * (own - opposite) / 2) / 2.0 ** levels[i]
+    return windows, levels
 
 
 @inlined_kernel
@@ -71,13 +87,15 @@ def _halve(image: np.ndarray) -> np.ndarray:
 
 @kernel
 def _resample(
-    image: np.ndarray, windows: np.ndarray, chosen: np.ndarray, crops: np.ndarray
+    image: np.ndarray, windows: np.ndarray, is_chosen: np.ndarray, crops: np.ndarray
 ) -> None:
     """Fill the chosen crops by bilinear interpolation."""
     size, flat, pitch = crops.shape[2], image.reshape(-1), 3 * image.shape[1]
     # For x and for y: the offsets of the two nearest pixels, and the weight of the second.
     offsets, weights = np.empty((2, 2, size), np.uint64), np.empty((2, size), np.float32)
-    for crop in chosen:
+    for crop in range(len(crops)):
+        if not is_chosen[crop]:
+            continue
         for axis in range(2):
             start, last = windows[crop, axis], image.shape[1 - axis] - 1
             step, stride = (windows[crop, axis + 2] - start) / size, pitch if axis else 3

@@ -16,7 +16,7 @@ _THRESHOLD = 0.25
 _WORTH_SHOWING = 0.01
 _RUNNERS_UP = 3
 # A box is a duplicate or a part of another above this IoU, or with this share inside it.
-_DUPLICATE, _PART = 0.4, 0.75
+_DUPLICATE, _PART = 0.45, 0.85
 
 
 class Decisions:

@@ -29,13 +29,17 @@ def layout_features(crops: np.ndarray, light: np.ndarray) -> np.ndarray:
     return colour_layout(*log_contrast(crops), light)
 
 
-def appearance_features(crops: np.ndarray, light: np.ndarray, backbone: Backbone) -> np.ndarray:
-    """What `AppearanceEvidence` judges: the backbone's features, then the colour layout."""
+def appearance_features(
+    crops: np.ndarray, light: np.ndarray, backbone: Backbone | None
+) -> np.ndarray:
+    """What `AppearanceEvidence` judges: any backbone's features, then the colour layout."""
     (contrast, means), count = log_contrast(crops), len(crops)
-    maps = backbone.features(backbone_input(contrast, means))[16]
     side, step = LAYOUT_CROP[0], crops.shape[2] // LAYOUT_CROP[0]
     pooling = np.repeat(np.eye(side, dtype=np.float32) / step, step, axis=0)
     layout = colour_layout(pooling.T @ contrast @ pooling, means, light)
+    if backbone is None:
+        return layout
+    maps = backbone.features(backbone_input(contrast, means))[16]
     return np.concatenate([maps.reshape(count, np.prod(maps.shape[1:])), layout], axis=1)
 
 
@@ -56,7 +60,6 @@ class Windows:
     @cached_property
     def appearance(self) -> np.ndarray:
         """The `appearance_features`."""
-        assert self.backbone is not None
         crops = self.pyramid.crops(self.corners, *APPEARANCE_CROP)
         return appearance_features(crops, self.pyramid.mean_colour, self.backbone)
 
@@ -87,7 +90,7 @@ class LayoutEvidence:
 
 @dataclass(frozen=True, eq=False)
 class AppearanceEvidence:
-    """What a window looks like to the backbone, with the light taken out."""
+    """What a window looks like with the light taken out: to the backbone, and in colour."""
 
     mean: np.ndarray
     scale: np.ndarray

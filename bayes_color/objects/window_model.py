@@ -28,16 +28,16 @@ class WindowModel:
 
     Attributes:
         most_boxes: The most objects that a teaching frame held.
-        backbone, appearance: None if it was taught on colour alone.
+        backbone: None if it was taught on colour alone.
     """
 
     table: ContrastTable
     layout: LayoutEvidence
+    appearance: AppearanceEvidence
     size: SizeEvidence
     calibration: Calibration
     most_boxes: int
     backbone: Backbone | None = None
-    appearance: AppearanceEvidence | None = None
 
     @property
     def classes(self) -> int:

@@ -19,9 +19,13 @@ from bayes_color.objects.window_model import WindowModel
 _WINDOWS, _WINDOWS_A_PIXEL, _WINDOWS_AN_OBJECT = 500, 1 / 1500, 20
 # Windows are judged in batches, which the backbone runs faster. A small first one serves `n_best`.
 _FIRST_BATCH, _BATCH = 4, 12
-# A window that is less probable than this gets no second look, and a batch of them ends the search.
-_PROMISING = 0.05
-_SETTLED_IOU = 0.85
+# The light is estimated from this many windows at a time.
+_LIGHT_SAMPLES = _FIRST_BATCH + 2 * _BATCH
+# A window gets a second look at its corrected box if its probability is between these, and the
+# correction leaves less than this IoU.
+_UNDECIDED, _SETTLED_IOU = (0.1, 0.8), 0.85
+# The search ends when this many windows in a row are less probable than this.
+_PATIENCE, _PROMISING = 8, 0.2
 
 
 class Judged(NamedTuple):
@@ -68,7 +72,7 @@ class WindowSearch:
                 yield Candidate(tuple(points[index].tolist()), corners[index], chances[index], grow)
 
     def judge(self, pyramid: Pyramid, taken: np.ndarray, sought: int = 0) -> Iterator[Judged]:
-        """Batches of windows in the order of attention, until one holds nothing promising."""
+        """Batches of windows in the order of attention, until they hold nothing promising."""
         model, (wanted, salience) = self._model, self._attention(sought)
         if not wanted.any():
             return
@@ -77,22 +81,28 @@ class WindowSearch:
         mask = taken if taken.any() else None
         salient = most_salient(pyramid, salience, model.table.aspects, count, mask)
         corners = rank_windows(Windows(pyramid, salient), model.layout, wanted)
-        colour = np.zeros((len(corners), model.classes))
-        if self._colour and len(corners):
-            colour = self._colour.log_likelihoods(Windows(pyramid, corners))
 
-        start, stop = 0, _FIRST_BATCH
-        while start < len(corners):
-            boxes, evidence = self._look(pyramid, corners[start:stop], colour[start:stop])
+        start, size, colour = 0, _FIRST_BATCH, np.empty((0, model.classes))
+        while len(batch := corners[start : start + size]):
+            if len(colour) < start + len(batch):
+                more = Windows(pyramid, corners[len(colour) :][:_LIGHT_SAMPLES])
+                colour = np.concatenate([colour, self._colour_evidence(more)])
+            own = colour[start : start + size]
+            boxes, evidence = self._look(pyramid, batch, own)
             chances = model.calibration.posterior(evidence)[:, wanted].max(axis=1)
-            has_moved = iou(boxes, corners[start:stop]).diagonal() < _SETTLED_IOU
-            if (again := (chances > _PROMISING) & has_moved).any():
-                second = self._look(pyramid, boxes[again], colour[start:stop][again])
-                boxes[again], evidence[again] = second
-            yield Judged(centres_and_sides(corners[start:stop])[0], boxes, evidence)
-            if start and chances.max() < _PROMISING:
+            again = (chances > _UNDECIDED[0]) & (chances < _UNDECIDED[1])
+            again &= iou(boxes, batch).diagonal() < _SETTLED_IOU
+            if again.any():
+                boxes[again], evidence[again] = self._look(pyramid, boxes[again], own[again])
+            yield Judged(centres_and_sides(batch)[0], boxes, evidence)
+            if start and chances[-_PATIENCE:].max() < _PROMISING:
                 return
-            start, stop = stop, stop + _BATCH
+            start, size = start + size, _BATCH // 2 if sought else _BATCH
+
+    def _colour_evidence(self, windows: Windows) -> np.ndarray:
+        if self._colour is None:
+            return np.zeros((len(windows.corners), self._model.classes))
+        return self._colour.log_likelihoods(windows)
 
     def _look(
         self, pyramid: Pyramid, corners: np.ndarray, colour: np.ndarray
@@ -103,9 +113,8 @@ class WindowSearch:
         evidence = np.zeros((*colour.shape, 4))
         evidence[..., 2] = colour
         for index, source in ((0, model.appearance), (1, model.layout), (3, model.size)):
-            if source is not None:
-                evidence[..., index] = source.log_likelihoods(windows)
-        return moved_by(corners, (model.appearance or model.layout).offsets(windows)), evidence
+            evidence[..., index] = source.log_likelihoods(windows)
+        return moved_by(corners, model.appearance.offsets(windows)), evidence
 
     def _build_attention(self, sought: int) -> tuple[np.ndarray, np.ndarray]:
         wanted = self._objects[:, sought - 1] if sought else self._objects.any(axis=1)

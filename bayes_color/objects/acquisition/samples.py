@@ -16,7 +16,7 @@ from bayes_color.boxes import (
     offsets_to,
 )
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.objects.acquisition.augmentation import occlude, relight
+from bayes_color.objects.acquisition.augmentation import clutter, occlude, relight
 from bayes_color.objects.acquisition.instances import objects_in
 
 _MOST_ASPECTS, _SAME_ASPECT = 3, np.log(1.6)
@@ -43,12 +43,14 @@ class Recipe(NamedTuple):
         crop: The side of a crop in pixels, and in sides of its window.
         near, far: Deviations of shift and of log scale: for windows on an object, and beside one.
         overlaps: The IoU below which a window is no object, and from which it is one.
+        clutter: How many crops of `clutter` to add for each window on an object.
     """
 
     crop: tuple[int, float]
     near: tuple[float, float]
     far: tuple[float, float]
     overlaps: tuple[float, float]
+    clutter: float
 
 
 def window_aspects(corners: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -87,11 +89,11 @@ def draw_samples(
 
     Args:
         proposed: (n, 4) the windows that attention chose.
-        copies: By label, how many windows to draw around a box.
+        copies: How many windows to draw around each object.
         describe: Gives features, from crops and the frame's mean colour.
     """
     corners, labels = objects_in(truth)
-    repeated = np.repeat(corners, np.floor(copies[labels] + rng.random(len(labels))).astype(int), 0)
+    repeated = np.repeat(corners, np.floor(copies + rng.random(len(labels))).astype(int), 0)
     marked = np.repeat(truth.corners[truth.labels == UNKNOWN], 4, axis=0)
     near = jitter(np.concatenate([repeated, marked]), recipe.near, rng)
     windows = np.concatenate([proposed, near, jitter(repeated[::3], recipe.far, rng)])
@@ -113,6 +115,10 @@ def draw_samples(
         rng.random(len(windows)) < _BLURRED
     )
     crops = pyramid.crops(windows, *recipe.crop, finest)
+    if count := round(recipe.clutter * np.count_nonzero(given)):
+        extra = clutter(crops[given > 0], count, rng)
+        crops = np.ascontiguousarray(np.concatenate([crops, extra]))
+        given, offsets = np.pad(given, (0, count)), np.pad(offsets, ((0, count), (0, 0)))
     occlude(crops, given > 0, rng)
     is_mirrored = rng.random(len(crops)) < 0.5
     crops[is_mirrored] = crops[is_mirrored, ..., ::-1]

@@ -32,12 +32,14 @@ from bayes_color.objects.window_evidence import (
 from bayes_color.objects.window_model import WindowModel
 
 # The layout sees windows as the tables give them, and the backbone after they have been fitted.
-_LAYOUT = Recipe(LAYOUT_CROP, near=(0.17, 0.22), far=(0.5, 0.7), overlaps=(0.2, 0.3))
-_APPEARANCE = Recipe(APPEARANCE_CROP, near=(0.08, 0.14), far=(0.3, 0.6), overlaps=(0.35, 0.5))
+_LAYOUT = Recipe(LAYOUT_CROP, near=(0.17, 0.22), far=(0.5, 0.7), overlaps=(0.2, 0.3), clutter=0)
+_APPEARANCE = Recipe(
+    APPEARANCE_CROP, near=(0.08, 0.14), far=(0.3, 0.6), overlaps=(0.35, 0.5), clutter=0.6
+)
 # Windows from attention, and as many around the boxes, over all the frames.
-_LAYOUT_SAMPLES, _APPEARANCE_SAMPLES = 8000, 1500
-# The weights of the `SOURCES` and the bias, before cross-validation: with a backbone, and without.
-_PRIORS = {True: ((0.8, 0.15, 0.3, 1.0), -1.0), False: ((0.0, 0.6, 0.3, 1.0), -2.0)}
+_LAYOUT_SAMPLES, _APPEARANCE_SAMPLES = 8000, 2000
+# The weights of the `SOURCES`, and the bias, before cross-validation.
+_WEIGHTS, _BIAS = (0.8, 0.15, 0.3, 1.0), -1.0
 
 
 def fit_models(
@@ -53,17 +55,18 @@ def fit_models(
     count, everything = len(teaching.classes), np.ones(len(teaching.classes), bool)
     tables = [_fit_table([frames[i] for i in subset], count) for subset in subsets]
     salience, aspects = tables[0].salience(everything), tables[0].aspects
-    boxes = np.bincount(np.concatenate([frame.labels for frame in frames]), minlength=count + 1)
-    # More boxes or classes need more samples. A rare class gets more than its share.
-    effort = np.clip(max(boxes.sum() / 500, np.count_nonzero(boxes) / 10), 1, 3)
-    copies = effort / (np.sqrt(np.maximum(boxes, 1)) * np.sqrt(boxes).sum())
+    labels = np.concatenate([frame.labels for frame in frames])
+    # More boxes or classes need more samples.
+    effort = np.clip(max(len(labels) / 500, len(np.unique(labels)) / 10), 1, 3)
+    shares = _box_shares(frames)
+    copies = {frame: effort * own for frame, own in zip(frames, shares, strict=True)}
 
     def layout_samples(frame: TeachingFrame) -> tuple[Samples, np.ndarray]:
         pyramid, rng = teaching.pyramid(frame), np.random.default_rng([0, frame.index])
         wanted = int(effort * _LAYOUT_SAMPLES / len(frames))
         salient = most_salient(pyramid, salience, aspects, max(wanted, 500))
         proposed = np.r_[rng.permutation(salient)[:wanted], _anywhere(frame, wanted // 10, rng)]
-        given = proposed, _LAYOUT_SAMPLES * copies, _LAYOUT, layout_features, rng
+        given = proposed, _LAYOUT_SAMPLES * copies[frame], _LAYOUT, layout_features, rng
         return draw_samples(pyramid, frame.boxes, *given), salient
 
     def fit(kind: type, samples: Sequence[Samples], subset: np.ndarray) -> object:
@@ -74,31 +77,35 @@ def fit_models(
     layouts: list = teaching.map(job, subsets, "Learning colour layouts")
 
     def appearance_samples(position: int) -> Samples:
-        assert backbone is not None
         frame = frames[position]
         pyramid, rng = teaching.pyramid(frame), np.random.default_rng([1, frame.index])
         wanted = int(0.8 * effort * _APPEARANCE_SAMPLES / len(frames))
         best = rank_windows(Windows(pyramid, salient[position]), layouts[0], everything)[:wanted]
         proposed = np.r_[best, jitter(best, _APPEARANCE.near, rng), _anywhere(frame, 4, rng)]
         describe = functools.partial(appearance_features, backbone=backbone)
-        given = proposed, _APPEARANCE_SAMPLES * copies, _APPEARANCE, describe, rng
+        given = proposed, _APPEARANCE_SAMPLES * copies[frame], _APPEARANCE, describe, rng
         return draw_samples(pyramid, frame.boxes, *given)
 
-    appearances: list = [None] * len(subsets)
-    if backbone:
-        features = teaching.map(appearance_samples, range(len(frames)), "Running the backbone")
-        job = functools.partial(fit, AppearanceEvidence, features)
-        appearances = teaching.map(job, subsets, "Learning appearance")
+    features = teaching.map(appearance_samples, range(len(frames)), "Describing windows")
+    job = functools.partial(fit, AppearanceEvidence, features)
+    appearances: list = teaching.map(job, subsets, "Learning appearance")
 
-    weights, bias = _PRIORS[backbone is not None]
-    prior = Calibration(np.array(weights), np.full(count, bias))
+    prior = Calibration(np.array(_WEIGHTS), np.full(count, _BIAS))
     most = max(len(frame.labels) for frame in frames)
     return [
         WindowModel(
-            table, layout, _fit_sizes([frames[i] for i in own]), prior, most, backbone, head
+            table, layout, head, _fit_sizes([frames[i] for i in own]), prior, most, backbone
         )
         for table, layout, head, own in zip(tables, layouts, appearances, subsets, strict=True)
     ]
+
+
+def _box_shares(frames: Sequence[TeachingFrame]) -> list[np.ndarray]:
+    """Each box's share of the samples, by frame. A rare class or size gets more than its own."""
+    corners, labels = map(np.concatenate, zip(*(objects_in(f.boxes) for f in frames), strict=True))
+    octaves = (np.log2(areas(corners)).clip(0) / 2).astype(int)
+    weights = (np.bincount(labels)[labels] * np.bincount(octaves)[octaves]) ** -0.5
+    return np.split(weights / weights.sum(), np.cumsum([len(f.labels) for f in frames])[:-1])
 
 
 def _fit_table(frames: Sequence[TeachingFrame], count: int) -> ContrastTable:

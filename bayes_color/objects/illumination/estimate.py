@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color.kernels import borrowing_kernel, kernel
 from bayes_color.objects.background import KINDS, OBJECT
 from bayes_color.objects.illumination.prediction import DAYLIGHT_AXIS
 from bayes_color.objects.likelihood import FREEDOM, patch_likelihoods
@@ -111,9 +111,11 @@ class LightModel:
             self._variances + _SEARCH**2 + self.chroma_noise,
         )
         expected, level = self._expected[mixture], level + _LEVELS[step]
-        given = seen[samples], noise[samples], basis[samples], votes, priors, expected
+        colours = seen[samples], noise[samples], basis[samples], votes, priors
+        patches = expected, self._variances, self._kinds, self._shares
+        given = colours, patches, _SPREAD**2 + self.chroma_noise, self._precisions
         # The best start may have taken the shade for the light.
-        fits = (self._refine(start, *given) for start in (level, level + _SHADE))
+        fits = (_Fit(*_refine(start, *given)) for start in (level, level + _SHADE))
         fit = max(fits, key=lambda fit: fit.log_posterior)
 
         corrected = seen - basis @ fit.correction.T
@@ -127,42 +129,6 @@ class LightModel:
         joint, others = joint[:, :rows] + joint[:, rows:], self.palette.object_rows
         background = joint[:, others:].sum(axis=1) / weights[self._kinds != OBJECT].sum()
         return LightEstimate(expected[:rows], joint, background + 1e-300)
-
-    def _refine(
-        self,
-        level: float,
-        seen: np.ndarray,
-        noise: np.ndarray,
-        basis: np.ndarray,
-        votes: np.ndarray,
-        priors: np.ndarray,
-        expected: np.ndarray,
-    ) -> _Fit:
-        """EM with annealing, from a level of exposure. Each M step is one of Newton's."""
-        first, usual = np.zeros((3, 4)), _SPREAD**2 + self.chroma_noise
-        first[0, 0] = level
-        correction, spread, rates = first.copy(), usual, _PRIOR_COUNTS
-        patches = expected, self._variances, self._kinds, self._shares
-        prior = self._precisions[:, None] * np.eye(4)
-        # Without this term, shrinking all the colours towards each other would always pay.
-        jacobian = -votes.sum() * np.eye(4)[1:]
-        for step in range(_STEPS):
-            score, precision, gradient, counts, squares = _expect(
-                seen - basis @ correction.T,
-                noise + (spread + _SEARCH**2 * 0.4**step),
-                votes,
-                priors * (rates / rates.sum())[self._kinds],
-                patches,
-            )
-            restoring = (correction - first) * self._precisions
-            score += np.vdot(correction - first, jacobian - restoring / 2)
-            covariance = np.linalg.inv((precision.T[:, None] * basis.T) @ basis + prior)
-            slope = gradient.T @ basis - restoring + jacobian
-            correction += (covariance @ slope[..., None])[..., 0]
-            rates = counts + _PRIOR_COUNTS
-            if step > 2:
-                spread = (squares[:3] + _PRIOR_PATCHES * usual) / (squares[3] + _PRIOR_PATCHES)
-        return _Fit(score, correction, covariance, spread, rates, precision, gradient)
 
 
 def _choose_samples(seen: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -206,8 +172,74 @@ def _best_start(
 
 
 @kernel
+def _refine(
+    level: float, colours: tuple, patches: tuple, usual: np.ndarray, precisions: np.ndarray
+) -> tuple:
+    """EM with annealing, from a level of exposure. Returns the fields of a `_Fit`."""
+    seen, noise, basis, votes, priors = colours
+    steps, covariance, slope = np.zeros((3, 4)), np.empty((3, 4, 4)), np.empty(4)
+    corrected, variances = np.empty_like(seen), np.empty_like(seen)
+    spread, rates = usual.copy(), _PRIOR_COUNTS.copy()
+    for step in range(_STEPS):
+        for sample, axis in np.ndindex(seen.shape):
+            shift = level * (axis == 0)
+            for i in range(4):
+                shift += basis[sample, i] * steps[axis, i]
+            corrected[sample, axis] = seen[sample, axis] - shift
+            annealing = _SEARCH[axis] ** 2 * 0.4**step
+            variances[sample, axis] = noise[sample, axis] + spread[axis] + annealing
+        score, precision, gradient, counts, squares = _expect(
+            corrected, variances, votes, priors, rates, patches
+        )
+        # The M step is one of Newton's, for each axis.
+        for axis in range(3):
+            hessian = covariance[axis]
+            for i in range(4):
+                # Without this term, shrinking all the colours together would always pay.
+                jacobian = -votes.sum() * (i == axis + 1)
+                restoring = steps[axis, i] * precisions[axis, i]
+                score += steps[axis, i] * (jacobian - restoring / 2)
+                slope[i], hessian[i], hessian[i, i] = jacobian - restoring, 0, precisions[axis, i]
+                for sample in range(len(seen)):
+                    slope[i] += gradient[sample, axis] * basis[sample, i]
+                    for j in range(4):
+                        hessian[i, j] += (
+                            precision[sample, axis] * basis[sample, i] * basis[sample, j]
+                        )
+            _invert(hessian)
+            for i, j in np.ndindex(4, 4):
+                steps[axis, i] += hessian[i, j] * slope[j]
+            if step > 2:
+                total = squares[axis] + _PRIOR_PATCHES * usual[axis]
+                spread[axis] = total / (squares[3] + _PRIOR_PATCHES)
+        for kind in range(KINDS):
+            rates[kind] = counts[kind] + _PRIOR_COUNTS[kind]
+    steps[0, 0] += level
+    return score, steps, covariance, spread, rates, precision, gradient
+
+
+@borrowing_kernel
+def _invert(matrix: np.ndarray) -> None:
+    """Invert a small positive definite matrix in place. LAPACK would take seconds to compile."""
+    for k in range(len(matrix)):
+        pivot, matrix[k, k] = matrix[k, k], 1.0
+        for j in range(len(matrix)):
+            matrix[k, j] /= pivot
+        for i in range(len(matrix)):
+            if i != k:
+                factor, matrix[i, k] = matrix[i, k], 0.0
+                for j in range(len(matrix)):
+                    matrix[i, j] -= factor * matrix[k, j]
+
+
+@kernel
 def _expect(
-    seen: np.ndarray, noise: np.ndarray, votes: np.ndarray, priors: np.ndarray, patches: tuple
+    seen: np.ndarray,
+    noise: np.ndarray,
+    votes: np.ndarray,
+    priors: np.ndarray,
+    rates: np.ndarray,
+    patches: tuple,
 ) -> tuple:
     """The E step.
 
@@ -222,10 +254,11 @@ def _expect(
     for sample in range(len(seen)):
         total = 1e-300
         for row in range(len(expected)):
-            total += likelihoods[sample, row] * priors[sample, row]
-        score += votes[sample] * np.log(total)
+            likelihoods[sample, row] *= priors[sample, row] * rates[kinds[row]]
+            total += likelihoods[sample, row]
+        score += votes[sample] * np.log(total / rates.sum())
         for row in range(len(expected)):
-            share = votes[sample] * likelihoods[sample, row] * priors[sample, row] / total
+            share = votes[sample] * likelihoods[sample, row] / total
             if share < 1e-5:
                 continue
             squares = 0.0
