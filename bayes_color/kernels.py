@@ -1,10 +1,11 @@
 """How per-pixel code is compiled.
 
-A kernel may use the kernels and constants of its own folder, and `simd`.
+A kernel may use any kernel or constant that its module imports from the package.
 """
 
 import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ import cv2
 import numba
 import threadpoolctl
 
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from bayes_color([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 # Everything but the assumptions of finite values: clipped pixels have infinite variance.
 _OPTIONS = {
     "cache": True,
@@ -48,14 +51,29 @@ def inlined_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     # Numba notices edits only in the kernel's own file, but keeps a cache for each name.
-    function.__qualname__ += _digest_of_kernels(Path(function.__code__.co_filename).parent)
+    function.__qualname__ += "_" + source_digest(Path(function.__code__.co_filename), _PACKAGE)
     return numba.njit(**_OPTIONS, **options)(function)
 
 
 @functools.cache
-def _digest_of_kernels(folder: Path) -> str:
-    paths = sorted(
-        [*folder.glob("*.py"), Path(__file__).with_name("simd.py")], key=lambda p: p.name
-    )
-    sources = (source for source in map(Path.read_bytes, paths) if __name__.encode() in source)
-    return "_" + hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+def source_digest(module: Path, package: Path) -> str:
+    """A short hash of a module, and of all that it imports from the package, however indirectly."""
+    seen, waiting = {module}, [module]
+    while waiting:
+        new = _imports(waiting.pop(), package) - seen
+        seen |= new
+        waiting += new
+    return hashlib.sha256(b"".join(sorted(map(_source, seen)))).hexdigest()[:8]
+
+
+@functools.cache
+def _imports(module: Path, package: Path) -> set[Path]:
+    paths = []
+    for dotted, names in _IMPORT.findall(_source(module)):
+        origin = package.joinpath(*dotted.decode().split("."))
+        paths += [origin.with_suffix(".py"), origin / "__init__.py"]
+        paths += [origin / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
+    return set(filter(Path.is_file, paths))
+
+
+_source = functools.cache(Path.read_bytes)

@@ -2,6 +2,8 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -24,6 +26,12 @@ def paired_ms(*jobs: Callable[[], object], rounds: int = 7) -> list[float]:
     """The median time of each job. They take turns, so that a change of load falls on all."""
     times = [[median_ms(job, 0) for job in jobs] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def run_command(*words: object, folder: Path | None = None) -> None:
+    """Run `bayes-color` in a process of its own, quietly."""
+    command = [sys.executable, "-m", "bayes_color.cli", *map(str, words)]
+    subprocess.run(command, cwd=folder, capture_output=True, check=True)
 
 
 def has_real_data(what: str) -> bool:

@@ -1,8 +1,6 @@
 """Objects on real photos of a colour chart and in simulation, beside pixel classifiers."""
 
 import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,29 +9,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import peers
-from harness import REAL_DATA, has_real_data, print_table
+from harness import REAL_DATA, has_real_data, print_table, run_command
 
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
 from bayes_color.io.images import read_labels
-from bayes_color.labels import CAST_SHADOW, LIT, UNKNOWN, UNLABELLED, LabelledFrame
-from bayes_color.materials import SceneModel, classify
-from bayes_color.materials.training import train
-from bayes_color.objects import FoundObjects, ObjectFinder
-from bayes_color.objects.acquisition import acquire_dataset
+from bayes_color.labels import UNKNOWN, UNLABELLED
+from bayes_color.objects import FoundObjects
 from bayes_color.recognition import Recognizer, Result
-from bayes_color.sim import recording
-from bayes_color.sim.layout import PAVEMENT
-from bayes_color.sim.sensor import Sensor
-from bayes_color.sim.site import Site, SiteView
-from bayes_color.sim.spectra import paints
 from bayes_color.sim.tabletop import LIGHTS, Shot, Tabletop
 
 SEEDS = range(10, 14)
 SCENES, PEER_SCENES = 40, 12
 # The peers see every fourth pixel each way, and get the best of these smallest areas.
 STRIDE, AREAS = 4, (30, 60, 120, 240)
-MAT = 12
 
 
 def f1(scores: Sequence) -> str:
@@ -67,8 +56,7 @@ def chart_rows() -> Iterator[tuple]:
             [*recognize, folder / "0", "--no-unknown"],
             [*recognize, folder / "1"],
         ):
-            command = [sys.executable, "-m", "bayes_color.cli", *words]
-            subprocess.run(command, capture_output=True, check=True)
+            run_command(*words)
         lines = (folder / "1" / "detections.jsonl").read_text().splitlines()
         for frame, line in zip(Dataset(root / "test"), lines, strict=True):
             for run, confusion in enumerate(confusions):
@@ -169,70 +157,6 @@ def components(labels: np.ndarray, smallest: int) -> list:
     ]
 
 
-def site_cases() -> tuple:
-    """The site's scene, lessons and test shots, with plain mats of 16 paints on its pavement."""
-    site, sensor, rng = Site((240, 320)), Sensor(), np.random.default_rng(0)
-    camera, mats = sensor.camera_model(), dict(list(paints().items())[:18])
-    # The building and some of the cars have these very paints.
-    del mats["dark skin"], mats["blue sky"]
-    tints = np.array([*mats.values()]) @ site.spectra.responses.T
-    tints /= site.spectra.pavement.mean(axis=0) @ site.spectra.responses.T
-
-    def render(moment: recording.Moment) -> SiteView:
-        return site.render(moment.hour, moment.day, overcast=moment.overcast, objects=False)
-
-    def shoot(view: SiteView, corners: dict) -> Shot:
-        irradiance, labels = view.irradiance.copy(), np.zeros(site.shape, np.uint8)
-        for label, (y, x) in corners.items():
-            irradiance[y : y + MAT, x : x + MAT] *= tints[label - 1]
-            labels[y : y + MAT, x : x + MAT] = label
-        photo = sensor.expose(irradiance, 0.1 / np.median(irradiance), rng=rng)
-        truth = tuple((label, (x, y, MAT, MAT)) for label, (y, x) in corners.items())
-        return Shot(photo, camera.linearize(photo), labels, truth)
-
-    frames = [
-        LabelledFrame(moment.name, shoot(render(moment), {}).radiance, site.training_patches())
-        for moment in recording.TRAINING_MOMENTS
-    ]
-    scene, _ = train(frames, site.materials, camera)
-    row = {label: (122, 16 * label) for label in range(1, len(mats) + 1)}
-    shots = {moment.name: shoot(render(moment), row) for moment in recording.OBJECT_MOMENTS}
-    lessons = [LabelledFrame(name, shot.radiance, shot.labels) for name, shot in shots.items()]
-    tests = {"lit": [], "in shadow": []}
-    for number, hour in enumerate(np.linspace(6.6, 17.4, 24)):
-        view = render(recording.Moment(10 + number, hour, number % 4 == 3))
-        for shots, light in zip(tests.values(), (LIT, CAST_SHADOW), strict=True):
-            is_free = (view.materials == PAVEMENT) & (view.lights == light)
-            room = cv2.erode(is_free.view(np.uint8), np.ones((MAT + 4,) * 2), borderValue=0)
-            corners = np.argwhere(room) - MAT // 2
-            for corner in rng.permutation(corners)[:6]:
-                shots.append(shoot(view, {len(shots) % len(mats) + 1: corner}))
-    return scene, tuple(mats), lessons, tests
-
-
-def site_rows(
-    scene: SceneModel,
-    names: Sequence[str],
-    lessons: list[LabelledFrame],
-    tests: dict[str, list[Shot]],
-) -> Iterator[tuple]:
-    hints = {place: [classify(scene, s.radiance) for s in shots] for place, shots in tests.items()}
-    bare = [
-        replace(f, labels=np.where(f.labels, f.labels, UNLABELLED).astype(np.uint8))
-        for f in lessons
-    ]
-    for name, taught in (("with the ground", lessons), ("objects only", bare)):
-        finder = ObjectFinder(acquire_dataset(taught, names, scene.camera))
-        for place, shots in tests.items():
-            cells = []
-            for labels in ([None] * len(shots), hints[place]):
-                pairs = zip(shots, labels, strict=True)
-                cells.append(
-                    f1([s.score(boxes(finder.find(s.radiance, None, h))) for s, h in pairs])
-                )
-            yield name, f"{place} ({len(shots)} frames)", *cells
-
-
 def main() -> None:
     if has_real_data("objects on real photos"):
         print_table(
@@ -241,11 +165,6 @@ def main() -> None:
             chart_rows(),
         )
     tabletop_tables()
-    print_table(
-        "Simulated site from dawn to dusk, with one of 16 plain mats in view: F1",
-        ["Taught", "Mat", "Without the scene model", "With it"],
-        site_rows(*site_cases()),
-    )
 
 
 if __name__ == "__main__":

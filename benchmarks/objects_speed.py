@@ -1,22 +1,17 @@
-"""Finding objects, beside OpenCV's back-projection and connected components for each one."""
+"""Finding objects by colour alone, beside OpenCV's back-projection and connected components for each one."""
 
-import functools
 import itertools
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import median_ms, paired_ms, print_table
+from harness import median_ms, paired_ms, print_table, run_command
 
 from bayes_color.io import save_objects
 from bayes_color.io.images import write_image
 from bayes_color.objects import ObjectDatabase, ObjectFinder, Search
-from bayes_color.objects.palette import build_palette
-from bayes_color.objects.table import build_table, look_up
 from bayes_color.recognition import Recognizer
 from bayes_color.sim.tabletop import Shot, Tabletop
 
@@ -34,12 +29,11 @@ def histograms_of(table: Tabletop) -> list[np.ndarray]:
     return histograms
 
 
-def back_project(photo: np.ndarray, histograms: list[np.ndarray], components: bool = True) -> None:
+def back_project(photo: np.ndarray, histograms: list[np.ndarray]) -> None:
     image, (channels, ranges) = cv2.cvtColor(photo, cv2.COLOR_RGB2HSV), HUE_SATURATION
     for histogram in histograms:
         likeness = cv2.calcBackProject([image], channels, histogram, ranges, 1)
-        if components:
-            cv2.connectedComponentsWithStats(cv2.threshold(likeness, 50, 1, cv2.THRESH_BINARY)[1])
+        cv2.connectedComponentsWithStats(cv2.threshold(likeness, 50, 1, cv2.THRESH_BINARY)[1])
 
 
 def each_ms(job: Callable, items: Sequence) -> float:
@@ -71,14 +65,6 @@ def frame_rows(
         yield count, "x".join(map(str, size)), ours, peer, f"{peer / ours:.1f}x"
 
 
-def look_up_row(database: ObjectDatabase, histograms: list[np.ndarray], shot: Shot) -> tuple:
-    palette = build_palette(database)
-    salience = build_table(palette).salience(palette.labels > 0)
-    ours = median_ms(lambda: look_up(salience, shot.radiance.mean, shot.radiance.variance))
-    peer = median_ms(lambda: back_project(shot.photo, histograms, components=False))
-    return ours, peer, f"{peer / ours:.0f}x"
-
-
 def search_rows(database: ObjectDatabase, shots: list[Shot]) -> Iterator[tuple]:
     finder = ObjectFinder(database)
     searches = {
@@ -92,9 +78,9 @@ def search_rows(database: ObjectDatabase, shots: list[Shot]) -> Iterator[tuple]:
     }
     for name, search in searches.items():
         questions = [(shot.radiance, search(shot)) for shot in shots]
-        pixels = np.mean([finder.find(*question).pixels_examined for question in questions])
+        judged = np.mean([finder.find(*question).candidates_judged for question in questions])
         milliseconds = each_ms(lambda question: finder.find(*question), questions)
-        yield name, f"{pixels:.0f}", f"{pixels / shots[0].labels.size:.1%}", milliseconds
+        yield name, f"{judged:.0f}", milliseconds
 
 
 def command_rows(
@@ -104,11 +90,7 @@ def command_rows(
         folder = Path(name)
 
         def seconds(line: str) -> float:
-            words = [sys.executable, "-m", "bayes_color.cli", *line.split()]
-            job = functools.partial(
-                subprocess.run, words, cwd=folder, capture_output=True, check=True
-            )
-            return median_ms(job, 0) / 1000
+            return median_ms(lambda: run_command(*line.split(), folder=folder), 0) / 1000
 
         save_objects(folder / "objects.yaml", database)
         for stem, shot in zip(("shot", "empty"), table.teaching_shots(1, "daylight"), strict=True):
@@ -135,13 +117,8 @@ def main() -> None:
         frame_rows(databases, histograms, photos),
     )
     print_table(
-        "The table look-up of every pixel at 640x480, for 51 objects",
-        ["Ours, ms", "51 back-projections, ms", "Ratio"],
-        [look_up_row(databases[51], histograms, shots[0])],
-    )
-    print_table(
         "What attention saves at 640x480",
-        ["Search", "Pixels grown over", "Of a full scan", "ms"],
+        ["Search", "Regions judged", "ms"],
         search_rows(databases[51], shots),
     )
     print_table(

@@ -131,7 +131,10 @@ class SizeEvidence:
     def fit(cls, box_areas: np.ndarray, frame_areas: np.ndarray) -> "SizeEvidence":
         """Fit to the areas of the taught boxes, and of the frames that they were in."""
         sides = np.log([box_areas, box_areas / frame_areas]) / 2
-        return cls(np.percentile(sides, [10, 100], axis=1).T)
+        # A few boxes show only a part of the range.
+        return cls(
+            np.percentile(sides, [10, 100], axis=1).T + np.array([-1.5, 1.5]) / len(box_areas)
+        )
 
     def log_likelihoods(self, windows: Windows) -> np.ndarray:
         """(n, 1), the same for every class: 0 within the range, with heavy tails beyond it."""

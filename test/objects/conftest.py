@@ -4,9 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
+from bayes_color.boxes import Boxes, centres_and_sides
 from bayes_color.hdr import CameraModel
+from bayes_color.io import write_image
+from bayes_color.labels import LabelledFrame
 from bayes_color.objects import ObjectDatabase, ObjectFinder
-from bayes_color.objects.acquisition import acquire_object
+from bayes_color.objects.acquisition import acquire, acquire_object
 
 PAINTS = {
     "red": (0.6, 0.06, 0.05),
@@ -67,6 +70,66 @@ class Studio:
             )
             database = acquire_object(database, shot, empty, name, light)[0]
         return database
+
+
+class Yard:
+    """Striped cones and balls on mottled ground, among bars and blobs of the same paints."""
+
+    classes, camera = ("cone", "ball"), Studio.camera
+
+    def frame(self, seed, things=None, shape=(240, 320)):
+        """Each thing is a label, the x and y of its centre, and its height."""
+        rng = np.random.default_rng(seed)
+        coarse = np.exp(rng.normal(0, 0.12, (12, 16, 1))) * rng.uniform(0.2, 0.3, 3)
+        albedo = cv2.resize(np.float32(coarse), shape[::-1], interpolation=cv2.INTER_CUBIC)
+        if things is None:
+            places = rng.permutation([(x, y) for x in (40, 120, 200, 280) for y in (45, 120, 195)])
+            heights = np.exp(rng.uniform(np.log(12), np.log(60), 4))
+            things = [(1 + i % 2, *places[i], heights[i]) for i in range(4)]
+            for (x, y), paint in zip(places[4:], ("orange", "green", "blue"), strict=False):
+                dx, dy = rng.normal(0, 14, 2).astype(int)
+                cv2.line(albedo, (x - dx, y - dy), (x + dx, y + dy), PAINTS[paint], 3)
+        corners = []
+        for label, x, y, height in things:
+            half = np.array([0.3 if label == 1 else 0.5, 0.5]) * height
+            corners.append(np.r_[-half, half] + np.tile((x, y), 2))
+            v, u = (np.indices(shape) + 0.5 - np.reshape((y, x), (2, 1, 1))) / height
+            if label == 1:
+                inside = (np.abs(v) < 0.5) & (np.abs(u) < 0.19 + 0.22 * v)
+                albedo[inside] = PAINTS["orange"]
+                albedo[inside & (np.abs(v) < 0.12)] = PAINTS["white"]
+            else:
+                inside = u**2 + v**2 < 0.25
+                albedo[inside] = (0.8 - u - 0.5 * v)[inside, None] * PAINTS["green"]
+        light = rng.dirichlet([1] * 3) @ np.array([*LIGHTS.values()]) * rng.uniform(0.4, 1)
+        photo = Studio().photo(albedo, light, seed=seed)
+        boxes = Boxes(np.array(corners), [thing[0] for thing in things])
+        return photo, LabelledFrame(f"{seed:04d}", self.camera.linearize(photo), boxes=boxes)
+
+    def frames(self, seeds):
+        return [self.frame(seed)[1] for seed in seeds]
+
+    def write(self, root, seeds):
+        """As a YOLO data set."""
+        for folder in ("images", "labels"):
+            (root / folder).mkdir(parents=True)
+        (root / "classes.txt").write_text("\n".join(self.classes))
+        for photo, frame in map(self.frame, seeds):
+            write_image(root / "images" / f"{frame.name}.png", photo)
+            rows = np.hstack(centres_and_sides(frame.boxes.corners)) / (320, 240, 320, 240)
+            rows = np.c_[frame.boxes.labels - 1, rows]
+            np.savetxt(root / "labels" / f"{frame.name}.txt", rows, ["%d", *["%.6f"] * 4])
+
+
+@pytest.fixture(scope="session")
+def yard():
+    return Yard()
+
+
+@pytest.fixture(scope="session")
+def taught_yard(yard):
+    """The database and the report from twelve boxed frames, with no backbone."""
+    return acquire(yard.frames(range(12)), yard.classes, yard.camera, "none")
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 
 import cv2
@@ -109,3 +110,36 @@ def test_the_colour_chart(run, real_data, tmp_path):
     assert confusions["forced"].error() < 0.055
     assert confusions["default"].error() < 0.1
     assert confusions["default"].unknown_missed() < 0.05
+
+
+def test_boxes_to_a_report_and_rejected_candidates(run, yard, tmp_path):
+    yard.write(tmp_path / "train", range(6))
+    yard.write(tmp_path / "test", [100])
+    said = run("acquire train -o objects.yaml --backbone none")
+    assert "no backbone" in said and "no backbone" in run("inspect objects.yaml")
+    found, missed, _ = map(int, re.search(r"All +(\d+) +(\d+) +(\d+)", said).groups())
+    assert found + missed == 24 and found > 16
+    assert cv2.imread("objects_acquired.png").std() > 10
+
+    run("evaluate test/images --truth test --objects objects.yaml -o report --min-height 0")
+    assert '"f1": 1.0' in (tmp_path / "report/metrics.json").read_text()
+    for folder, options in (("plain", ""), ("drawn", "--attention")):
+        run(
+            f"recognize test/images --objects objects.yaml -o {folder} --min-probability 1 {options}"
+        )
+    plain, drawn = (cv2.imread(f"{folder}/overlay/0100.png") for folder in ("plain", "drawn"))
+    for x0, y0, x1, y1 in yard.frame(100)[1].boxes.corners.astype(int):
+        assert (plain != drawn)[y0 - 3 : y1 + 3, x0 - 3 : x1 + 3].any()
+
+    with pytest.raises(InputError, match="use `acquire`"):
+        run("train train -o scene.npz")
+    with pytest.raises(InputError, match="nowhere"):
+        run("acquire train -o objects.yaml --backbone nowhere")
+
+
+def test_the_manuals_teaching_call(code_blocks, yard, backbone, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    yard.write(tmp_path / "train", range(3))
+    exec(code_blocks("docs/objects.md", "python")[1], {})
+    assert "cone" in capsys.readouterr().out
+    assert len(load_objects("objects.yaml").trained_on) == 3

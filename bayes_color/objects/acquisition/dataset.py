@@ -15,7 +15,7 @@ from bayes_color.labels import LabelledFrame
 from bayes_color.objects.acquisition import validation
 from bayes_color.objects.acquisition.colours import fit_colours
 from bayes_color.objects.acquisition.frames import TeachingSet
-from bayes_color.objects.acquisition.report import HeldOut, Report
+from bayes_color.objects.acquisition.report import HeldOut, Report, Score
 from bayes_color.objects.acquisition.training import fit_models
 from bayes_color.objects.database import ObjectDatabase
 from bayes_color.progress import Progress, silent
@@ -56,23 +56,30 @@ def acquire(
         notes = _notes(teaching, database, bool(by_fold))
         by_colour = Report(classes, held_out).total
         complete = [f for f in teaching.frames if f.is_complete and len(f.labels)]
+        is_boxed = any(frame.is_boxed for frame in complete)
         if not complete:
             notes.append(
                 "The labels are strokes, which show no whole object, so colour decides alone. "
                 "Draw boxes to teach appearance too."
             )
-        elif by_fold and not (by_colour.missed or by_colour.invented):
-            notes.append("Colour alone made no mistake on held-out frames, so it decides alone.")
-        elif by_fold or any(frame.is_boxed for frame in complete):
+        elif not is_boxed and not (by_colour.missed or by_colour.invented):
+            notes += ["Colour alone made no mistake on held-out frames."] * bool(by_fold)
+        else:
             network = load_backbone() if is_default else backbone
             learned, checked = _learn(teaching, folds, database, by_fold, network)
-            if not checked or Report(classes, checked).total.f1 > by_colour.f1:
-                database, held_out = learned, checked
+            if checked and _is_better(by_colour, Report(classes, checked).total):
+                notes.append("Colour alone did clearly better on held-out frames than appearance.")
             else:
-                notes.append("Colour alone did best on held-out frames, so it decides alone.")
+                database, held_out = learned, checked
     seen = tuple(sorted(set(getattr(frames, "fingerprints", ()))))
     report = Report(classes, held_out, notes, [frame.tiles for frame in teaching.frames])
     return database.model_copy(update={"trained_on": seen}), report
+
+
+def _is_better(first: Score, second: Score) -> bool:
+    """Whether the first has the higher F1, and fewer mistakes by more than chance would give."""
+    fewer, more = first.missed + first.invented, second.missed + second.invented
+    return first.f1 > second.f1 and more - fewer > np.sqrt(more + fewer + 4)
 
 
 def _folds(teaching: TeachingSet) -> np.ndarray:

@@ -34,7 +34,7 @@ from bayes_color.objects.window_model import WindowModel
 # The layout sees windows as the tables give them, and the backbone after they have been fitted.
 _LAYOUT = Recipe(LAYOUT_CROP, near=(0.17, 0.22), far=(0.5, 0.7), overlaps=(0.2, 0.3), clutter=0)
 _APPEARANCE = Recipe(
-    APPEARANCE_CROP, near=(0.08, 0.14), far=(0.3, 0.6), overlaps=(0.35, 0.5), clutter=0.6
+    APPEARANCE_CROP, near=(0.08, 0.14), far=(0.3, 0.6), overlaps=(0.35, 0.5), clutter=1
 )
 # Windows from attention, and as many around the boxes, over all the frames.
 _LAYOUT_SAMPLES, _APPEARANCE_SAMPLES = 8000, 2000
