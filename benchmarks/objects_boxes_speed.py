@@ -1,4 +1,4 @@
-"""Teaching from boxes and finding cones, through every interface, beside the fine-tuned detector."""
+"""Teaching from boxes and finding cones, through every interface, beside the detector."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Finding objects by colour alone, beside OpenCV's back-projection and connected components for each one."""
+"""Finding objects by colour alone, beside OpenCV's back-projection for each one."""
 
 import itertools
 import tempfile

@@ -3,8 +3,8 @@ import pytest
 from bayes_color import kernels
 
 FILES = {
-    "a/kernel.py": "from bayes_color.b.deep import (\n    tables,\n)\nfrom bayes_color.c import X\n",
-    "b/deep/tables.py": "from bayes_color.limits import SIZE\n",
+    "a/kernel.py": "from bayes_color.b.c import (\n    tables,\n)\nfrom bayes_color.c import X\n",
+    "b/c/tables.py": "from bayes_color.limits import SIZE\n",
     "c/__init__.py": "X = 1\n",
     "limits.py": "SIZE = 1\n",
     "unrelated.py": "Y = 1\n",

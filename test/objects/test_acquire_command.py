@@ -124,9 +124,8 @@ def test_boxes_to_a_report_and_rejected_candidates(run, yard, tmp_path):
     run("evaluate test/images --truth test --objects objects.yaml -o report --min-height 0")
     assert '"f1": 1.0' in (tmp_path / "report/metrics.json").read_text()
     for folder, options in (("plain", ""), ("drawn", "--attention")):
-        run(
-            f"recognize test/images --objects objects.yaml -o {folder} --min-probability 1 {options}"
-        )
+        options += " --min-probability 1"
+        run(f"recognize test/images --objects objects.yaml -o {folder} {options}")
     plain, drawn = (cv2.imread(f"{folder}/overlay/0100.png") for folder in ("plain", "drawn"))
     for x0, y0, x1, y1 in yard.frame(100)[1].boxes.corners.astype(int):
         assert (plain != drawn)[y0 - 3 : y1 + 3, x0 - 3 : x1 + 3].any()

@@ -17,7 +17,10 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
+from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
+from bayes_color.io import Dataset, read_photo, save_objects
 from bayes_color.msg import DetectedObjects, Event, LabelClasses
+from bayes_color.objects.acquisition import acquire
 from bayes_color.ros.grab import grab_radiance
 from bayes_color.ros.messages import image_message
 from bayes_color.ros.qos import LATCHED
@@ -213,3 +216,22 @@ def test_the_site_map_adapts_is_kept_apart_and_resets(outside, taught_site, came
     assert regions() == 1
     assert scene.read_bytes() == trained
     assert not list(outside.folder.rglob("site_map*"))
+
+
+def test_real_cones_from_a_topic(real_data, backbone, outside, camera, ask, diagnosis, tmp_path):
+    taught, test = (Dataset(real_data / "cones" / part) for part in ("train", "test"))
+    database, _ = acquire(taught, taught.classes, taught.camera, backbone)
+    save_objects(tmp_path / "cones.yaml", database)
+    outside.start("recognition_node", objects=tmp_path / "cones.yaml")
+    heard = outside.listen(DetectedObjects, "objects"), outside.listen(Image, "labels/objects")
+    right = either = 0
+    for frame in test:
+        photo = read_photo(test.paths[frame.name])
+        found, labels = ask(functools.partial(camera, photo=photo), *heard)
+        assert np.count_nonzero(pixels(labels)) == sum(cone.area for cone in found.objects)
+        boxes = corners_of([(cone.x, cone.y, cone.width, cone.height) for cone in found.objects])
+        matches = match_boxes(boxes, [cone.label for cone in found.objects], frame.boxes)
+        right += (matches >= 0).sum()
+        either += (matches != IGNORED).sum() + is_scored(frame.boxes).sum()
+    assert 2 * right / either > 0.68
+    assert any(backbone.name in entry.value for entry in diagnosis("").values)
