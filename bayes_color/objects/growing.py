@@ -1,6 +1,6 @@
 """Region growing: areas of one colour, each from the most salient point that is still free.
 
-It works on cells of 2x2 pixels.
+It works on cells of 2x2 pixels, or of one pixel in a small frame.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from bayes_color.appearance.normalisation import FLARE
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.kernels import kernel
+from bayes_color.objects.attention.chroma_table import look_up
 from bayes_color.objects.palette import Palette
 
 MAX_REGIONS = 512
@@ -25,6 +26,7 @@ _FEWEST_CELLS, _SPECK = 4, 12
 # The most cells between two regions that touch, and between two that are near.
 _TOUCHING, _NEAR = 2, 6
 _SALIENCE_STEPS = 16
+_SMALL_FRAME = 40_000
 _COUNT, _RED, _X, _Y, _XX, _YY, _XY, _NOISE, _BORDER, _SUMS = 0, 1, 4, 5, 6, 7, 8, 9, 10, 11
 
 
@@ -32,8 +34,10 @@ class Regions(NamedTuple):
     """A frame's regions.
 
     Attributes:
+        step: A cell's side in pixels.
         cells: (rows, columns) each cell's region; -1 for none.
         points: (n, 2) x and y of the pixel that each was grown from.
+        salience: The table's entry there.
         sizes: In cells.
         colours: (n, 3) linear RGB, with the frame's median brightness as 1.
         noise: The sensor's variance of a log channel of that colour.
@@ -42,8 +46,10 @@ class Regions(NamedTuple):
         touching, near: (n, n) the length of the border that two share, in cells.
     """
 
+    step: int
     cells: np.ndarray
     points: np.ndarray
+    salience: np.ndarray
     sizes: np.ndarray
     colours: np.ndarray
     noise: np.ndarray
@@ -59,17 +65,24 @@ def median_brightness(pyramid: Pyramid) -> float:
     return float(np.median(image.reshape(-1, 3) @ np.full(3, 1 / 3, np.float32)))
 
 
+def cell_colours(pyramid: Pyramid, step: int) -> np.ndarray:
+    """(rows, columns, 3) positive and finite linear RGB, in cells of `step` pixels."""
+    return pyramid.levels[1] if step == 2 else np.fmin(np.fmax(pyramid.levels[0], 1e-20), 1e15)
+
+
 def grow_regions(
-    pyramid: Pyramid, salience: np.ndarray, is_free: np.ndarray, palette: Palette
+    pyramid: Pyramid, table: np.ndarray, is_free: np.ndarray, palette: Palette
 ) -> Regions:
-    """Grow regions over the frame's free pixels, given each cell's salience from 0 to 1."""
-    image, unit = pyramid.levels[1], median_brightness(pyramid)
+    """Grow regions over the frame's free pixels, given a `ChromaTable.salience`."""
+    step, unit = 1 + (is_free.size > _SMALL_FRAME), median_brightness(pyramid)
+    image = cell_colours(pyramid, step)
+    salience = look_up(table, image)
     # The second term keeps noise in the blacks from looking like edges.
     logs = cv2.transform(image, np.c_[np.eye(3) + FLARE / 3, np.full(3, 0.02 * unit)])
     features = cv2.transform(np.log(logs, out=logs), palette.axes / _EDGE[:, None])
-    noise = _relative_noise(image, pyramid.radiance.variance, np.float32(0.06 * unit))
+    noise = _relative_noise(image, pyramid.radiance.variance, step, np.float32(0.06 * unit))
     rows, columns = noise.shape
-    is_open = _is_flat(features, noise) & is_free[: 2 * rows : 2, : 2 * columns : 2]
+    is_open = _is_flat(features, noise) & is_free[::step, ::step][:rows, :columns]
     cells, seeds = _grow(features, is_open, _seeds(salience, is_open))
 
     sums, corners = _measure(cells, len(seeds), image, noise)
@@ -89,13 +102,15 @@ def grow_regions(
     sums, corners = _measure(cells, len(kept), image, noise)
     sizes, means = sums[:, _COUNT].copy(), sums / sums[:, :1]
     return Regions(
+        step,
         cells,
-        2 * np.c_[seeds[kept] % columns, seeds[kept] // columns],
+        step * np.c_[seeds[kept] % columns, seeds[kept] // columns],
+        salience.flat[seeds[kept]],
         sizes,
         means[:, _RED:_X] / unit,
         # Demosaicing and compression make the noise of neighbouring pixels alike.
         means[:, _NOISE] / np.sqrt(sizes),
-        2 * corners,
+        step * corners,
         _plausibility(sizes, means),
         *(_border_lengths(_contacts(cells, gap), len(kept)) for gap in (_TOUCHING, _NEAR)),
     )
@@ -119,14 +134,16 @@ def _border_lengths(contacts: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _relative_noise(image: np.ndarray, variance: np.ndarray, floor: np.float32) -> np.ndarray:
+def _relative_noise(
+    image: np.ndarray, variance: np.ndarray, step: int, floor: np.float32
+) -> np.ndarray:
     """The variance of a log channel at each cell. A clipped channel adds none."""
     noise = np.empty(image.shape[:2], np.float32)
     for y in range(len(noise)):
         for x in range(noise.shape[1]):
             total, brightness = np.float32(0), floor
             for c in range(3):
-                own = variance[2 * y, 2 * x, c]
+                own = variance[step * y, step * x, c]
                 total += own if own < np.inf else np.float32(0)
                 brightness += image[y, x, c]
             noise[y, x] = np.float32(3) * total / (brightness * brightness)

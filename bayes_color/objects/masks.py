@@ -6,7 +6,7 @@ import numpy as np
 from bayes_color.appearance.normalisation import log_contrast
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.kernels import borrowing_kernel, kernel
-from bayes_color.objects.growing import Regions
+from bayes_color.objects.growing import Regions, cell_colours
 
 CONTEXT = 1.5
 """The side of the crop that `foreground` takes, in sides of its box."""
@@ -56,10 +56,12 @@ def region_mask(
     boxes = regions.corners[is_member]
     bounds = np.r_[boxes[:, :2].min(axis=0) - 8, boxes[:, 2:].max(axis=0) + 8]
     x0, y0, x1, y1 = pixel_box(bounds, pyramid.shape)
-    cells = regions.cells[y0 // 2 : (y1 + 1) // 2, x0 // 2 : (x1 + 1) // 2]
+    step = regions.step
+    window = np.s_[y0 // step : -(-y1 // step), x0 // step : -(-x1 // step)]
+    cells, image = regions.cells[window].copy(), cell_colours(pyramid, step)[window].copy()
     own = np.append(is_member, False)[cells].view(np.uint8)
-    mask = _grow_edges(pyramid.radiance.mean, x0, y0, x1, y1, pyramid.levels[1], cells, own)
-    return x0, y0, _tidy(mask, 4)
+    mask = _grow_edges(pyramid.radiance.mean[y0:y1, x0:x1].copy(), image, step, cells, own)
+    return x0, y0, _tidy(mask, 2 * step)
 
 
 def pixel_box(corners: np.ndarray, shape: tuple[int, int]) -> tuple[int, int, int, int]:
@@ -153,29 +155,22 @@ def _near_mode(colours: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 @kernel
 def _grow_edges(
-    pixels: np.ndarray,
-    x0: int,
-    y0: int,
-    x1: int,
-    y1: int,
-    image: np.ndarray,
-    cells: np.ndarray,
-    own: np.ndarray,
+    pixels: np.ndarray, image: np.ndarray, step: int, cells: np.ndarray, own: np.ndarray
 ) -> np.ndarray:
     """The window's mask. A pixel on an edge joins if it is most like one of the object's cells.
 
     It is compared with the cells nearby that are in any region, or that are far from the object.
     """
-    mask, (rows, columns) = np.zeros((y1 - y0, x1 - x0), np.uint8), own.shape
+    mask, (rows, columns) = np.zeros(pixels.shape[:2], np.uint8), own.shape
     # Cells on an edge have no region, and are at most 2 from one.
     is_near = np.zeros((rows + 4, columns + 4), np.bool_)
     for v in range(rows):
         for u in range(columns):
             if own[v, u]:
                 is_near[v : v + 5, u : u + 5] = True
-    for y in range(y1 - y0):
-        for x in range(x1 - x0):
-            v, u = min(y // 2, rows - 1), min(x // 2, columns - 1)
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            v, u = min(y // step, rows - 1), min(x // step, columns - 1)
             if cells[v, u] >= 0 or not is_near[v + 2, u + 2]:
                 mask[y, x] = own[v, u]
                 continue
@@ -185,8 +180,7 @@ def _grow_edges(
                     if cells[j, i] >= 0 or not is_near[j + 2, i + 2]:
                         squares = np.float32(0)
                         for c in range(3):
-                            known = image[y0 // 2 + j, x0 // 2 + i, c]
-                            squares += (pixels[y0 + y, x0 + x, c] - known) ** 2
+                            squares += (pixels[y, x, c] - image[j, i, c]) ** 2
                         if squares < least:
                             least, mask[y, x] = squares, own[j, i]
     return mask

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.objects.assembly import RegionGraph, assemble
-from bayes_color.objects.attention.chroma_table import build_table, look_up
+from bayes_color.objects.attention.chroma_table import build_table
 from bayes_color.objects.candidate import Candidate
 from bayes_color.objects.growing import Regions, grow_regions
 from bayes_color.objects.illumination.estimate import LightModel
@@ -49,8 +49,7 @@ class RegionSearch:
             sought: The id of the one object to look for, or 0.
             force: Whether every region must be some object.
         """
-        salience = look_up(self._salience, pyramid.levels[1])
-        regions = grow_regions(pyramid, salience, taken == 0, self._palette)
+        regions = grow_regions(pyramid, self._salience, taken == 0, self._palette)
         if not len(regions.sizes):
             return
         graph, rows = RegionGraph.of(regions, self._palette), len(self._labels)
@@ -69,7 +68,7 @@ class RegionSearch:
         least = np.maximum(_FURTHER_PIECE, _RIVALS * (alone @ is_whole))
         patches, (x, y) = (light.expected, *self._family), regions.points.T
 
-        order = np.argsort(-salience[y // 2, x // 2] * regions.plausibility, kind="stable")
+        order = np.argsort(-regions.salience * regions.plausibility, kind="stable")
         for anchor in order[is_promising.any(axis=1)[order]].tolist():
             if taken[y[anchor], x[anchor]]:
                 continue

@@ -104,12 +104,13 @@ def test_threads_share_it(subsample):
             np.testing.assert_array_equal(features[4], images[..., ::4, ::4])
 
 
-def test_the_session_follows_the_thread_count_and_does_not_spin(subsample, monkeypatch):
+def test_the_session_follows_the_thread_count_and_does_not_spin_when_idle(subsample, monkeypatch):
     for count in (2, 1):
         monkeypatch.setattr(backbone_module, "thread_count", lambda count=count: count)
-        options = subsample._session(arena=True).get_session_options()
+        options = subsample._session(640 * 480).get_session_options()
         assert options.intra_op_num_threads == count
-        assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
+        assert options.get_session_config_entry("session.force_spinning_stop") == "1"
+        assert subsample._session(48 * 48).get_session_options().intra_op_num_threads == 1
 
 
 def test_a_robot_needs_only_the_runtime_and_sends_no_telemetry(subsample, monkeypatch, tmp_path):

@@ -26,7 +26,7 @@ def test_the_manuals_example_finds_its_object(studio, example, tmp_path, encodin
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version: 1", "version: 3", "version 3"),
+        ("version: 2", "version: 3", "version 3"),
         ("bayes_color/objects", "bayes_color/camera", "not a bayes_color objects file"),
         ("[noon, tungsten]", "[noon]", "'tungsten': add it to illuminants"),
         ("[noon, tungsten]", "[noon, tungsten, noon]", "listed 2 times"),
