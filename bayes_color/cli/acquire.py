@@ -1,6 +1,7 @@
 """`bayes-color acquire`."""
 
 import re
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,7 +90,7 @@ def _from_dataset(
     from bayes_color.draw.object_text import describe_objects
     from bayes_color.evaluation.teaching_sheet import draw_teaching_sheet
     from bayes_color.io import Dataset, load_objects, save_objects, write_image
-    from bayes_color.objects import ObjectDatabase, acquisition
+    from bayes_color.objects import ObjectDatabase, ObjectFinder, acquisition
 
     dataset = Dataset(source, camera)
     old = load_objects(out) if out.exists() and out.stat().st_size else ObjectDatabase()
@@ -101,8 +102,14 @@ def _from_dataset(
             f"{out} holds '{lost[0]}', which {source} does not teach; "
             "choose another name, or delete the file first"
         )
-    given = dataset, dataset.classes, dataset.camera, backbone, progress_bar
+    # Teaching again needs no network, and never falls back from the backbone that it had.
+    model = ObjectFinder(old).model
+    choice = model.backbone if model and backbone is None else backbone
+    given = dataset, dataset.classes, dataset.camera, choice, progress_bar
     database, report = acquisition.acquire(*given)
+    if old.objects:
+        shutil.copyfile(out, backup := out.with_name(f"{out.stem}_previous{out.suffix}"))
+        output.print(f"Replacing {out}. What it held, with any edits, is kept in {backup}")
     save_objects(out, database)
     write_image(picture, draw_teaching_sheet(report, dataset))
     output.print(describe_objects(database))

@@ -18,7 +18,7 @@ def describe_objects(database: ObjectDatabase) -> str:
         missing = [light for light in database.illuminants if light not in taught]
         line = f"{len(known.patches)} patch{'' if len(known.patches) == 1 else 'es'}"
         if known.learned_as:
-            line += ", and its look from boxes"
+            line += ", and appearance"
         elif not taught:
             line = "not taught, never found"
         if known.threshold is not None:
@@ -41,5 +41,7 @@ def describe_evidence(database: ObjectDatabase) -> str:
     model = WindowModel.from_bytes(database.learned)
     pairs = zip(SOURCES, model.calibration.weights, strict=True)
     weights = ", ".join(f"{source} {weight:.2f}" for source, weight in pairs if weight)
-    backbone = f"backbone {model.backbone.name}" if model.backbone else "colour alone, no backbone"
+    backbone = (
+        f"backbone {model.backbone.name}" if model.backbone else "no backbone, so colour alone"
+    )
     return f"{backbone}; weights: {weights}"

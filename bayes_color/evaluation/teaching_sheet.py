@@ -20,7 +20,7 @@ _WIDTH, _TILE, _EXAMPLES = 1200, 100, 2
 _WHITE, _YELLOW = (255, 255, 255), (255, 220, 90)
 _TITLES = {
     "missed": "Missed in held-out frames, tallest first. Blue: your box. Orange: the candidate",
-    "false": "Invented in held-out frames, most probable first. If one is real, give it a box",
+    "false": "Invented in held-out frames, most probable first. Box any real one that has no label",
 }
 _CAUSES = {
     "rejected": "too improbable",

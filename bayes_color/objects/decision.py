@@ -1,6 +1,7 @@
 """The MAP decision on each candidate, and the record of those made so far in a frame."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from bayes_color.objects.search import Detection, FoundObjects, Search
 _THRESHOLD = 0.25
 _WORTH_SHOWING = 0.01
 _RUNNERS_UP = 3
-# A box is a duplicate or a part of another above this IoU, or with this share inside it.
+# Two boxes show one thing above this IoU. With one name, they also do if this share of the smaller
+# lies in the larger: it is then a part.
 _DUPLICATE, _PART = 0.45, 0.85
 
 
@@ -35,6 +37,7 @@ class Decisions:
         if self._mask is not None:
             self.taken[~self._mask] = UNLABELLED
         self.detections: list[Detection] = []
+        # Sure that there is nothing, wherever the search goes.
         self._confidence = ~self.taken
         self._boxes = np.empty((0, 4))
         self._rejected: list[Candidate] = []
@@ -43,31 +46,31 @@ class Decisions:
     def decide(self, candidate: Candidate) -> None:
         """Give a candidate its most probable object, if that is probable enough and is sought."""
         self._judged += 1
-        known = self._objects[int(candidate.probabilities.argmax())]
-        best = candidate.probabilities.max()
+        label, best = int(candidate.probabilities.argmax()) + 1, candidate.probabilities.max()
+        known = self._objects[label - 1]
         if self._search.where not in (None, known.name) or not best > 0:
             return
         if not self._is_probable(known, candidate.probabilities):
             if best >= _WORTH_SHOWING:
                 self._rejected.append(candidate)
             return
-        # Regions share no pixels, so one may well lie within the box of another kind of object.
-        rivals = [bool(known.learned_as) or other.name == known.name for other in self.detections]
-        if not repeats(candidate.corners, self._boxes[rivals]):
+        labels = np.array([other.label for other in self.detections])
+        if not is_duplicate(candidate.corners, self._boxes, labels == label):
             self._accept(candidate, known)
 
     def result(self) -> FoundObjects:
         """What was found."""
-        boxes, rejected = self._boxes, []
+        boxes, labels, rejected = self._boxes, [d.label for d in self.detections], []
         for candidate in sorted(self._rejected, key=lambda other: -other.probabilities.max()):
-            if not repeats(candidate.corners, boxes):
-                boxes = np.vstack([boxes, candidate.corners])
+            label = int(candidate.probabilities.argmax()) + 1
+            if not is_duplicate(candidate.corners, boxes, np.array(labels) == label):
+                boxes, labels = np.vstack([boxes, candidate.corners]), [*labels, label]
                 x0, y0, x1, y1 = pixel_box(candidate.corners, self._shape)
                 centre = (x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2
                 rejected.append(self._describe(candidate, (x0, y0, x1 - x0, y1 - y0), centre))
-        labels = self.taken if self._mask is None else self.taken * self._mask
+        ids = self.taken if self._mask is None else self.taken * self._mask
         found = tuple(self.detections), tuple(rejected)
-        return FoundObjects(labels, self._confidence, *found, self._mask, self._judged)
+        return FoundObjects(ids, self._confidence, *found, self._mask, self._judged)
 
     def _is_probable(self, known: KnownObject, probabilities: np.ndarray) -> bool:
         floors = self._search.min_probability, known.threshold, _THRESHOLD
@@ -79,6 +82,8 @@ class Decisions:
     def _accept(self, candidate: Candidate, known: KnownObject) -> None:
         left, top, mask = candidate.grow()
         window = np.s_[top : top + mask.shape[0], left : left + mask.shape[1]]
+        if known.learned_as:
+            self._free_pixels_behind(candidate.corners, left, top, mask)
         mask &= self.taken[window] == 0
         y, x = np.nonzero(mask)
         if not len(x):
@@ -94,6 +99,22 @@ class Decisions:
         box = left, top, mask.shape[1], mask.shape[0]
         self.detections.append(self._describe(candidate, box, centroid, mask))
         self._boxes = np.vstack([self._boxes, corners_of(box)])
+
+    def _free_pixels_behind(
+        self, corners: np.ndarray, left: int, top: int, mask: np.ndarray
+    ) -> None:
+        """Take a mask out of the detections whose boxes hold its box, since it is in front."""
+        is_inside = intersections(corners[None], self._boxes)[0] > _PART * areas(corners)
+        for index in np.flatnonzero(is_inside).tolist():
+            behind, (y, x) = self.detections[index], np.nonzero(mask)
+            assert behind.mask is not None
+            front = np.zeros(self._shape, bool)
+            front[y + top, x + left] = True
+            x0, y0, width, height = behind.box
+            window = np.s_[y0 : y0 + height, x0 : x0 + width]
+            if (rest := behind.mask & ~front[window]).any():
+                self.taken[window][behind.mask & ~rest] = 0
+                self.detections[index] = replace(behind, mask=rest, area=int(rest.sum()))
 
     def _describe(
         self,
@@ -118,8 +139,8 @@ class Decisions:
         )
 
 
-def repeats(corners: np.ndarray, earlier: np.ndarray) -> bool:
-    """Whether a box shows the same thing as one of (n, 4) earlier ones, or a part of it."""
-    shared, own, others = intersections(corners[None], earlier)[0], areas(corners), areas(earlier)
-    is_part = shared > _PART * np.minimum(own, others)
-    return bool((is_part | (shared > _DUPLICATE * (own + others - shared))).any())
+def is_duplicate(corners: np.ndarray, earlier: np.ndarray, has_same_name: np.ndarray) -> bool:
+    """Non-maximum suppression: whether a box shows the same thing as one of (n, 4) earlier ones."""
+    shared, area, others = intersections(corners[None], earlier)[0], areas(corners), areas(earlier)
+    is_part = has_same_name & (shared > _PART * np.minimum(area, others))
+    return bool((is_part | (shared > _DUPLICATE * (area + others - shared))).any())

@@ -31,7 +31,7 @@ class ObjectFinder:
         for known in database.objects:
             if self.model and (known.learned_as or 0) > self.model.classes:
                 raise InputError(f"'{known.name}': learned_as is at most {self.model.classes}")
-        self._environment = functools.lru_cache(4)(self._build_environment)
+        self._searches = functools.lru_cache(4)(self._build_searches)
 
     def find(self, radiance: Radiance, search: Search | None = None) -> FoundObjects:
         """Answer *What is in the frame?* or, with `search.where`, *Where is this object?*"""
@@ -41,9 +41,9 @@ class ObjectFinder:
         sought = 0 if search.where is None else self.database.names.index(search.where) + 1
         pyramid = Pyramid(radiance)
         decisions = Decisions(self.database.objects, search, radiance.shape)
-        for attention in self._environment(search.objects, search.illuminants):
+        for source in self._searches(search.objects, search.illuminants):
             # Candidates are worked out only as they are asked for, so stopping saves the rest.
-            for candidate in attention.candidates(pyramid, decisions.taken, sought, search.force):
+            for candidate in source.candidates(pyramid, decisions.taken, sought, search.force):
                 decisions.decide(candidate)
                 found = len(decisions.detections)
                 if found and (found == search.n_best or time.perf_counter() > deadline):
@@ -52,7 +52,7 @@ class ObjectFinder:
 
     def prepare(self, search: Search) -> None:
         """Refuse a search that names what the database lacks, and build the tables for it."""
-        self._environment(search.objects, search.illuminants)
+        self._searches(search.objects, search.illuminants)
         if search.where is not None:
             check_known([search.where], self.database.names, "object")
             if search.objects and search.where not in search.objects:
@@ -64,7 +64,7 @@ class ObjectFinder:
         mean[12:36, 20:44] = 0.5, 0.1, 0.1
         self.find(Radiance(mean, (0.01 * mean) ** 2), Search(force=True))
 
-    def _build_environment(
+    def _build_searches(
         self, names: tuple[str, ...], illuminants: tuple[str, ...]
     ) -> list[WindowSearch | RegionSearch]:
         """The searches for the objects and the lights that may occur."""

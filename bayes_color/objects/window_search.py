@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayes_color.appearance.evidence import Evidence
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.boxes import centres_and_sides, iou, moved_by
-from bayes_color.objects.attention.ranking import most_salient, rank_windows
+from bayes_color.objects.attention.ranking import SAME_PLACE, rank_windows, salient_pages
 from bayes_color.objects.candidate import Candidate
 from bayes_color.objects.illumination.estimate import LightModel
 from bayes_color.objects.masks import box_mask
 from bayes_color.objects.window_evidence import ColourEvidence, Windows
-from bayes_color.objects.window_model import WindowModel
+from bayes_color.objects.window_model import SOURCES, WindowModel
 
 # Salient windows to rank: at least, for each pixel, and for each object of a crowded frame.
 _WINDOWS, _WINDOWS_A_PIXEL, _WINDOWS_AN_OBJECT = 500, 1 / 1500, 20
@@ -77,27 +78,39 @@ class WindowSearch:
         if not wanted.any():
             return
         count = max(_WINDOWS, _WINDOWS_A_PIXEL * taken.size, _WINDOWS_AN_OBJECT * model.most_boxes)
-        count = int(count * max(wanted.mean(), 1 / 3))
-        mask = taken if taken.any() else None
-        salient = most_salient(pyramid, salience, model.table.aspects, count, mask)
-        corners = rank_windows(Windows(pyramid, salient), model.layout, wanted)
-
-        start, size, colour = 0, _FIRST_BATCH, np.empty((0, model.classes))
-        while len(batch := corners[start : start + size]):
-            if len(colour) < start + len(batch):
-                more = Windows(pyramid, corners[len(colour) :][:_LIGHT_SAMPLES])
-                colour = np.concatenate([colour, self._colour_evidence(more)])
-            own = colour[start : start + size]
-            boxes, evidence = self._look(pyramid, batch, own)
-            chances = model.calibration.posterior(evidence)[:, wanted].max(axis=1)
-            again = (chances > _UNDECIDED[0]) & (chances < _UNDECIDED[1])
-            again &= iou(boxes, batch).diagonal() < _SETTLED_IOU
-            if again.any():
-                boxes[again], evidence[again] = self._look(pyramid, boxes[again], own[again])
-            yield Judged(centres_and_sides(batch)[0], boxes, evidence)
-            if start and chances[-_PATIENCE:].max() < _PROMISING:
+        count = int(count * max(wanted.mean(), 1 / 2))
+        pages = salient_pages(pyramid, salience, model.table.aspects, count, taken)
+        size, seen = _FIRST_BATCH, np.empty((0, 4))
+        for page in pages:
+            corners = rank_windows(Windows(pyramid, page), model.layout, wanted)
+            corners = corners[iou(corners, seen).max(axis=1, initial=0) < SAME_PLACE]
+            start = found = 0
+            colour = np.empty((0, model.classes))
+            while len(batch := corners[start : start + size]):
+                if len(colour) < start + len(batch):
+                    more = Windows(pyramid, corners[len(colour) :][:_LIGHT_SAMPLES])
+                    colour = np.concatenate([colour, self._colour_evidence(more)])
+                judged, chances = self._judge_batch(pyramid, batch, colour[start:][:size], wanted)
+                yield judged
+                found, seen = found + (chances > _PROMISING).sum(), np.r_[seen, batch]
+                if size != _FIRST_BATCH and chances[-_PATIENCE:].max() < _PROMISING:
+                    break
+                start, size = start + size, _PATIENCE if sought else _BATCH
+            # Only a crowd can have filled a page.
+            if found * _WINDOWS_AN_OBJECT < 2 * count:
                 return
-            start, size = start + size, _BATCH // 2 if sought else _BATCH
+
+    def _judge_batch(
+        self, pyramid: Pyramid, corners: np.ndarray, colour: np.ndarray, wanted: np.ndarray
+    ) -> tuple[Judged, np.ndarray]:
+        """The windows as judged, and each one's first probability of being a wanted class."""
+        boxes, evidence = self._look(pyramid, corners, colour)
+        chances = self._model.calibration.posterior(evidence)[:, wanted].max(axis=1)
+        again = (chances > _UNDECIDED[0]) & (chances < _UNDECIDED[1])
+        again &= iou(boxes, corners).diagonal() < _SETTLED_IOU
+        if again.any():
+            boxes[again], evidence[again] = self._look(pyramid, boxes[again], colour[again])
+        return Judged(centres_and_sides(corners)[0], boxes, evidence), chances
 
     def _colour_evidence(self, windows: Windows) -> np.ndarray:
         if self._colour is None:
@@ -110,10 +123,15 @@ class WindowSearch:
         """The corrected boxes and the evidence of some windows."""
         model = self._model
         windows = Windows(pyramid, corners, model.backbone)
-        evidence = np.zeros((*colour.shape, 4))
-        evidence[..., 2] = colour
-        for index, source in ((0, model.appearance), (1, model.layout), (3, model.size)):
-            evidence[..., index] = source.log_likelihoods(windows)
+        sources: dict[str, Evidence[Windows]] = {
+            "appearance": model.appearance,
+            "colour layout": model.layout,
+            "size": model.size,
+        }
+        evidence = np.empty((*colour.shape, len(SOURCES)))
+        for index, name in enumerate(SOURCES):
+            source = sources.get(name)
+            evidence[..., index] = source.log_likelihoods(windows) if source else colour
         return moved_by(corners, model.appearance.offsets(windows)), evidence
 
     def _build_attention(self, sought: int) -> tuple[np.ndarray, np.ndarray]:

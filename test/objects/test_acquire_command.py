@@ -95,6 +95,7 @@ def test_a_data_set_does_not_replace_objects_that_it_lacks(run, studio, database
     for _ in range(2):
         run("acquire set -o new.yaml")
     assert load_objects(tmp_path / "new.yaml").names == ("lime",)
+    assert (tmp_path / "new_previous.yaml").read_bytes() == (tmp_path / "new.yaml").read_bytes()
 
 
 def test_the_colour_chart(run, real_data, tmp_path):

@@ -67,8 +67,24 @@ def test_copies_that_overlap_are_found_apart(yard, finder, label, shift):
 
 
 def test_a_crowd_larger_than_any_that_was_taught(yard, finder):
-    things = [(1 + i % 2, 25 + 45 * (i % 7), 30 + 45 * (i // 7), 26) for i in range(35)]
-    assert f1(finder, [yard.frame(52, things)[1]]) > 0.95
+    things = [(1 + i % 2, 25 + 45 * (i % 14), 30 + 45 * (i // 14), 26) for i in range(140)]
+    assert f1(finder, [yard.frame(52, things, (480, 640))[1]]) > 0.95
+
+
+def test_a_small_object_before_a_large_one(yard):
+    things = [[(2, 140 + 9 * i, 120, 150), (1, 120 + 14 * i, 110, 36)] for i in range(7)]
+    *taught, frame = (yard.frame(seed, own)[1] for seed, own in enumerate(things))
+    found = ObjectFinder(acquire(taught, yard.classes, yard.camera, "none")[0]).find(frame.radiance)
+    assert sorted(matches(found, frame)) == [0, 1]
+    assert all(d.area == (found.labels == d.label).sum() > 100 for d in found.detections)
+
+
+def test_all_bad_frames_are_named_at_once(yard):
+    frames = yard.frames(range(3))
+    frames[0] = replace(frames[0], boxes=Boxes([[400, 0, 420, 20]], [1]))
+    frames[2] = replace(frames[2], boxes=Boxes([[0, 0, 20, 20]], [7]))
+    with pytest.raises(InputError, match=r"0000 has a box outside.*0002 has the label 7"):
+        acquire(frames, yard.classes, yard.camera, "none")
 
 
 def test_masks_are_the_objects_pixels(yard, finder):
@@ -148,6 +164,8 @@ def test_an_object_from_a_backdrop_shot_joins_those_from_boxes(yard, studio, tau
     mean[:, 220:] = yard.frame(55, [(1, 270, 120, 40)])[1].radiance.mean[:, 220:]
     found = ObjectFinder(database).find(Radiance(mean, shot.variance))
     assert sorted(detection.name for detection in found.detections) == ["cone", "flag"]
+    with pytest.raises(InputError, match="taught from boxes"):
+        acquire_object(database, shot, empty, "cone", "noon")
 
 
 @pytest.mark.filterwarnings("error")

@@ -38,6 +38,11 @@ def acquire_object(
     for kind, text in (("name", name), ("illuminant", illuminant)):
         if not text.strip() or len(text) > 200 or not text.isprintable():
             raise InputError(f"the {kind} must be 1 to 200 printable characters, not {text!r}")
+    if any(known.learned_as and known.name == name for known in database.objects):
+        raise InputError(
+            f"'{name}' was taught from boxes, and is found by its look: box it in this shot and "
+            "teach its data set again, or give this shot another name"
+        )
     check_camera(shot, database.camera)
     check_camera(background, database.camera)
     _check_room(name, database.names, MAX_CLASSES, "objects")

@@ -10,17 +10,20 @@ import threadpoolctl
 
 from bayes_color.appearance import Backbone, load_backbone
 from bayes_color.appearance.evidence import assign_folds
+from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.labels import LabelledFrame
+from bayes_color.limits import MAX_CLASSES
 from bayes_color.objects.acquisition import validation
 from bayes_color.objects.acquisition.colours import fit_colours
 from bayes_color.objects.acquisition.frames import TeachingSet
+from bayes_color.objects.acquisition.instances import objects_in
 from bayes_color.objects.acquisition.report import HeldOut, Report, Score
 from bayes_color.objects.acquisition.training import fit_models
 from bayes_color.objects.database import ObjectDatabase
 from bayes_color.progress import Progress, silent
 
-_FOLDS = 3
+_FOLDS, _LOWEST = 3, 12
 
 
 def acquire(
@@ -40,6 +43,8 @@ def acquire(
     """
     from sklearn.exceptions import ConvergenceWarning
 
+    if len({*classes}) < len(classes) or not 0 < len(classes) <= MAX_CLASSES:
+        raise InputError(f"there must be 1 to {MAX_CLASSES} classes, each with a name of its own")
     is_default = backbone is None
     if isinstance(backbone, str | Path):
         backbone = load_backbone(backbone)
@@ -66,6 +71,8 @@ def acquire(
             notes += ["Colour alone made no mistake on held-out frames."] * bool(by_fold)
         else:
             network = load_backbone() if is_default else backbone
+            if is_default and network is None:
+                notes.append("The backbone could not be had, so this is taught on colour alone.")
             learned, checked = _learn(teaching, folds, database, by_fold, network)
             if checked and _is_better(by_colour, Report(classes, checked).total):
                 notes.append("Colour alone did clearly better on held-out frames than appearance.")
@@ -139,6 +146,13 @@ def _notes(teaching: TeachingSet, database: ObjectDatabase, is_validated: bool) 
             notes.append(f"'{known.name}' is labelled in no frame, so it will never be found.")
         elif count == 1 and is_validated:
             notes.append(f"'{known.name}' is in one frame only, so it counts as missed there.")
+    boxes = np.concatenate(
+        [objects_in(f.boxes)[0] for f in teaching.frames if f.is_complete] or [np.empty((0, 4))]
+    )
+    if low := np.count_nonzero(boxes[:, 3] - boxes[:, 1] < _LOWEST):
+        notes.append(
+            f"{low} of {len(boxes)} boxes are under {_LOWEST} pixels high, and seldom found."
+        )
     if not is_validated:
         notes.append("Only one frame holds an object, so nothing was checked. Label five or more.")
     return notes

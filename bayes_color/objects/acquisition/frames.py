@@ -28,7 +28,7 @@ from bayes_color.threads import thread_count
 MAX_FRAMES = 200
 """Of more labelled frames than this, an even spread is used."""
 
-_MOST_THREADS = 4
+_MOST_THREADS, _MOST_FAULTS = 4, 10
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -79,10 +79,9 @@ class TeachingSet:
         self.source, self.classes, self.camera, self._progress = source, classes, camera, progress
         indices, self.labelled = list(range(len(source))), 0
         if len(source) > MAX_FRAMES:
-            labels = self.map(self._read_labels, indices, "Reading labels")
-            labelled = {index: own for index, own in enumerate(labels) if own is not None}
-            indices, self.labelled = _spread(labelled), len(labelled)
-        self.frames = list(filter(None, self.map(self._summarise, indices, "Reading frames")))
+            labels = self._read(self._labels_of, indices, "Reading labels")
+            indices, self.labelled = _spread(labels), len(labels)
+        self.frames = list(self._read(self._summarise, indices, "Reading frames").values())
         self.labelled = self.labelled or len(self.frames)
         if not any(tile.label for frame in self.frames for tile in frame.tiles):
             raise InputError(
@@ -102,16 +101,31 @@ class TeachingSet:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_labels(self, index: int) -> set[int] | None:
-        frame = self.source[index]
-        if not is_labelled(frame):
-            return None
+    def _read(
+        self, job: Callable[[int, LabelledFrame], Value], indices: list[int], title: str
+    ) -> dict[int, Value]:
+        """Run a job on each labelled frame. Bad frames are refused together, to be mended so."""
+        faults = {}
+
+        def attempt(index: int) -> Value | None:
+            try:
+                return job(index, frame) if is_labelled(frame := self.source[index]) else None
+            except InputError as error:
+                faults[index] = str(error)
+                return None
+
+        results = zip(indices, self.map(attempt, indices, title), strict=True)
+        if faults:
+            more = [f"and {len(faults) - _MOST_FAULTS} more"] * (len(faults) > _MOST_FAULTS)
+            raise InputError(
+                "; ".join([*map(faults.__getitem__, sorted(faults)[:_MOST_FAULTS]), *more])
+            )
+        return {index: result for index, result in results if result is not None}
+
+    def _labels_of(self, _: int, frame: LabelledFrame) -> set[int]:
         return set(objects_in(instances_of(frame, len(self.classes)))[1].tolist())
 
-    def _summarise(self, index: int) -> TeachingFrame | None:
-        frame = self.source[index]
-        if not is_labelled(frame):
-            return None
+    def _summarise(self, index: int, frame: LabelledFrame) -> TeachingFrame:
         check_camera(frame.radiance, self.camera)
         pyramid, boxes = Pyramid(frame.radiance), instances_of(frame, len(self.classes))
         return TeachingFrame(

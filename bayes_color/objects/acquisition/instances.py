@@ -59,6 +59,8 @@ def instances_of(frame: LabelledFrame, classes: int) -> Boxes:
             found.append(np.c_[corners_of(stats[:, :4]), np.full(len(stats), label)])
         rows = np.concatenate(found)
         boxes = Boxes(rows[:, :4], rows[:, 4])
+    elif ((boxes.corners[:, :2] >= frame.radiance.shape[::-1]) | (boxes.corners[:, 2:] <= 0)).any():
+        raise InputError(f"{frame.name} has a box outside its frame; corners are in pixels")
     if len(strays := boxes.labels[(boxes.labels > classes) & (boxes.labels != UNLABELLED)]):
         raise InputError(f"{frame.name} has the label {strays.max()}, which no class names")
     return boxes

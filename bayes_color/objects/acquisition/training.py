@@ -18,7 +18,7 @@ from bayes_color.objects.acquisition.samples import (
     window_aspects,
 )
 from bayes_color.objects.attention.contrast_table import ContrastTable
-from bayes_color.objects.attention.ranking import most_salient, rank_windows
+from bayes_color.objects.attention.ranking import rank_windows, salient_pages
 from bayes_color.objects.window_evidence import (
     APPEARANCE_CROP,
     LAYOUT_CROP,
@@ -64,7 +64,7 @@ def fit_models(
     def layout_samples(frame: TeachingFrame) -> tuple[Samples, np.ndarray]:
         pyramid, rng = teaching.pyramid(frame), np.random.default_rng([0, frame.index])
         wanted = int(effort * _LAYOUT_SAMPLES / len(frames))
-        salient = most_salient(pyramid, salience, aspects, max(wanted, 500))
+        salient = next(salient_pages(pyramid, salience, aspects, max(wanted, 500)))
         proposed = np.r_[rng.permutation(salient)[:wanted], _anywhere(frame, wanted // 10, rng)]
         given = proposed, _LAYOUT_SAMPLES * copies[frame], _LAYOUT, layout_features, rng
         return draw_samples(pyramid, frame.boxes, *given), salient

@@ -13,7 +13,7 @@ from bayes_color.objects.acquisition.instances import objects_in
 from bayes_color.objects.acquisition.report import HeldOut
 from bayes_color.objects.candidate import Candidate
 from bayes_color.objects.database import KnownObject, ObjectDatabase
-from bayes_color.objects.decision import Decisions, repeats
+from bayes_color.objects.decision import Decisions, is_duplicate
 from bayes_color.objects.finder import ObjectFinder
 from bayes_color.objects.illumination.estimate import LightModel
 from bayes_color.objects.masks import pixel_box
@@ -73,8 +73,10 @@ def calibrate(
             continue
         _, corners, own = map(np.concatenate, zip(*batches, strict=True))
         kept: list[int] = []
-        for index in np.argsort(-prior.posterior(own).max(axis=1), kind="stable").tolist():
-            if not repeats(corners[index], corners[kept]):
+        chances = prior.posterior(own)
+        names = chances.argmax(axis=1)
+        for index in np.argsort(-chances.max(axis=1), kind="stable").tolist():
+            if not is_duplicate(corners[index], corners[kept], names[kept] == names[index]):
                 kept.append(index)
         # Matched whatever their names, so that a wrong name teaches the right one.
         truth, is_object = frame.boxes, ~np.isin(frame.boxes.labels, (UNKNOWN, UNLABELLED))

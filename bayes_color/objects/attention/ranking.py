@@ -1,5 +1,7 @@
 """The order in which windows are judged."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayes_color.appearance.pyramid import Pyramid
@@ -7,23 +9,30 @@ from bayes_color.boxes import centres_and_sides, moved_by, suppress
 from bayes_color.objects.attention.contrast_table import salient_windows
 from bayes_color.objects.window_evidence import LayoutEvidence, Windows
 
-# Windows that overlap more than this are one place.
-_SAME_PLACE = 0.45
+SAME_PLACE = 0.45
+"""Windows that overlap by a greater IoU are one place."""
 
 
-def most_salient(
+def salient_pages(
     pyramid: Pyramid,
     salience: np.ndarray,
     aspects: np.ndarray,
     count: int,
     taken: np.ndarray | None = None,
-) -> np.ndarray:
-    """(n, 4) corners of up to `count` windows, in no order, whose centres are 0 in `taken`."""
+) -> Iterator[np.ndarray]:
+    """The corners of the `count` most salient windows, then of the next `count`, and so on.
+
+    Windows whose centres are not 0 in `taken` are left out. There is always a first page.
+    """
     corners, scores = salient_windows(pyramid, salience, aspects)
-    if taken is not None:
+    if taken is not None and taken.any():
         x, y = centres_and_sides(corners)[0].astype(int).T
         corners, scores = corners[taken[y, x] == 0], scores[taken[y, x] == 0]
-    return corners[np.argpartition(-scores, count)[:count]] if len(scores) > count else corners
+    while len(scores) > count:
+        page, rest = np.split(np.argpartition(-scores, count), [count])
+        yield corners[page]
+        corners, scores = corners[rest], scores[rest]
+    yield corners
 
 
 def rank_windows(windows: Windows, layout: LayoutEvidence, wanted: np.ndarray) -> np.ndarray:
@@ -39,4 +48,4 @@ def rank_windows(windows: Windows, layout: LayoutEvidence, wanted: np.ndarray) -
     odds = layout.log_likelihoods(windows)[:, wanted].max(axis=1)
     order = np.argsort(-odds, kind="stable")
     corners = moved_by(fitted, layout.offsets(windows))[order]
-    return corners[suppress(corners, _SAME_PLACE)]
+    return corners[suppress(corners, SAME_PLACE)]
