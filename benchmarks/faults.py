@@ -40,11 +40,11 @@ def glare(photo: np.ndarray, rng: np.random.Generator) -> Spoiled:
     """A sun in the upper part of the view, whose light scatters over all of it."""
     height, width = photo.shape[:2]
     y, x = np.ogrid[:height, :width]
-    distance = np.hypot(x - rng.uniform(0.1, 0.9) * width, y - rng.uniform(0, 0.3) * height)
-    radius = distance / (rng.uniform(0.15, 0.35) * width)
+    distance = np.hypot(x - rng.uniform(0.1, 0.9) * width, y - rng.uniform(0, 0.4) * height)
+    radius = distance / (rng.uniform(0.2, 0.5) * width)
     spread = np.exp(-0.5 * radius**2) if rng.random() < 0.5 else 1 / (1 + radius**2)
     colour = 1 - rng.uniform(0, 1) * np.array([0, 0.1, 0.3])
-    veil = rng.uniform(0.5, 1.2) * spread[..., None] * colour
+    veil = rng.uniform(0.4, 1) * spread[..., None] * colour
     return to_photo(to_linear(photo) + veil), np.zeros((height, width), bool)
 
 
@@ -111,7 +111,7 @@ FAULTS: dict[str, Fault] = {
     "dark mud": mud,
     "covered, with a clock": covered_with_clock,
     "covered, with a mottle": covered_with_mottle,
-    "black box": functools.partial(box, code=20),
+    "black box": functools.partial(box, code=30),
     "light grey box": functools.partial(box, code=160),
     "defocus": defocus,
 }
