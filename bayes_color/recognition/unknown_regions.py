@@ -9,6 +9,7 @@ from bayes_color.kernels import borrowing_kernel
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import SceneLabels
 from bayes_color.objects import Detection, FoundObjects
+from bayes_color.recognition.region_shapes import bounded_parts, connected_regions, things_in
 
 NAME = "unknown"
 MAX_REGIONS = 100
@@ -21,6 +22,8 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
     """Regions that are neither a known material nor a known object, largest first.
 
     With a site map, only what differs from the map counts, so that road marks and kerbs do not.
+    Without one, only compact things do, so that buildings and shores do not. No box covers over
+    half of the frame.
     """
     strange = labels.materials == UNKNOWN if labels.changed is None else labels.changed
     if found is not None and found.searched is not None:
@@ -36,21 +39,15 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
         mask &= cv2.dilate((found.labels > 0).view(np.uint8), square, iterations=3) ^ 1
     mask = cv2.morphologyEx(cv2.morphologyEx(mask, cv2.MORPH_OPEN, square), cv2.MORPH_CLOSE, square)
 
-    outlines = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    shapes = []
-    for index, outline in enumerate(outlines[0]):
-        x, y, width, height = box = cv2.boundingRect(outline)
-        if outlines[1][0, index, 3] < 0 and width * height >= _SMALLEST_AREA * mask.size:
-            piece = np.zeros((height, width), np.uint8)
-            cv2.drawContours(piece, outlines[0], index, 1, cv2.FILLED, 8, outlines[1], 1, (-x, -y))
-            shapes.append((cv2.countNonZero(piece), box, piece))
+    least_area = _SMALLEST_AREA * mask.size
+    select = things_in if labels.changed is None else bounded_parts
     shapes = [
-        (area, box, piece)
-        for area, box, piece in shapes
-        if area >= _SMALLEST_AREA * mask.size
-        and not _is_scrap_of(known, area, box, reach=4 * radius)
+        part
+        for region in connected_regions(mask, least_area)
+        for part in select(region, mask.shape, least_area)
+        if not _is_scrap_of(known, part.area, part.box, reach=4 * radius)
     ]
-    shapes.sort(key=lambda shape: -shape[0])
+    shapes.sort(key=lambda shape: -shape.area)
 
     detections = []
     for order, (area, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
