@@ -95,6 +95,8 @@
     time_budget: 0.0
     # Draw attention's path in labels/overlay.
     draw_attention: false
+    # Materials' colours in labels/overlay: NAME=COLOUR, in hex or a CSS name.
+    colours: [""]
     # Where events count, each 'NAME: x,y x,y x,y' in pixels; empty: everywhere.
     zones: [""]
     # The fewest pixels for an event.

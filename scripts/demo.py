@@ -9,7 +9,8 @@ import numpy as np
 from node_processes import Outsider, outsider
 from sensor_msgs.msg import Image
 
-from bayes_color.draw.overlay import PALETTE, UNKNOWN_COLOUR, colour_labels, draw_legend, draw_text
+from bayes_color.draw.overlay import colour_labels, draw_legend, draw_text
+from bayes_color.draw.palette import UNKNOWN_COLOUR, label_palette
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.image_messages import decode_message, image_array
 from bayes_color.io.images import write_image
@@ -91,9 +92,9 @@ def picture(
         draw_legend(image, [(title, WHITE), *legend])
         return np.pad(image, ((2, 2), (2, 2), (0, 0)), constant_values=255)
 
-    materials = PALETTE.copy()
+    materials = label_palette(classes.materials).copy()
     materials[UNKNOWN] = 0
-    lights = np.zeros_like(PALETTE)
+    lights = np.zeros_like(materials)
     lights[LIT], lights[CAST_SHADOW] = (250, 210, 60), (60, 80, 150)
     objects = np.where(labels["objects"][..., None] != UNKNOWN, view, view // 4)
     known = sorted((d for d in found.objects if d.label != UNKNOWN), key=lambda d: d.x)
@@ -108,7 +109,7 @@ def picture(
         panel(
             colour_labels(labels["materials"], materials),
             "materials",
-            [*zip(classes.materials, PALETTE[1:].tolist(), strict=False)],
+            [*zip(classes.materials, materials[1:].tolist(), strict=False)],
         ),
         panel(
             colour_labels(lit_or_shadow(labels["lights"], classes.lights), lights),

@@ -11,7 +11,7 @@ import typer
 
 from bayes_color.cli.console import messages, output
 from bayes_color.cli.inputs import open_recordings
-from bayes_color.cli.options import Camera, NoUnknown, Objects, Scene, Topics
+from bayes_color.cli.options import Camera, Colours, NoUnknown, Objects, Scene, Topics
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _COUNTS = {"frames": "Frames", "scored_frames": "Scored", "trained_on_frames": "Trained on"}
 _SHARES = {
+    "mean_iou": "Mean IoU",
     "error": "Material error",
     "unknown_error": "Unknown error",
     "shadow_error": "Shadow error",
@@ -59,15 +60,17 @@ def evaluate(
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=0, help="Inputs to run at once; 0 chooses.")
     ] = 0,
+    colour: Colours = None,
 ) -> None:
     """Run recordings through a model, and write metrics.json and a report, index.html.
 
-    Objects get F1, AP, a precision-recall curve and a gallery of misses and false finds. Frames
-    that were trained on are left out of the score. Without labels, the report shows class shares,
-    confidence, blind periods and the frames to label next. An input that fails does not stop the
-    others, but the exit status is then 1.
+    Materials get mean IoU, with unknown as a class. Objects get F1, AP, a precision-recall curve
+    and a gallery of misses and false finds. Frames that were trained on are left out of the score.
+    Without labels, the report shows class shares, confidence, blind periods and the frames to label
+    next. An input that fails does not stop the others, but the exit status is then 1.
     """
     from bayes_color.boxes import MIN_SCORED_HEIGHT
+    from bayes_color.draw.palette import parse_colours
     from bayes_color.evaluation import campaign
     from bayes_color.evaluation.report import ReportFolder
     from bayes_color.evaluation.truth import Truth
@@ -87,12 +90,21 @@ def evaluate(
         )
         for model in models
     ]
+    materials = [name for load in loaders for name in load().names.materials] if colour else []
+    colours = parse_colours(colour or (), materials)
     recordings = find_recordings(sources)
     opened = {recording.name: recording.count for recording in open_recordings(recordings, topics)}
     with rich.progress.Progress(console=messages) as bar, atomic_path(report.rows) as rows:
         task = bar.add_task("Evaluating", total=sum(opened.values()) or None)
         evaluation = campaign.evaluate(
-            recordings, loaders, labels, rows, jobs, lambda n: bar.advance(task, n), min_height
+            recordings,
+            loaders,
+            labels,
+            rows,
+            jobs,
+            lambda n: bar.advance(task, n),
+            min_height,
+            colours,
         )
         report.write(
             evaluation,
@@ -102,6 +114,7 @@ def evaluate(
             min_height=min_height,
         )
     _print(evaluation, opened)
+    _print_mean_iou(evaluation, no_unknown)
     _print_objects(evaluation, min_height)
     output.print(f"Wrote {report.page} and {report.metrics}")
     if evaluation.is_unmatched or any(runs[0]["failure"] for runs in evaluation.recordings):
@@ -140,6 +153,21 @@ def _print(evaluation: "Evaluation", opened: Collection[str]) -> None:
             figures = (percent(run[key]) for key in shares)
             table.add_row(name, *(str(run[key]) for key in _COUNTS), *figures)
     output.print(table, soft_wrap=False)
+
+
+def _print_mean_iou(evaluation: "Evaluation", no_unknown: bool) -> None:
+    from bayes_color.evaluation.report.page import percent
+
+    letters = (" (A)", " (B)") if evaluation.pooled[1:] else ("",)
+    for letter, run in zip(letters, evaluation.pooled, strict=True):
+        if run["mean_iou"] is None:
+            continue
+        ious = [(name, scores["iou"]) for name, scores in run["materials"]["classes"].items()]
+        ious.append(("unknown", run["materials"]["unknown_iou"]))
+        parts = ", ".join(f"{name} {percent(iou)}" for name, iou in ious if iou is not None)
+        output.print(f"Mean IoU{letter}: {percent(run['mean_iou'])} ({parts})")
+    if no_unknown and any(run["materials"] for run in evaluation.pooled):
+        output.print("For mean IoU at default settings, leave --no-unknown out.")
 
 
 def _print_objects(evaluation: "Evaluation", min_height: int) -> None:

@@ -21,6 +21,14 @@ Camera = Annotated[Path | None, typer.Option(help="The camera file; the models r
 NoUnknown = Annotated[
     bool, typer.Option("--no-unknown", help="For scoring: force known labels everywhere.")
 ]
+Colours = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--colour",
+        metavar="NAME=COLOUR",
+        help="A material's colour in the pictures: hex or a CSS name. Repeat it for others.",
+    ),
+]
 Topics = Annotated[
     list[str] | None,
     typer.Option(

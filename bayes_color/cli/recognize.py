@@ -11,7 +11,7 @@ import typer
 
 from bayes_color.cli.console import messages, output
 from bayes_color.cli.inputs import open_recordings, print_faults
-from bayes_color.cli.options import Camera, Format, NoUnknown, Objects, Scene, Topics
+from bayes_color.cli.options import Camera, Colours, Format, NoUnknown, Objects, Scene, Topics
 from bayes_color.cli.outputs import check_results
 from bayes_color.errors import InputError
 
@@ -65,6 +65,7 @@ def recognize(
     attention: Annotated[
         bool, typer.Option("--attention", help="Draw the attention and the rejected candidates.")
     ] = False,
+    colour: Colours = None,
 ) -> None:
     """Label each pixel's material and light, and find known objects.
 
@@ -73,6 +74,7 @@ def recognize(
     is a sequence, with tracks and events; photos and bracket folders are independent frames.
     Options that take a NAME, except --where, may be repeated.
     """
+    from bayes_color.draw.palette import parse_colours
     from bayes_color.evaluation.replay import ResultWriter, replay
     from bayes_color.io.images import read_mask
     from bayes_color.io.models import load_recognizer
@@ -105,12 +107,13 @@ def recognize(
         scene, objects, camera, options=options, search=search, no_unknown=no_unknown
     )
     names, written, is_whole = recognizer.names, 0, len(recordings) == len(found)
+    colours = parse_colours(colour or (), names.materials)
 
     def open_target() -> ResultFolder | ResultBag:
         is_folder = storage is Format.PNG
         return ResultFolder(out, names) if is_folder else ResultBag(out, names, storage.value)
 
-    with contextlib.closing(ResultWriter(open_target, names, attention)) as writer:
+    with contextlib.closing(ResultWriter(open_target, names, attention, colours)) as writer:
         for recording in recordings:
             count = _follow(recording, replay(recording, [recognizer]), writer.write)
             written += count

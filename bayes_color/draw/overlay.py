@@ -1,6 +1,5 @@
 """A result drawn over its frame."""
 
-import colorsys
 import functools
 from collections.abc import Sequence
 
@@ -9,29 +8,15 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bayes_color.draw.attention import draw_attention
-from bayes_color.labels import CAST_SHADOW, UNKNOWN, UNLABELLED, lit_or_shadow
+from bayes_color.draw.palette import PALETTE, UNKNOWN_COLOUR, Colours, label_palette
+from bayes_color.labels import CAST_SHADOW, UNKNOWN, lit_or_shadow
 from bayes_color.objects import Detection
 from bayes_color.recognition import ClassNames, Result, Validity
 
-UNKNOWN_COLOUR = (230, 40, 200)
-_FIRST_COLOURS = ((60, 190, 70), (60, 120, 240), (250, 210, 60), (70, 220, 220), (240, 130, 40))
 _WHITE, _REJECTED_COLOUR = (255, 255, 255), (255, 140, 60)
 _LINE_HEIGHT = 17
 _MOST_IN_LEGEND = 12
-
-
-def _palette() -> np.ndarray:
-    # Golden-ratio steps keep neighbouring ids apart, and the hues stop short of unknown's.
-    colours = 255 * np.array(
-        [colorsys.hsv_to_rgb(0.618 * i % 1 * 0.75, 0.7, 0.9) for i in range(256)]
-    )
-    colours[1 : 1 + len(_FIRST_COLOURS)] = _FIRST_COLOURS
-    colours[UNKNOWN], colours[UNLABELLED] = UNKNOWN_COLOUR, (90, 90, 90)
-    return colours.astype(np.uint8)
-
-
-PALETTE = _palette()
-"""(256, 3) RGB for each label."""
+_DARKEST_ON_BLACK = 70
 
 
 def colour_labels(labels: np.ndarray, palette: np.ndarray = PALETTE) -> np.ndarray:
@@ -39,40 +24,48 @@ def colour_labels(labels: np.ndarray, palette: np.ndarray = PALETTE) -> np.ndarr
     return cv2.applyColorMap(labels, palette[:, None])
 
 
-def tint(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """A picture with its labels' colours mixed in."""
-    return cv2.addWeighted(picture, 0.62, colour_labels(labels), 0.38, 0)
+def tint(picture: np.ndarray, labels: np.ndarray, palette: np.ndarray = PALETTE) -> np.ndarray:
+    """A picture with its labels' colours mixed in. `label_palette` gives colours by name."""
+    return cv2.addWeighted(picture, 0.62, colour_labels(labels, palette), 0.38, 0)
 
 
 def draw_overlay(
-    picture: np.ndarray, result: Result, names: ClassNames, attention: bool = False
+    picture: np.ndarray,
+    result: Result,
+    names: ClassNames,
+    attention: bool = False,
+    colours: Colours | None = None,
 ) -> np.ndarray:
     """Materials as tints, shadows outlined, detections boxed and, if asked, what attention saw."""
+    palette = label_palette(names.materials, colours)
+    unknown_colour = tuple(palette[UNKNOWN].tolist())
     if result.validity is not Validity.OK:
-        overlay = tint(picture, result.materials)
+        overlay = tint(picture, result.materials, palette)
         draw_legend(overlay, [(f"blind: {result.validity}", (255, 80, 80))])
         return overlay
-    overlay = tint(picture, result.materials) if names.materials else picture.copy()
+    overlay = tint(picture, result.materials, palette) if names.materials else picture.copy()
     shadows = (lit_or_shadow(result.lights, names.lights) == CAST_SHADOW).view(np.uint8)
     outlines = cv2.findContours(shadows, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(overlay, outlines[0], -1, (0, 0, 0))
     if attention:
         draw_rejected(overlay, result.rejected)
-    draw_detections(overlay, result.detections)
+    draw_detections(overlay, result.detections, unknown_colour)
     if attention:
         draw_attention(overlay, [d for d in result.detections if d.label != UNKNOWN])
     if names.materials:
-        legend = [*zip(names.materials[:_MOST_IN_LEGEND], PALETTE[1:].tolist(), strict=False)]
-        draw_legend(overlay, [*legend, ("unknown", UNKNOWN_COLOUR)])
+        legend = [*zip(names.materials[:_MOST_IN_LEGEND], palette[1:].tolist(), strict=False)]
+        draw_legend(overlay, [*legend, ("unknown", unknown_colour)])
     return overlay
 
 
-def draw_detections(picture: np.ndarray, detections: Sequence[Detection]) -> None:
+def draw_detections(
+    picture: np.ndarray, detections: Sequence[Detection], unknown_colour: tuple = UNKNOWN_COLOUR
+) -> None:
     """Box each detection, and name the known ones above or below; in a crowd, give only the id."""
     is_taken = np.zeros(picture.shape[:2], bool)
     for detection in detections:
         x, y, width, height = detection.box
-        colour = UNKNOWN_COLOUR if detection.label == UNKNOWN else _WHITE
+        colour = unknown_colour if detection.label == UNKNOWN else _WHITE
         cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), colour)
     known = [detection for detection in detections if detection.label != UNKNOWN]
     corners = [_text_area(picture, str(d.label), *d.box[:2]) for d in known]
@@ -109,7 +102,7 @@ def draw_legend(picture: np.ndarray, entries: list) -> None:
 
 
 def draw_text(picture: np.ndarray, text: str, left: int, top: int, colour: tuple) -> int:
-    """Write on a black ground, inside the picture. Returns the height used."""
+    """Write inside the picture, on black (dark colours on white). Returns the height used."""
     area = _text_area(picture, text, left, top)
     height, width = picture[area].shape[:2]
     picture[area] = _lettering(text, tuple(colour))[:height, :width]
@@ -125,7 +118,9 @@ def _text_area(picture: np.ndarray, text: str, left: int, top: int) -> tuple[sli
 
 @functools.lru_cache(1024)
 def _lettering(text: str, colour: tuple) -> np.ndarray:
-    image = Image.new("RGB", (round(_font().getlength(text)) + 4, _LINE_HEIGHT))
+    is_dark = np.dot(colour, (0.299, 0.587, 0.114)) < _DARKEST_ON_BLACK
+    size = (round(_font().getlength(text)) + 4, _LINE_HEIGHT)
+    image = Image.new("RGB", size, _WHITE if is_dark else (0, 0, 0))
     ImageDraw.Draw(image).text((2, 1), text, colour, _font())
     return np.asarray(image)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_color.boxes import MIN_SCORED_HEIGHT, Boxes
+from bayes_color.draw.palette import Colours
 from bayes_color.errors import InputError
 from bayes_color.evaluation import gallery
 from bayes_color.evaluation.detections import Pairing, pair_with_boxes, pair_with_regions
@@ -53,9 +54,10 @@ class Assessment:
         recognizers: Sequence[Recognizer],
         truth: Truth | None,
         min_height: float = MIN_SCORED_HEIGHT,
+        colours: Colours | None = None,
     ) -> None:
         self._recording, self._recognizers, self._truth = recording, recognizers, truth
-        self._min_height = min_height
+        self._min_height, self._colours = min_height, colours
         self._mistakes = [
             MistakeGallery(recording.name, recording.is_sequence) for _ in recognizers
         ]
@@ -196,7 +198,8 @@ class Assessment:
         self, outcomes: Sequence[Outcome], rows: list[Row], truths: list[Labels], is_new: bool
     ) -> None:
         def draw(labels: Sequence[Labels]) -> list[list[bytes]]:
-            return list(map(draw_outcome, outcomes, self._recognizers, labels))
+            draw_one = functools.partial(draw_outcome, colours=self._colours)
+            return list(map(draw_one, outcomes, self._recognizers, labels))
 
         row, place = rows[0], (self._position, outcomes[0].frame.name, rows)
         # One blind frame shows the fault, and a night of them would crowd out all others.

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 
 from bayes_color.boxes import MIN_SCORED_HEIGHT
+from bayes_color.draw.palette import Colours, label_palette
 from bayes_color.evaluation.assessment import Assessment, Findings
 from bayes_color.evaluation.gallery import Exhibit, best_of
 from bayes_color.evaluation.mistake_gallery import CloseUps, merge_close_ups
@@ -41,6 +43,7 @@ class Evaluation:
         galleries: The ``worst`` and ``least_sure`` frames of each recording, by its name, and of
             all, under the empty name.
         mistakes: Each model's worst misses and false detections in all recordings.
+        palettes: Each model's colours of materials, as in the galleries.
         is_unmatched: Whether there were labels, but none found its frame.
     """
 
@@ -48,6 +51,7 @@ class Evaluation:
     recordings: list[list[Summary]] = field(default_factory=list)
     galleries: dict[str, dict[str, list[Exhibit]]] = field(default_factory=dict)
     mistakes: list[CloseUps] = field(default_factory=list)
+    palettes: list[np.ndarray] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     is_unmatched: bool = False
 
@@ -60,6 +64,7 @@ def evaluate(
     jobs: int = 0,
     advance: Callable[[int], None] = lambda _: None,
     min_height: float = MIN_SCORED_HEIGHT,
+    colours: Colours | None = None,
 ) -> Evaluation:
     """Run open recordings through a model, or through two to compare them.
 
@@ -70,10 +75,12 @@ def evaluate(
         jobs: How many recordings run at once; 0 chooses.
         advance: Hears how many more frames are done.
         min_height: True boxes that are fewer pixels high count neither way.
+        colours: The colours of materials in the pictures, in place of those by name.
     """
     recognizers = [load() for load in loaders]
     truths = [truth or _own_truth(recording) for recording in recordings]
     evaluation = Evaluation(notes=_check_names(truths, recognizers))
+    evaluation.palettes = [label_palette(r.names.materials, colours) for r in recognizers]
     if truth and any(recording.is_sequence for recording in recordings):
         truth.learn_images(recognizers[0].camera)
     pooled = [Scorecard(recognizer.names, recognizer.no_unknown) for recognizer in recognizers]
@@ -82,7 +89,10 @@ def evaluate(
     evaluation.mistakes = [{} for _ in recognizers]
     with tempfile.TemporaryDirectory(dir=rows_file.parent, prefix=".") as folder:
         parts = [Path(folder, str(index)) for index in range(len(recordings))]
-        tasks = [_Task(*task, min_height) for task in zip(recordings, truths, parts, strict=True)]
+        tasks = [
+            _Task(*task, min_height, colours)
+            for task in zip(recordings, truths, parts, strict=True)
+        ]
         for found in _run(tasks, recognizers, loaders, jobs, advance):
             summaries[found.name], shown = found.summaries, found.galleries
             uses.update(found.used_labels)
@@ -111,11 +121,14 @@ class _Task:
     truth: Truth | None
     rows_file: Path
     min_height: float
+    colours: Colours | None
 
     def run(
         self, recognizers: Sequence[Recognizer], advance: Callable[[int], None] = lambda _: None
     ) -> Findings:
-        assessment = Assessment(self.recording, recognizers, self.truth, self.min_height)
+        assessment = Assessment(
+            self.recording, recognizers, self.truth, self.min_height, self.colours
+        )
         if not self.recording.failure:
             assessment.run(self.rows_file, advance)
         return assessment.findings()

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from bayes_color.draw.overlay import draw_overlay
+from bayes_color.draw.palette import Colours
 from bayes_color.evaluation.replay import Outcome
 from bayes_color.evaluation.scorecard import Row, given_labels
 from bayes_color.evaluation.truth import Labels
@@ -50,10 +51,12 @@ def best_of(exhibits: Iterable[Exhibit]) -> list[Exhibit]:
     return sorted(exhibits, key=lambda exhibit: (-exhibit.interest, exhibit.name))[:SIZE]
 
 
-def draw_outcome(outcome: Outcome, recognizer: Recognizer, truth: Labels) -> list[bytes]:
+def draw_outcome(
+    outcome: Outcome, recognizer: Recognizer, truth: Labels, colours: Colours | None = None
+) -> list[bytes]:
     """The overlay and, if there are labels, where the result is right and wrong."""
     picture = outcome.picture()
-    drawn = [encode_jpeg(draw_overlay(picture, outcome.result, recognizer.names))]
+    drawn = [encode_jpeg(draw_overlay(picture, outcome.result, recognizer.names, colours=colours))]
     if truth:
         is_labelled, is_wrong = np.zeros((2, *picture.shape[:2]), bool)
         for kind, ids in truth.items():

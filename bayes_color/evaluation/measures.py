@@ -26,6 +26,14 @@ class Confusion:
         both = self.counts[label, label]
         return float(both / (self.counts[label].sum() + self.counts[:, label].sum() - both))
 
+    def mean_iou(self) -> float:
+        """The mean IoU over the labels in the truth, 0 included; NaN if nothing is labelled.
+
+        "Cannot tell" is wrong: it lowers the IoU of the pixel's true label.
+        """
+        labels = np.flatnonzero(self.counts.any(axis=1))
+        return float(np.mean([self.iou(label) for label in labels])) if len(labels) else np.nan
+
     def class_errors(self) -> dict[int, float]:
         """For each known class in the truth, the share of its pixels given any other label."""
         totals = self.counts.sum(axis=1)

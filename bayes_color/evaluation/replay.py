@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bayes_color.draw.overlay import draw_overlay
+from bayes_color.draw.palette import Colours
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
@@ -64,8 +65,10 @@ class ResultWriter:
         open_target: Callable[[], "ResultFolder | ResultBag"],
         names: ClassNames,
         attention: bool,
+        colours: Colours | None = None,
     ) -> None:
         self._thread, self._names, self._attention = ThreadPoolExecutor(1), names, attention
+        self._colours = colours
         # SQLite allows a file to one thread alone.
         self._pending: Future = self._thread.submit(open_target)
         self._target = self._pending.result()
@@ -82,7 +85,9 @@ class ResultWriter:
             self._pending.result()
 
     def _write(self, outcome: Outcome) -> None:
-        overlay = draw_overlay(outcome.picture(), outcome.result, self._names, self._attention)
+        overlay = draw_overlay(
+            outcome.picture(), outcome.result, self._names, self._attention, self._colours
+        )
         self._target.write(outcome.frame, outcome.result, overlay)
 
 

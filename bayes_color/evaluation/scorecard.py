@@ -78,8 +78,8 @@ class Scorecard:
         return {
             "frames": self._validities.total(),
             "scored_frames": self._counts["scored"],
-            **dict.fromkeys(ERRORS),
-            **self._errors(self._confusions),
+            **dict.fromkeys(("mean_iou", *ERRORS)),
+            **self._measures(self._confusions),
             "materials": self._classes("materials", dict(enumerate(self.names.materials, 1))),
             "lights": self._classes("lights", lights),
             "objects": self._classes("objects", dict(enumerate(self.names.objects, 1))),
@@ -108,16 +108,19 @@ class Scorecard:
         self._pool(confusions)
         if "materials" in truth and not self._no_unknown:
             self._unknown_regions += match_unknown_regions(truth["materials"], result)
-        return self._errors(confusions)
+        return self._measures(confusions)
 
     def _pool(self, confusions: dict[str, Confusion]) -> None:
         for kind, confusion in confusions.items():
             self._confusions.setdefault(kind, Confusion()).counts += confusion.counts
 
-    def _errors(self, confusions: dict[str, Confusion]) -> Row:
+    def _measures(self, confusions: dict[str, Confusion]) -> Row:
         keys = {"materials": "error", "lights": "shadow_error", "objects": "object_error"}
         row = {keys[kind]: c.error() for kind, c in confusions.items() if c.class_errors()}
         materials = confusions.get("materials")
+        # With known labels forced, it would not be the figure that a robot gets.
+        if materials and materials.counts.any() and not self._no_unknown:
+            row["mean_iou"] = materials.mean_iou()
         if materials and materials.has_unknown() and not self._no_unknown:
             row["unknown_error"] = materials.unknown_error()
         return row
@@ -150,6 +153,7 @@ class Scorecard:
             },
         }
         if kind != "lights":
+            summary["unknown_iou"] = confusion.iou(UNKNOWN) if UNKNOWN in rows else None
             summary["unknown_missed"] = confusion.unknown_missed() if UNKNOWN in rows else None
             summary["known_flagged"] = confusion.known_flagged() if errors else None
         return summary

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_color.evaluation.scorecard import ERRORS, Row
 
-_COLUMNS = ("time", *ERRORS, "confidence", "unknown_share", "milliseconds", "blind")
+_COLUMNS = ("time", "mean_iou", *ERRORS, "confidence", "unknown_share", "milliseconds", "blind")
 _POINTS = 256
 _MOST_PERIODS = 200
 

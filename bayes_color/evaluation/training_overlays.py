@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bayes_color.draw.overlay import draw_legend, draw_overlay, tint
+from bayes_color.draw.palette import PALETTE, label_palette
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.io.dataset import Dataset
 from bayes_color.io.images import write_image
@@ -18,9 +19,11 @@ _MOST_OF_EACH_KIND = 4
 _SUFFIX = ".overlay.jpg"
 
 
-def draw_labels(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def draw_labels(
+    picture: np.ndarray, labels: np.ndarray, palette: np.ndarray = PALETTE
+) -> np.ndarray:
     """A picture tinted where it is labelled."""
-    drawn = np.where((labels == UNLABELLED)[..., None], picture, tint(picture, labels))
+    drawn = np.where((labels == UNLABELLED)[..., None], picture, tint(picture, labels, palette))
     draw_legend(drawn, [("labels", (255, 255, 255))])
     return drawn
 
@@ -33,6 +36,7 @@ def write_training_overlays(
     for stale in folder.glob(f"*{_SUFFIX}"):
         stale.unlink()
     names, recognizer = list(dataset.paths), Recognizer(scene)
+    palette = label_palette(scene.classes)
     labelled = [i for i, name in enumerate(names) if dataset.has_labels(name)]
     others = [i for i, name in enumerate(names) if not dataset.has_labels(name)]
     for index in progress([*_spaced(labelled), *_spaced(others)], "Drawing overlays"):
@@ -40,7 +44,7 @@ def write_training_overlays(
         picture = tone_map(frame.radiance)
         overlay = draw_overlay(picture, recognizer.recognize(frame.radiance), recognizer.names)
         if frame.labels is not None:
-            overlay = np.hstack([draw_labels(picture, frame.labels), overlay])
+            overlay = np.hstack([draw_labels(picture, frame.labels, palette), overlay])
         write_image(folder / f"{frame.name}{_SUFFIX}", overlay)
     return folder
 

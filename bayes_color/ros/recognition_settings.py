@@ -38,6 +38,9 @@ class RecognitionSettings(ModelSettings):
     )
     time_budget: float = Field(0.0, ge=0, description="Seconds to search a frame for; 0: no limit")
     draw_attention: bool = Field(False, description="Draw attention's path in labels/overlay")
+    colours: list[str] = Field(
+        [], description="Materials' colours in labels/overlay: NAME=COLOUR, in hex or a CSS name"
+    )
     zones: list[str] = Field(
         [], description="Where events count, each 'NAME: x,y x,y x,y' in pixels; empty: everywhere"
     )

@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from bayes_color.draw.object_text import describe_evidence
+from bayes_color.draw.palette import parse_colours
 from bayes_color.errors import InputError
 from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
@@ -51,6 +52,7 @@ class RecognitionStage(FrameStage):
     def prepare(self, settings: RecognitionSettings) -> Callable[[], None]:
         rules = settings.event_rules()
         trained = settings.load_recognizer()
+        colours = parse_colours(settings.colours, trained.names.materials)
         models = {"objects": trained.objects, "materials": trained.scene}
         parts = (part for part, model in models.items() if model is not None)
         kernel_cache.load(trained.warm_up, *parts)
@@ -76,6 +78,7 @@ class RecognitionStage(FrameStage):
                     self._latest = None
                 self._stream.rules, self._stream.adapt_hours = rules, settings.adapt_hours
                 self._settings, self._evidence = settings, evidence
+                self._colours = colours
                 now = Header(stamp=self.node.get_clock().now().to_msg())
                 self._publisher.announce(recognizer.names, now)
 
@@ -110,7 +113,7 @@ class RecognitionStage(FrameStage):
             classes = list(recognizer.names.materials)
             self.downstream.submit(Labels(result.materials, result.confidence, classes), header)
         self._publisher.publish(result, header)
-        self._publisher.show(radiance, result, self._settings.draw_attention, header)
+        self._publisher.show(radiance, result, self._settings.draw_attention, self._colours, header)
         if time.monotonic() > self._next_save:
             self._save_site_map()
         if result.validity is not Validity.OK:

@@ -5,6 +5,7 @@ from std_msgs.msg import Header
 
 from bayes_color import msg
 from bayes_color.draw.overlay import draw_overlay
+from bayes_color.draw.palette import Colours
 from bayes_color.io.results import LABEL_IMAGES
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result, Validity
@@ -51,8 +52,12 @@ class ResultPublisher:
         if vision and result.validity is Validity.OK:
             self._detections.publish(result_messages.detection_array_message(result, header))
 
-    def show(self, radiance: Radiance, result: Result, attention: bool, header: Header) -> None:
+    def show(
+        self, radiance: Radiance, result: Result, attention: bool, colours: Colours, header: Header
+    ) -> None:
         """Publish the overlay, if anyone looks."""
         self._overlay.show(
-            radiance, header, lambda picture: draw_overlay(picture, result, self._names, attention)
+            radiance,
+            header,
+            lambda picture: draw_overlay(picture, result, self._names, attention, colours),
         )

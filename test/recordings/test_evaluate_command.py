@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 import os
 import re
@@ -8,10 +10,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn import metrics as sk
 
 from bayes_color.evaluation import campaign
-from bayes_color.io import read_labels, save_scene, write_image
+from bayes_color.io import read_labels, read_photo, save_scene, write_image
 from bayes_color.io.fingerprint import fingerprint
 from bayes_color.io.recordings import Recording, find_recordings
 from bayes_color.recognition import Recognizer
@@ -92,6 +95,9 @@ def test_measures_agree_with_scikit_learn_on_recognize_s_images(work, cli, evalu
                 unknown = axis.index("unknown")
                 balanced = sk.balanced_accuracy_score(true == unknown, given == unknown)
                 assert run["unknown_error"] == pytest.approx(1 - balanced)
+                headline = sk.jaccard_score(true, given, labels=np.unique(true), average="macro")
+                assert run["mean_iou"] == pytest.approx(headline)
+            assert (run["mean_iou"] is None) == bool(forcing)
     assert metrics["pooled"]["scored_frames"] == 6 and metrics["pooled"]["error"] < 0.4
 
 
@@ -207,6 +213,37 @@ def test_a_browser_decodes_every_picture(work, evaluate, day):
     command = ["chromium", *options, "--dump-dom", (work / "probe.html").as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert f"<title>{page.count('<img')}</title>" in shown
+
+
+def test_mean_iou_comes_first(work, cli, day):
+    text = cli("evaluate", "bags/am", "--truth", "truth", *day.scene, "-o", "report")
+    figure = f"{json.loads((work / 'report/metrics.json').read_text())['pooled']['mean_iou']:.1%}"
+    assert f"Mean IoU: {figure}" in text
+    card = re.search(
+        '<div class="card">(.*?)</div>', (work / "report/index.html").read_text(), re.S
+    )
+    assert card[1].startswith("Mean IoU") and figure in card[1]
+
+
+def test_the_user_s_colours_reach_the_overlays_and_the_report(
+    work, cli, evaluate, day, taught_site
+):
+    def red_share(picture):
+        red, green, blue = np.moveaxis(picture.astype(int), 2, 0)
+        return np.mean(red > np.maximum(green, blue) + 30)
+
+    red = [word for n in taught_site.site.materials for word in ("--colour", f"{n.upper()}=red")]
+    for colours, is_red in (([], False), (red, True)):
+        cli("recognize", "bags/am", *day.scene, *colours, "-o", "out")
+        assert (red_share(read_photo(min(work.glob("out/overlay/*")))) > 0.5) == is_red
+        evaluate("bags/am", "--truth", "truth", *day.scene, *colours)
+        page = (work / "report/index.html").read_text()
+        jpeg = base64.b64decode(re.search('"The overlay" src=".*?,(.*?)"', page)[1])
+        assert (red_share(np.array(Image.open(io.BytesIO(jpeg)))) > 0.5) == is_red
+        assert ("background: #ff0000" in page) == is_red
+    for command in ("recognize", "evaluate"):
+        text = cli(command, "bags/am", *day.scene, "--colour", "lava=red", "-o", "new", status=1)
+        assert "no material 'lava'" in text and not (work / "new").exists()
 
 
 def test_another_page_is_not_overwritten(work, cli, day):

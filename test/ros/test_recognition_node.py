@@ -120,6 +120,21 @@ def test_the_search_and_the_models_change_while_it_runs(
     outside.wait(lambda: classes[-1].objects == [], "the new names")
 
 
+def test_the_overlay_s_colours_change_while_it_runs(
+    outside, taught_site, camera, ask, set_parameters
+):
+    def all_in(colour):
+        return [f"{name}={colour}" for name in taught_site.site.materials]
+
+    outside.start("recognition_node", scene=taught_site.files["scene"], colours=all_in("red"))
+    heard = outside.listen(Image, "labels/overlay")
+    assert pixels(*ask(camera, heard)).mean(axis=(0, 1)).argmax() == 0
+    assert set_parameters("recognition_node", colours=all_in("#00f")).successful
+    refusal = set_parameters("recognition_node", colours=all_in("bleu"))
+    assert not refusal.successful and "'bleu'" in refusal.reason
+    assert pixels(*ask(camera, heard)).mean(axis=(0, 1)).argmax() == 2
+
+
 def test_a_node_that_cannot_start_says_why_and_starts_once_mended(
     outside, taught_site, camera, ask, diagnosis, set_parameters
 ):

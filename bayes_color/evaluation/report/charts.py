@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 MODEL_COLOURS = ("#1c5fc4", "#d9620a")
 OBJECT_COLOURS = ("#009e73", "#cc79a7", "#e6b800", "#56b4e9", "#6a3d9a", "#8c564b")
 _PANELS = {
+    "mean_iou": "Mean IoU,\n%",
     "error": "Material\nerror, %",
     "unknown_error": "Unknown\nerror, %",
     "shadow_error": "Shadow\nerror, %",

@@ -7,7 +7,6 @@ from typing import Any
 
 import jinja2
 
-from bayes_color.draw.overlay import PALETTE
 from bayes_color.evaluation.campaign import Evaluation
 from bayes_color.evaluation.gallery import RIGHT_COLOUR, WRONG_COLOUR
 from bayes_color.evaluation.report.charts import (
@@ -50,7 +49,7 @@ def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[s
     }
     environment.globals |= {
         "models": models,
-        "palette": PALETTE,
+        "palettes": evaluation.palettes,
         "model_colours": MODEL_COLOURS,
         "object_colours": OBJECT_COLOURS,
         "cause_titles": _CAUSE_TITLES,
