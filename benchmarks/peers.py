@@ -179,6 +179,16 @@ class TrainedPeer:
         )
         self.peer.fit(features[chosen], labels[chosen])
 
+    def mean_iou(self, photos: Photos) -> float:
+        """The highest mean IoU that any smoothing gives."""
+        confusions = {box: Confusion() for box in BOXES}
+        for photo, truth in photos:
+            features = self.peer.features(self.normalise(photo))
+            scores = self.peer.scores(features.reshape(truth.size, -1)).reshape(*truth.shape, -1)
+            for box, confusion in confusions.items():
+                confusion.add(truth, self.labels[cv2.blur(scores, (box, box)).argmax(axis=2)])
+        return max(confusion.mean_iou() for confusion in confusions.values())
+
     def errors(self, photos: Photos) -> Errors:
         """The lowest errors that any smoothing and any threshold give."""
         known = self.labels != UNKNOWN
