@@ -14,11 +14,14 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
 from bayes_color.radiance import Radiance
-from bayes_color.recognition.glance import glance_at
+from bayes_color.recognition.quality import check_quality
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
 from bayes_color.recognition.unknown_regions import warm_up as warm_up_regions
 from bayes_color.recognition.validity import Validity
+from bayes_color.recognition.veil import dark_level
+from bayes_color.recognition.visibility import assess_visibility, map_structure
+from bayes_color.recognition.visibility import warm_up as warm_up_visibility
 from bayes_color.threads import Errand
 
 
@@ -45,7 +48,8 @@ class Recognizer:
             options: Priors on materials and lights.
             search: Which objects to look for, where, and when to stop.
             no_unknown: For scoring: force a known material on every pixel and the best known
-                object on every region, even in a frame where the camera is blind.
+                object on every region, even in a frame where the camera is blind. No veil is
+                removed.
         """
         cameras = [model.camera for model in (scene, objects) if model is not None]
         if not cameras:
@@ -67,6 +71,8 @@ class Recognizer:
             objects=tuple(objects.names) if objects is not None else (),
         )
         self._finder = ObjectFinder(objects) if objects is not None else None
+        self._usual_dark = dark_level(scene) if scene is not None else 0.0
+        self._map_structure = map_structure(scene) if scene is not None else None
         self._check_settings()
 
     def with_scene(self, scene: SceneModel) -> "Recognizer":
@@ -77,10 +83,11 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Compile the kernels, so that no frame has to wait for that."""
-        glance_at(Radiance(*np.ones((2, 1, 1, 3))))
+        check_quality(Radiance(*np.ones((2, 1, 1, 3))))
         if self.scene is not None:
             warm_up(self.scene)
             warm_up_regions()
+            warm_up_visibility()
         if self._finder is not None:
             self._finder.warm_up()
 
@@ -95,23 +102,26 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        glance = glance_at(radiance)
-        if glance.validity is not Validity.OK and not self.no_unknown:
-            return Result.blind(radiance.shape, glance.validity)
-        finder, labels = self._finder, None
+        quality = check_quality(radiance)
+        if quality.validity is not Validity.OK and not self.no_unknown:
+            return Result.blind(radiance.shape, quality.validity)
+        if self.scene is None:
+            assert self._finder is not None
+            return self._combine(radiance.shape, None, self._finder.find(radiance, self.search))
+        finder = self._finder
         job: Callable[[], FoundObjects | None]
         job = functools.partial(finder.find, radiance, self.search) if finder else lambda: None
-        if self.scene is not None:
-            job = Errand(job).result
-            options = (
-                replace(self.options, hour=hour) if self.options.hour is None else self.options
-            )
-            labels = classify(self.scene, radiance, options, previous)
-        found = job()
-        if labels and labels.light_is_strange and not self.no_unknown:
+        errand = Errand(job)
+        labels = self._label_materials(self.scene, radiance, previous, hour)
+        found = errand.result()
+        if labels is None:
+            return Result.blind(radiance.shape, Validity.COVERED)
+        if self.no_unknown:
+            return self._combine(radiance.shape, labels, found)
+        if labels.light_is_strange:
             return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
         result = self._combine(radiance.shape, labels, found)
-        black = glance.black_areas(radiance.shape) if labels and not self.no_unknown else None
+        black = quality.black_areas(radiance.shape)
         return result if black is None else result.without_materials_in(black)
 
     def where(self, name: str, radiance: Radiance) -> list[Detection]:
@@ -128,6 +138,26 @@ class Recognizer:
                 f"the radiance comes from camera model {camera_id}, but the models were trained "
                 f"through {self.camera.id}; use the camera that they record, or train again"
             )
+
+    def _label_materials(
+        self,
+        scene: SceneModel,
+        radiance: Radiance,
+        previous: SceneLabels | None,
+        hour: float | None,
+    ) -> SceneLabels | None:
+        """Classify what can be seen of the scene. Returns None if nothing can."""
+        options = replace(self.options, hour=hour) if self.options.hour is None else self.options
+        if self.no_unknown:
+            return classify(scene, radiance, options, previous)
+        labels = classify(scene, radiance, options, previous) if scene.site_map else None
+        matched = self._map_structure if labels and not labels.view_changed else None
+        visibility = assess_visibility(radiance, self._usual_dark, matched)
+        if visibility is None:
+            return None
+        if labels is None or visibility.radiance is not radiance:
+            labels = classify(scene, visibility.radiance, options, previous)
+        return visibility.applied_to(labels)
 
     def _check_settings(self) -> None:
         if self.scene is not None:

@@ -11,6 +11,7 @@ from bayes_color.recognition.recognizer import Recognizer
 from bayes_color.recognition.result import Result
 from bayes_color.recognition.tracking import Tracker
 from bayes_color.recognition.validity import FreezeDetector, Validity
+from bayes_color.recognition.visibility import COVER_NOTE
 
 # Simulated clocks and videos start near zero, and tell nothing of the time of day.
 _UNIX_TIMES = (1e9, 2.0**32)
@@ -77,7 +78,8 @@ class Stream:
         tracked = self._tracker.update(list(result.detections), self._seconds_seen)
         result = replace(result, detections=tuple(tracked))
         events = self._events.update(result, self._seconds_seen, self.rules)
-        self._adapt(radiance, result.scene_labels)
+        if COVER_NOTE not in result.notes:
+            self._adapt(radiance, result.scene_labels)
         return replace(result, events=tuple(events))
 
     def _adapt(self, radiance: Radiance, labels: SceneLabels | None) -> None:
