@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_color import ground, hdr
+from bayes_color.appearance.normalisation import frame_input
 from bayes_color.draw import tone_map
 from bayes_color.labels import LabelledFrame
 from bayes_color.materials.training import train
@@ -44,7 +45,9 @@ def _objects() -> None:
 
 def _materials() -> None:
     lessons = _frames("materials", range(7, 18))
-    Recognizer(train(lessons, Site(_SHAPE).materials, _SENSOR.camera_model())[0]).warm_up()
+    scene, _ = train(lessons, Site(_SHAPE).materials, _SENSOR.camera_model(), backbone="none")
+    Recognizer(scene).warm_up()
+    frame_input(lessons[0].radiance.mean)
 
 
 # The slowest come first.

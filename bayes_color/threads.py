@@ -4,17 +4,26 @@ Numba's own `prange` optimises everything that the loop calls twice more, which 
 time that the fusion kernels take to compile.
 """
 
+import contextlib
 import functools
 import os
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 import cv2
 import numba
+import threadpoolctl
 
+from bayes_color.progress import Progress
+
+Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+# Each thread of `map_threads` may hold a frame in memory.
+_MOST_MAPPED = 4
 
 
 class Errand(Generic[Value]):
@@ -58,6 +67,30 @@ class SharedJob:
         """Work until every slice is done."""
         with self:
             self._work()
+
+
+def map_threads(
+    job: Callable[[Item], Value], items: Sequence[Item], progress: Progress, title: str
+) -> list[Value]:
+    """Run a job on each item, on several threads, and show the progress."""
+    pool = ThreadPoolExecutor(min(thread_count(), _MOST_MAPPED))
+    try:
+        futures = [pool.submit(job, item) for item in items]
+        return [future.result() for future in progress(futures, title)]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def fitting() -> Iterator[None]:
+    """The setting for teaching, whose fits share the cores and take a fixed number of steps."""
+    # Imported first, so that the limit reaches the libraries that it loads.
+    from sklearn.exceptions import ConvergenceWarning
+
+    with threadpoolctl.threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "One of the clusters is empty")
+        yield
 
 
 def thread_count() -> int:

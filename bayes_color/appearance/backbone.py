@@ -57,10 +57,11 @@ class Backbone:
         """The SHA-256 of `onnx`, in hexadecimal."""
         return hashlib.sha256(self.onnx).hexdigest()
 
-    def features(self, images: np.ndarray) -> dict[int, np.ndarray]:
+    def features(self, images: np.ndarray, threads: int = 0) -> dict[int, np.ndarray]:
         """Feature maps by stride, from (n, 3, H, W) gamma-coded RGB in 0..1.
 
-        Each is (n, C, ceil(H / stride), ceil(W / stride)) float32. n may be 0.
+        Each is (n, C, ceil(H / stride), ceil(W / stride)) float32. n may be 0. `threads` limits
+        the threads that share a large image; 0 for `thread_count`.
         """
         images = np.ascontiguousarray(images, np.float32)
         if images.ndim != 4 or images.shape[1] != 3 or 0 in images.shape[2:]:
@@ -69,12 +70,15 @@ class Backbone:
             blank = np.zeros((1, *images.shape[1:]), np.float32)
             return {stride: maps[:0] for stride, maps in self.features(blank).items()}
         step = max(_BATCH_PIXELS // images[0, 0].size, 1)
-        batches = [self._run(images[start : start + step]) for start in range(0, len(images), step)]
+        batches = [
+            self._run(images[start : start + step], threads)
+            for start in range(0, len(images), step)
+        ]
         maps = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
         return dict(zip(self.strides, maps, strict=True))
 
-    def _run(self, images: np.ndarray) -> list[np.ndarray]:
-        session = self._session(images[0, 0].size)
+    def _run(self, images: np.ndarray, threads: int) -> list[np.ndarray]:
+        session = self._session(images[0, 0].size, threads)
         try:
             maps = session.run(None, {INPUT: images})
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
@@ -82,8 +86,9 @@ class Backbone:
         # The maps lie in the session's arena, which would grow by all that a caller keeps.
         return [values.copy() for values in maps]
 
-    def _session(self, pixels: int) -> Any:
-        settings = thread_count() if pixels > _CROP_PIXELS else 1, pixels <= _ARENA_PIXELS
+    def _session(self, pixels: int, threads: int = 0) -> Any:
+        threads = (threads or thread_count()) if pixels > _CROP_PIXELS else 1
+        settings = threads, pixels <= _ARENA_PIXELS
         with self._lock:
             if settings not in self._sessions:
                 self._sessions[settings] = self._open_session(*settings)

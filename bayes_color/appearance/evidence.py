@@ -39,10 +39,11 @@ class Calibration:
         odds = np.exp(odds - top)
         return odds / (odds.sum(axis=1, keepdims=True) + np.exp(-top))
 
-    def refit(self, log_likelihoods: np.ndarray, labels: np.ndarray) -> "Calibration":
+    def refit(self, log_likelihoods: np.ndarray, labels: np.ndarray, worth: float = 1.0) -> "Calibration":
         """The most probable calibration given held-out samples, with this one as the prior mean.
 
-        `labels` count from 1, and 0 is none of the classes. No weight becomes negative.
+        `labels` count from 1, and 0 is none of the classes. A sample is `worth` this share of an
+        independent one. No weight becomes negative.
         """
         from scipy.optimize import minimize
 
@@ -63,7 +64,8 @@ class Calibration:
                 _BIAS_SPREAD * errors.sum(),
                 _CLASS_SPREAD * errors.sum(axis=0),
             ]
-            return steps @ steps / 2 - np.log(np.maximum(right, 1e-15)).sum(), steps + slopes
+            misfit = -np.log(np.maximum(right, 1e-15)).sum()
+            return steps @ steps / 2 + worth * misfit, steps + worth * slopes
 
         bounds = [(-1 / _WEIGHT_SPREAD, None)] * sources + [(None, None)] * (1 + classes)
         return moved(minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds).x)

@@ -22,6 +22,15 @@ class Linear:
         return features @ self.weights + self.bias
 
     @classmethod
+    def of_classifier(cls, fit: Any, count: int) -> "Linear":
+        """A fitted logistic regression's scores for labels 0 to `count` - 1, seen or not."""
+        table = np.zeros((fit.coef_.shape[1] + 1, count), np.float32)
+        table[-1] = _NEVER
+        table[:, fit.classes_] = 0
+        table[:, fit.classes_[-len(fit.coef_) :]] = np.c_[fit.coef_, fit.intercept_].T
+        return cls(table[:-1], table[-1])
+
+    @classmethod
     def fit_ridge(cls, features: np.ndarray, targets: np.ndarray, penalty: float) -> "Linear":
         """Ridge regression."""
         from sklearn.linear_model import Ridge

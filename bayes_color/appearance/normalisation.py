@@ -14,6 +14,8 @@ FLARE = np.float32(0.04)
 _NOISE = np.float32(0.03)
 # The mean code and the log contrast of an ordinary photo, which is what backbones were trained on.
 _GREY, _CONTRAST, _GAMMA = 0.45, 0.5, 2.2
+# The veil is the level of this share of darkest pixels. A little stays, since real blacks vary.
+_VEIL_SHARE, _VEIL_REMOVED = 0.005, 0.9
 
 
 @kernel
@@ -97,3 +99,32 @@ def _spread(values: np.ndarray) -> np.float32:
     for i in range(values.size):
         total += values[i] * values[i]
     return np.sqrt(total / np.float32(values.size)) + _NOISE
+
+
+def frame_input(image: np.ndarray) -> np.ndarray:
+    """A backbone's (1, 3, H, W) input, from a positive linear (H, W, 3) float32 frame.
+
+    Most of any veil of haze is subtracted. The frame's geometric mean stands for its light, and is
+    divided out with half of its cast.
+    """
+    sample = image[3::6, 3::6].reshape(-1, 3)
+    darkest = int(_VEIL_SHARE * len(sample))
+    veil = np.float32(_VEIL_REMOVED) * np.partition(sample, darkest, axis=0)[darkest]
+    sample = np.maximum(sample - veil, 0)
+    light = np.log(sample + 0.01 * sample.mean()).mean(axis=0)
+    shifts = np.log(_GREY) - (light + light.mean()) / (2 * _GAMMA)
+    return _gamma_coded(image, veil, shifts.astype(np.float32))
+
+
+@kernel
+def _gamma_coded(image: np.ndarray, veil: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    codes, pixels = np.empty((1, 3, image.shape[0], image.shape[1]), np.float32), image.reshape(-1)
+    for c in range(3):
+        plane, black, shift = codes[0, c].reshape(-1), veil[c], shifts[c]
+        for i in range(plane.size):
+            plane[i] = pixels[3 * i + c] - black
+        for i in range(plane.size):
+            value = plane[i] if plane[i] > np.float32(1e-30) else np.float32(1e-30)
+            value = quick_log(value) / np.float32(_GAMMA) + shift
+            plane[i] = quick_exp(value if value < 0 else np.float32(0))
+    return codes

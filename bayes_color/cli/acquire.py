@@ -9,6 +9,7 @@ import rich.table
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.cli.options import Backbone
 from bayes_color.cli.outputs import PICTURE_SUFFIXES, check_output, check_picture, check_suffix
 from bayes_color.errors import InputError
 
@@ -41,13 +42,7 @@ def acquire(
     picture: Annotated[
         Path | None, typer.Option(help="The picture to check. [default: beside the database]")
     ] = None,
-    backbone: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME|PATH|none",
-            help="The network for a data set's appearance. [default: mobilenetv3_large]",
-        ),
-    ] = None,
+    backbone: Backbone = None,
 ) -> None:
     """Teach objects, say how well they are found, and write a picture to check.
 

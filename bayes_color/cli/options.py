@@ -18,6 +18,12 @@ class Format(str, Enum):
 Scene = Annotated[Path | None, typer.Option(help="The scene file from `train`.")]
 Objects = Annotated[Path | None, typer.Option(help="The object file from `acquire`.")]
 Camera = Annotated[Path | None, typer.Option(help="The camera file; the models record theirs.")]
+Backbone = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|PATH|none", help="The network for appearance. [default: mobilenetv3_large]"
+    ),
+]
 NoUnknown = Annotated[
     bool, typer.Option("--no-unknown", help="For scoring: force known labels everywhere.")
 ]

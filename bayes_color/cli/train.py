@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayes_color.cli.console import messages, output, progress_bar
+from bayes_color.cli.options import Backbone
 from bayes_color.cli.outputs import check_output, check_outside_datasets
 from bayes_color.errors import InputError
 
@@ -24,6 +25,7 @@ def train(
     camera: Annotated[
         Path | None, typer.Option(help="A camera file, or a model file that records one.")
     ] = None,
+    backbone: Backbone = None,
     basis: Annotated[
         int | None,
         typer.Option(help="Basis functions of the light, 1-10. [default: by the fitting error]"),
@@ -39,7 +41,7 @@ def train(
         str, typer.Option(help="Without labels: the clusters' names, separated by commas.")
     ] = "",
 ) -> None:
-    """Learn a site's materials and lights, and report the error to expect.
+    """Learn a site's materials and lights, and say how well they are told apart.
 
     \b
     DATASET holds:
@@ -48,7 +50,7 @@ def train(
       labels/       <stem>.png of ids: 0 is none of them, 255 is not labelled
       labels.png    instead of labels/, if the camera is fixed
 
-    A few patches of each material are enough, and so is one photo. Without labels, the materials
+    A few strokes of each material are enough, and so is one photo. Without labels, the materials
     are clustered and drawn for you to name: clusters with one name merge, and - leaves one unknown.
     """
     check_output(out, "scene")
@@ -75,6 +77,7 @@ def train(
         frames.classes,
         dataset.camera,
         progress_bar,
+        backbone=backbone,
         basis_count=basis,
         use_site_map=site_map,
     )
@@ -82,7 +85,9 @@ def train(
     save_scene(out, scene)
     output.print(f"{describe_scene(scene)}\n{report}")
     if not dataset.is_labelled:
-        output.print("With no labels, that error is against the clusters, not against the truth.")
+        output.print(
+            "With no labels, those figures are against the clusters, not against the truth."
+        )
     output.print(f"Wrote {out}")
     output.print(f"Overlays: {write_training_overlays(scene, dataset, out, progress_bar)}")
 

@@ -21,20 +21,14 @@ _GAMMA = 1 / 2.2
 
 
 def describe_scene(scene: SceneModel) -> str:
-    """The materials, the lights and the priors that a model holds."""
-    count, errors = scene.reflectances.basis_count, scene.evidence.fitting_errors
-    basis = "the diagonal model"
-    if len(errors):
-        basis = f"{count} from the SVD, with a median fitting error of {errors[count - 1]:.1%}"
+    """The materials and the lights of a model, and what it goes by."""
     return "\n".join(
         [
             f"Materials: {', '.join(scene.classes)}",
             f"Lights: {', '.join(scene.lights)}",
             f"Trained at {scene.shape[1]}x{scene.shape[0]}, through camera model {scene.camera.id}",
-            f"Basis functions: {basis}",
+            f"Evidence: {scene.describe_evidence()}",
             f"Site map: {'yes, the camera is fixed' if scene.site_map else 'none'}",
-            f"Layout prior: {'none' if scene.layout is None else 'by image row'}",
-            f"Unknown threshold: {scene.unknown_threshold:.2f}",
         ]
     )
 

@@ -11,7 +11,7 @@ from bayes_color.hdr import CameraModel
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Validity
-from bayes_color.recognition.glance import glance_at
+from bayes_color.recognition.quality import check_quality
 
 _MOST_OF_A_RECORDING = 1000
 _GRID = (64, 48)
@@ -45,7 +45,7 @@ def survey(
         try:
             if index % stride == 0:
                 radiance = frame.radiance(camera)
-                validity = glance_at(radiance).validity
+                validity = check_quality(radiance).validity
                 usable += 1
                 if validity is Validity.OK:
                     candidate = Candidate(frame.name, describe_light(radiance))

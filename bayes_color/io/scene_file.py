@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pydantic
 
+from bayes_color.appearance.storage import from_arrays, to_arrays
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.archive import read_archive
 from bayes_color.io.atomic import atomic_path
 from bayes_color.io.yaml_file import check_format, validate
 from bayes_color.limits import MAX_CLASSES
+from bayes_color.materials.appearance import Appearance
 from bayes_color.materials.model import (
     LIGHT_NAMES,
     Evidence,
@@ -22,7 +24,7 @@ from bayes_color.materials.model import (
     SiteMap,
 )
 
-_VERSION = 1
+_VERSION = 2
 _MOST_BYTES = 1 << 30
 _PARTS = {
     "reflectances": Reflectances,
@@ -60,6 +62,7 @@ class _Header(pydantic.BaseModel):
     unknown_threshold: float = pydantic.Field(gt=0, lt=1)
     optional: tuple[str, ...]
     trained_on: tuple[str, ...] = ()
+    mapped_by: str = ""
 
 
 def save_scene(path: str | Path, scene: SceneModel) -> None:
@@ -75,8 +78,12 @@ def save_scene(path: str | Path, scene: SceneModel) -> None:
         unknown_threshold=scene.unknown_threshold,
         optional=tuple(name for name in ("layout", "site_map") if getattr(scene, name) is not None),
         trained_on=scene.trained_on,
+        mapped_by=scene.mapped_by,
     )
-    text = json.dumps({"format": "bayes_color/scene", "version": _VERSION} | header.model_dump())
+    arrays |= to_arrays(scene.appearance, "appearance")
+    # Only appearance is new in version 2, so release 0.1.0 can read any other scene.
+    version = _VERSION if scene.appearance else 1
+    text = json.dumps({"format": "bayes_color/scene", "version": version} | header.model_dump())
     present: dict[str, Any] = {key: array for key, array in arrays.items() if array is not None}
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         np.savez(file, header=text, **present)
@@ -109,7 +116,12 @@ def load_scene(path: str | Path) -> SceneModel:
         if (site := parts["site_map"]) and site.variation[:, :2].min() < -1e-5:
             raise ValueError("a variance of its site map is out of range")
         camera = CameraModel.from_dict(header.camera)
-    except (ValueError, np.linalg.LinAlgError) as error:
+        appearance = None
+        if str(content["version"]) != "1":
+            appearance = from_arrays(Appearance, stored, "appearance")
+            if len(appearance.calibration.biases) != len(header.classes):
+                raise ValueError("its appearance does not match its classes")
+    except (ValueError, KeyError, np.linalg.LinAlgError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     return SceneModel(
         header.classes,
@@ -119,6 +131,8 @@ def load_scene(path: str | Path) -> SceneModel:
         unknown_threshold=header.unknown_threshold,
         calibration=arrays["calibration"],
         trained_on=header.trained_on,
+        appearance=appearance,
+        mapped_by=header.mapped_by,
         **parts,
     )
 

@@ -1,5 +1,6 @@
 """From a frame's cells to coherent probabilities: the light, the site map and the priors joined."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import site_map
 from bayes_color.materials.alignment import shifted
+from bayes_color.materials.appearance import Scores, join
 from bayes_color.materials.cells import COLOUR, grid_sample
 from bayes_color.materials.coherence import Neighbourhood
 from bayes_color.materials.illumination import Guess, LightProblem, Scored, posterior
@@ -22,7 +24,8 @@ _WINDOW_SPREAD = 0.2
 _HAZE_SPREAD = 0.2
 _SHADE_REACH_AND_EDGE = 4.0, 0.3
 _ALL_IN_SHADOW, _SHADOW_ODDS = 0.8, 2.0
-_REACH, _EDGE = 6.0, 1.0
+# Appearance comes on a coarse grid, and so needs sharper edges from the colours.
+_REACH, _EDGE, _EDGE_FOR_APPEARANCE = 6.0, 1.0, 0.15
 _FRAME_DOUBT, _MAP_DOUBT = 0.1, 0.002
 _CUT, _CUT_BLOCKS, _CUT_SAMPLE = 0.12, (8, 6), 4800
 _FRAMES_BETWEEN_FRESH_STARTS = 30
@@ -55,6 +58,7 @@ class Beliefs:
         changed: That it differs from the site map; None if no map is in use.
         light: The frame's light, as it is to be reported.
         shade: From 0, lit, to 1, in shadow.
+        colour: (labels, h, w) what colour alone says of each cell, if the scene has appearance.
     """
 
     materials: np.ndarray
@@ -63,6 +67,7 @@ class Beliefs:
     light: Guess
     shade: np.ndarray
     memory: Memory
+    colour: np.ndarray
 
 
 def believe(
@@ -70,8 +75,9 @@ def believe(
     cells: np.ndarray,
     options: MaterialOptions,
     memory: Memory | None = None,
+    appearance: Callable[[], Scores] | None = None,
 ) -> Beliefs:
-    """Infer a frame's contents."""
+    """Infer a frame's contents. `appearance` gives its scores, and is asked as late as can be."""
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
     sample = grid_sample(cells, _SAMPLE)
     planes = grid_sample(cells[COLOUR], _CUT_SAMPLE)
@@ -106,7 +112,7 @@ def believe(
 
     def meanwhile() -> tuple[Neighbourhood, Guess]:
         is_in_doubt = not comparison and light.shadow > 0 and light_weights[OVERCAST]
-        near = Neighbourhood(cells[COLOUR], _REACH, _EDGE)
+        near = neighbourhood(cells, scene)
         return near, _reported_light(problem, scored) if is_in_doubt else light
 
     errand = Errand(meanwhile)
@@ -117,15 +123,27 @@ def believe(
         probabilities += (_FRAME_DOUBT * material_weights[:, None, None]).astype(np.float32)
         probabilities *= _map_priors(site, comparison)
         probabilities /= probabilities.sum(axis=0)
-    materials, unknown = near.make_coherent(probabilities)
+    joint = probabilities
+    if scene.appearance and appearance:
+        joint = join(appearance(), probabilities, scene.appearance.calibration, material_weights)
+    elif scene.appearance:
+        joint = probabilities.copy()
+    materials, unknown = near.make_coherent(joint)
     age, map_light = memory.age + 1 if memory else 0, comparison.light if comparison else None
     memory = Memory(scene.light_classes, light_weights, colour, age, light, map_light)
     if comparison:
         seen = comparison.changed, comparison.light, comparison.shade
-        return Beliefs(materials, unknown, *seen, memory)
+        return Beliefs(materials, unknown, *seen, memory, probabilities)
     if reported.shadow > 0:
         shade = Neighbourhood(cells[COLOUR], *_SHADE_REACH_AND_EDGE).mean(shade)
-    return Beliefs(materials, unknown, None, reported, shade * (reported.shadow > 0), memory)
+    return Beliefs(
+        materials, unknown, None, reported, shade * (reported.shadow > 0), memory, probabilities
+    )
+
+
+def neighbourhood(cells: np.ndarray, scene: SceneModel) -> Neighbourhood:
+    """The one over which a frame's labels are made coherent."""
+    return Neighbourhood(cells[COLOUR], _REACH, _EDGE_FOR_APPEARANCE if scene.appearance else _EDGE)
 
 
 def _reported_light(problem: LightProblem, sunny: Scored) -> Guess:

@@ -11,6 +11,7 @@ from bayes_color.materials.enlargement import to_pixels
 from bayes_color.materials.model import SHADOW, SceneModel
 from bayes_color.materials.options import MaterialOptions
 from bayes_color.radiance import Radiance
+from bayes_color.threads import Errand
 
 _CHANGE_THRESHOLD = 0.5
 _STRANGE_HUE = 0.6
@@ -66,12 +67,14 @@ def classify(
     previous: SceneLabels | None = None,
 ) -> SceneLabels:
     """Label each pixel's material and light. In a stream, `previous` is the last frame's result."""
-    size = cell_size(radiance.shape, scene.shape)
+    size, looks = cell_size(radiance.shape, scene.shape), scene.appearance
+    scores = looks and Errand(lambda: looks.scores(looks.features(radiance.mean, scene.shape)))
     cells = observe(radiance, size)
-    beliefs = believe(scene, cells, options, previous.memory if previous else None)
+    memory = previous.memory if previous else None
+    beliefs = believe(scene, cells, options, memory, scores.result if scores else None)
     light = beliefs.light
     materials, confidence = decide(scene, beliefs, options.detect_unknown)
-    in_shadow = beliefs.shade > 0.5
+    in_shadow = (beliefs.shade > 0.5) & cv2.LUT(materials, scene.takes_shadows).view(bool)
     lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light + 1))
     images = [materials, lights, confidence]
     if beliefs.changed is not None:

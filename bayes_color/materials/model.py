@@ -6,6 +6,7 @@ is log g, and the rest of β. With n = 1 this is the diagonal model.
 """
 
 import functools
+import re
 from dataclasses import dataclass
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 
 from bayes_color.hdr import CameraModel
 from bayes_color.materials import alignment
+from bayes_color.materials.appearance import SOURCES, Appearance
 from bayes_color.materials.cells import brightness, typical
 
 LIGHT_NAMES = ("sun", "shadow", "overcast", "low_sun")
@@ -172,6 +174,8 @@ class SceneModel:
         calibration: (2, classes, 256), by the best known material and a raw posterior in 255ths:
             the probability that this material is right, and that the cell is unknown.
         trained_on: Fingerprints of the frames that it learned from, if they came from a data set.
+        appearance: None if colour decides alone, or with a site map.
+        mapped_by: The name of the backbone that labelled the site map, if one did.
     """
 
     classes: tuple[str, ...]
@@ -185,11 +189,30 @@ class SceneModel:
     calibration: np.ndarray
     evidence: Evidence
     trained_on: tuple[str, ...] = ()
+    appearance: Appearance | None = None
+    mapped_by: str = ""
 
     @property
     def lights(self) -> tuple[str, ...]:
         """The names of light ids 1, 2, ..."""
         return LIGHT_NAMES[: len(self.light_classes.weight)]
+
+    @functools.cached_property
+    def takes_shadows(self) -> np.ndarray:
+        """(256,) uint8 by label: 0 for the sky, known by its name or by being mostly clipped."""
+        table = np.ones(256, np.uint8)
+        is_sky = [bool(re.search(r"(?<![a-z])sky(?![a-z])", name.lower())) for name in self.classes]
+        table[1 : 1 + len(is_sky)] = self.reflectances.can_be_shaded[1:] & ~np.array(is_sky)
+        return table
+
+    def describe_evidence(self) -> str:
+        """One line on the sources of evidence, and their weights."""
+        if self.appearance is None:
+            by_map = f"colour, and a site map that was labelled by the backbone {self.mapped_by}"
+            return by_map if self.mapped_by else "no backbone, so colour alone"
+        pairs = zip(SOURCES, self.appearance.calibration.weights, strict=True)
+        weights = ", ".join(f"{source} {weight:.2f}" for source, weight in pairs)
+        return f"backbone {self.appearance.backbone.name}; weights: {weights}"
 
     def colour_chart(self) -> np.ndarray:
         """The mean colour chart, S̄ᵀμβ: (materials, lights, 3) linear RGB."""

@@ -40,7 +40,7 @@ class RecognitionStage(FrameStage):
         self._stream: Stream | None = None
         self._latest: tuple[Radiance, Result, Header] | None = None
         self._store: SiteMapStore | None = None
-        self._evidence = ""
+        self._evidence: dict[str, str] = {}
         apply = self.prepare(settings)
         self._publisher = ResultPublisher(self)
         apply()
@@ -63,7 +63,8 @@ class RecognitionStage(FrameStage):
             SiteMapStore(self.state_folder, settings.scene) if has_map and not is_replay else None
         )
 
-        evidence = describe_evidence(trained.objects) if trained.objects else ""
+        evidence = {"object evidence": describe_evidence(trained.objects)} if trained.objects else {}
+        evidence |= {"material evidence": trained.scene.describe_evidence()} if trained.scene else {}
 
         def apply() -> None:
             with self.between_frames:
@@ -122,8 +123,7 @@ class RecognitionStage(FrameStage):
 
     def report(self) -> DiagnosticStatus:
         status = super().report()
-        if self._evidence:
-            status.values.append(KeyValue(key="object evidence", value=self._evidence))
+        status.values.extend(KeyValue(key=key, value=text) for key, text in self._evidence.items())
         return status
 
     def _save_site_map(self) -> None:

@@ -1,5 +1,6 @@
 """Training frames, as cells."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.labels import CAST_SHADOW, UNLABELLED, LabelledFrame
+from bayes_color.materials.alignment import shifted
+from bayes_color.materials.appearance import network_image
 from bayes_color.materials.cells import COLOUR, cell_labels, cell_size, observe
 from bayes_color.progress import Progress
 
@@ -27,12 +30,18 @@ class Frame:
         depth: The shadow's difference from it; None if the frame has no shadows.
         shade: (h, w) from 0, lit, to 1, in shadow.
         changed: (h, w) cells that hide what the site map holds.
+        shift: The `drift` by which it was moved into register; None if it was not.
+        image: Its `network_image`, until the backbone has seen it.
     """
 
     name: str
     cells: np.ndarray
     labels: np.ndarray
     light_labels: np.ndarray | None = None
+    pixel_shape: tuple[int, int] = (0, 0)
+    cell_size: int = 1
+    image: np.ndarray | None = None
+    shift: np.ndarray | None = None
     light: np.ndarray = field(default_factory=lambda: np.zeros(3))
     depth: np.ndarray | None = None
     shade: np.ndarray = field(init=False)
@@ -41,6 +50,19 @@ class Frame:
     def __post_init__(self) -> None:
         self.shade = np.zeros(self.labels.shape, np.float16)
         self.changed = np.zeros(self.labels.shape, bool)
+
+    def copy(self, labels: np.ndarray | None = None) -> "Frame":
+        """One whose light can be set anew. It gets these (H, W) labels, if any are given."""
+        other = copy.copy(self)
+        if labels is not None:
+            if np.shape(labels) != self.pixel_shape or labels.dtype != np.uint8:
+                raise InputError(
+                    f"the labels of {self.name} are not uint8 of the size of its image"
+                )
+            other.labels = cell_labels(labels, self.cell_size)
+            if self.shift is not None:
+                other.labels = shifted(other.labels[None], -self.shift, self.labels.shape, False)[0]
+        return other
 
     def set_light(self, parameters: np.ndarray, has_shadow: bool, shade: np.ndarray) -> None:
         """Take an estimate in the diagonal model. The user's light labels overrule its shade."""
@@ -65,7 +87,7 @@ class Frame:
 
 
 def read_frames(
-    frames: Sequence[LabelledFrame], progress: Progress
+    frames: Sequence[LabelledFrame], progress: Progress, keep_images: bool = False
 ) -> tuple[list[Frame], tuple[int, int]]:
     """The frames to learn from, and the first one's shape.
 
@@ -89,6 +111,8 @@ def read_frames(
         if index in spaced or rare or behind:
             seen.update([*present, -1] if len(present) else [])
             kept.append(_as_cells(frame, cell_size(frame.radiance.shape, shape)))
+            if keep_images:
+                kept[-1].image = network_image(frame.radiance.mean, shape)
     return kept, shape
 
 
@@ -104,4 +128,6 @@ def _as_cells(frame: LabelledFrame, size: int) -> Frame:
         if frame.labels is None
         else cell_labels(frame.labels, size),
         None if frame.lights is None else cell_labels(frame.lights, size),
+        frame.radiance.shape,
+        size,
     )

@@ -19,6 +19,9 @@ from bayes_color.progress import Progress
 
 _FEWEST_FRAMES = 3
 _SHARE_OF_ONE_VIEW, _SHARE_OF_A_FIXED_VIEW = 0.8, 0.5
+# Traffic, water and cloud may fill this share of a fixed camera's tiles. A tile has stayed if its
+# correlation leads by this much, and is plain if its log contrast is under this.
+_TILES, _MOST_MOVING, _LEAST_LEAD, _LEAST_DETAIL = (8, 5), 0.3, 0.2, 0.02
 _AGREEMENT = 0.15
 _SUNNY_WEIGHT = 0.4
 _HIDDEN_WEIGHT, _BARE_WEIGHT = 0.1, 3.0
@@ -60,21 +63,48 @@ def register(frames: Sequence[Frame]) -> list[Frame]:
     ]
     # One label image for all frames says that the rest are lost to fog or night, not other views.
     is_fixed = all(np.array_equal(frame.labels, frames[0].labels) for frame in frames)
-    share = (
-        _SHARE_OF_A_FIXED_VIEW
-        if is_fixed and frames[0].labels.min() < UNLABELLED
-        else _SHARE_OF_ONE_VIEW
-    )
+    is_fixed &= bool(frames[0].labels.min() < UNLABELLED)
+    share = _SHARE_OF_A_FIXED_VIEW if is_fixed else _SHARE_OF_ONE_VIEW
     if len(matched) < max(_FEWEST_FRAMES, share * len(frames)):
+        return []
+    if not is_fixed and _moving_share(matched) > _MOST_MOVING:
         return []
     for frame, shift in matched:
         colour = shifted(frame.cells[COLOUR], -shift, shape[1:])
         frame.cells = shifted(frame.cells, -shift, shape[1:], blend=False)
-        frame.cells[COLOUR] = colour
+        frame.cells[COLOUR], frame.shift = colour, shift
+        if frame.image is not None:
+            planes = np.ascontiguousarray(frame.image.transpose(2, 0, 1))
+            frame.image = cv2.merge([*shifted(planes, -shift, planes.shape[1:])])
         frame.labels = shifted(frame.labels[None], -shift, shape[1:], blend=False)[0]
         if frame.light_labels is not None:
             frame.light_labels = shifted(frame.light_labels[None], -shift, shape[1:], False)[0]
     return [frame for frame, _ in matched]
+
+
+def _moving_share(matched: Sequence[tuple[Frame, np.ndarray]]) -> float:
+    """The share of a view's tiles that have detail, but never the same detail.
+
+    A dashcam's frames match by its bonnet and its lane marks. Lines prove nothing, since they also
+    match when they slide, so a tile must match better in place than at any small shift.
+    """
+
+    def by_tile(plane: np.ndarray) -> np.ndarray:
+        return cv2.resize(plane, _TILES, interpolation=cv2.INTER_AREA)
+
+    patterns, contrasts = [], []
+    for frame, shift in matched:
+        level = brightness(frame.cells)
+        own = pattern(level)
+        patterns.append(shifted(own[None], -shift, own.shape)[0])
+        level = cv2.resize(cv2.blur(level, (2, 2)), own.shape[::-1])
+        contrasts.append(by_tile(np.abs(level - cv2.blur(level, (5, 5)))))
+    even, odd = np.mean(patterns[::2], axis=0), np.mean(patterns[1::2], axis=0)
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    slides = np.rint(4 * np.c_[np.sin(angles), np.cos(angles)]).astype(int)
+    slid = np.max([by_tile(even * np.roll(odd, slide, (0, 1))) for slide in slides], axis=0)
+    lead = (by_tile(even * odd) - slid) / (np.sqrt(by_tile(even**2) * by_tile(odd**2)) + 1e-12)
+    return float(np.mean((lead < _LEAST_LEAD) & (np.median(contrasts, axis=0) > _LEAST_DETAIL)))
 
 
 def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:

@@ -24,12 +24,19 @@ _SAMPLE = 600
 _INDEPENDENT = 40
 
 
-def light_frames(frames: Sequence[Frame], label_count: int, progress: Progress) -> Reflectances:
-    """Set the light of labelled frames, and return the reflectances that go with it."""
+def light_frames(
+    frames: Sequence[Frame], label_count: int, progress: Progress, is_quick: bool = False
+) -> Reflectances:
+    """Set the light of labelled frames, and return the reflectances that go with it.
+
+    If `is_quick`, the first guess at each light stands, and there are no shadows.
+    """
+    for frame in frames:
+        frame.light, frame.depth, frame.changed = np.zeros(3), None, np.zeros_like(frame.changed)
     samples = draw_samples(frames, DIAGONAL)
     for frame, gains in zip(frames, _first_gains(samples, len(frames)), strict=True):
         frame.light = gains
-    for most_modes in progress(_ROUNDS, "Estimating the lights"):
+    for most_modes in progress(() if is_quick else _ROUNDS, "Estimating the lights"):
         modes = fit_reflectances(draw_samples(frames, DIAGONAL), label_count, most_modes)
         for frame in frames:
             _light_frame(frame, modes)

@@ -1,24 +1,32 @@
-"""Cross-validation: the error to expect, the unknown threshold and the calibration."""
+"""Cross-validation: the error to expect, the sources' weights, and the calibration."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from bayes_color.appearance.evidence import Calibration
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials.beliefs import believe
-from bayes_color.materials.inference import most_probable
+from bayes_color.materials.appearance import Scores, colour_odds, join
+from bayes_color.materials.beliefs import Beliefs, believe, neighbourhood
+from bayes_color.materials.inference import calibrated, most_probable
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.materials.training.fitting import Fitting
 from bayes_color.materials.training.frames import Frame
-from bayes_color.materials.training.reflectances import Samples
 from bayes_color.progress import Progress
+from bayes_color.threads import map_threads
 
 _FOLDS = 3
 _FRAMES_PER_FOLD = 7
 _CELLS_PER_FRAME = 20_000
+# The sources are weighed on this many cells of a frame, which count as far fewer. Held-out frames
+# share their site with the rest, and overrate colour, which changes most from place to place.
+_WEIGHING_CELLS, _INDEPENDENT_CELLS = 300, 1
 _FEWEST_UNKNOWN = 200
 _FLAGGED_SHARE = 0.02
 _THRESHOLD_RANGE = (0.5, 0.9)
@@ -40,43 +48,109 @@ class HeldOut:
         return bool((self.truth == UNKNOWN).sum() >= _FEWEST_UNKNOWN)
 
 
-def hold_out(
-    frames: Sequence[Frame],
-    samples: Samples,
-    by_place: bool,
-    refit: Callable[[Samples, Sequence[Frame]], SceneModel],
-    progress: Progress,
-) -> HeldOut:
-    """Label each part of the data with materials that were learned from the other parts.
+class _Tested(NamedTuple):
+    """A frame under the model of one fold, with the flat indices of the cells to count."""
 
-    Parts are runs of frames or, `by_place`, stripes through each class's labels: a fixed camera's
-    other frames show the very same ground.
+    frame: Frame
+    chosen: np.ndarray
+    colour: Beliefs
+    scores: Scores | None
+
+
+def is_by_place(model: Fitting) -> bool:
+    """Whether stripes of each class are held out, and not runs of frames.
+
+    A fixed camera's other frames show the very same ground.
     """
-    parts = _parts_by_place(frames) if by_place else _parts_by_frame(frames)
-    sample_parts = np.empty(len(samples.label), int)
-    for number, part in enumerate(parts):
-        own = samples.frame == number
-        sample_parts[own] = part.ravel()[samples.cell[own]]
-    rng, results = np.random.default_rng(0), []
-    for fold in progress(range(_FOLDS), "Cross-validating"):
-        learned = sample_parts != fold
-        # A class that only this part shows cannot be tested, but the model needs it.
-        untested = np.setdiff1d(samples.label, samples.label[learned])
-        learned |= np.isin(samples.label, untested)
-        tested = [number for number, part in enumerate(parts) if (part == fold).any()]
-        others = [f for number, f in enumerate(frames) if number not in tested]
-        scene = refit(samples.select(learned), others)
-        step = -(-len(tested) // _FRAMES_PER_FOLD) or 1
-        for number in tested[fold % step :: step]:
-            frame = frames[number]
-            beliefs = believe(scene, frame.cells, MaterialOptions())
-            index = np.flatnonzero(
-                (parts[number] == fold) & ~np.isin(frame.labels, [*untested, UNLABELLED])
+    return model.site is not None or len(model.labelled) < _FOLDS
+
+
+def cross_validate(model: Fitting, progress: Progress) -> tuple[SceneModel, HeldOut, np.ndarray]:
+    """The calibrated scene, its held-out cells, and which of those are flagged as unknown."""
+    frames = model.labelled
+    parts = _parts_by_place(frames) if is_by_place(model) else _parts_by_frame(frames)
+    results: list = map_threads(
+        lambda fold: model.scene() if fold < 0 else _test_fold(model, parts, fold),
+        range(-1, _FOLDS),
+        progress,
+        "Fitting and cross-validating",
+    )
+    scene, tested = results[0], [one for fold in results[1:] for one in fold]
+    if scene.appearance is None:
+        held = _held_out(tested, [(one.colour.materials, one.colour.unknown) for one in tested])
+        curves = calibration(held, len(scene.classes))
+        doubt = calibrated(curves[1], held.given, held.unknown)
+        threshold = unknown_threshold(held, doubt)
+        scene = replace(scene, unknown_threshold=threshold, calibration=curves)
+        return scene, held, doubt > 255 * threshold
+
+    weighed, priors = scene.appearance.calibration, np.ones(len(scene.classes) + 1)
+    # Strokes lie where a material is plain to see, and would make the weights overconfident.
+    if not is_by_place(model) and is_dense(frames):
+        weighed = _weigh_sources(weighed, tested)
+
+    def joined(one: _Tested) -> tuple[np.ndarray, np.ndarray]:
+        assert one.scores is not None
+        joint = join(one.scores, one.colour.colour, weighed, priors)
+        return neighbourhood(one.frame.cells, scene).make_coherent(joint)
+
+    held = _held_out(tested, [*map(joined, tested)])
+    scene = replace(scene, appearance=replace(scene.appearance, calibration=weighed))
+    return scene, held, held.unknown > scene.unknown_threshold
+
+
+def is_dense(frames: Sequence[Frame]) -> bool:
+    """Whether the frames are labelled all over, and not with strokes or patches."""
+    return bool(np.mean([(frame.labels != UNLABELLED).mean() for frame in frames]) > 0.5)
+
+
+def _test_fold(model: Fitting, parts: Sequence[np.ndarray], fold: int) -> list[_Tested]:
+    """Label one part of the data with a model that was learned from the other parts."""
+    frames, rng = model.labelled, np.random.default_rng(fold)
+    samples, held_out = model.samples, [part == fold for part in parts]
+    learned = samples.label[~model.is_held_out(held_out)]
+    # A class that only this part shows cannot be tested, but the model needs it.
+    is_tested = np.isin(np.arange(256), learned)
+    held_out = [
+        mask & is_tested[frame.labels] for mask, frame in zip(held_out, frames, strict=True)
+    ]
+    numbers, results = [number for number, mask in enumerate(held_out) if mask.any()], []
+    scene, step = model.scene(held_out), -(-len(numbers) // _FRAMES_PER_FOLD) or 1
+    for number in numbers[fold % step :: step]:
+        frame, scores = frames[number], None
+        if scene.appearance and model.prepared.views:
+            scores = scene.appearance.scores(
+                model.prepared.views.views[model.frames.index(frame)].maps
             )
-            index = rng.permutation(index)[:_CELLS_PER_FRAME]
-            planes = frame.labels, *most_probable(beliefs.materials), beliefs.unknown
-            results.append([plane.ravel()[index] for plane in planes])
-    return HeldOut(*map(np.concatenate, zip(*results, strict=True)))
+        index = rng.permutation(np.flatnonzero(held_out[number]))[:_CELLS_PER_FRAME]
+        results.append(
+            _Tested(frame, index, believe(scene, frame.cells, MaterialOptions()), scores)
+        )
+    return results
+
+
+def _held_out(
+    tested: Sequence[_Tested], answers: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> HeldOut:
+    """From each frame's probabilities of the materials, and of the unknown."""
+    rows = [[np.empty(0, kind) for kind in (np.uint8, np.uint8, np.float32, np.float32)]]
+    for one, (materials, unknown) in zip(tested, answers, strict=True):
+        planes = one.frame.labels, *most_probable(materials), unknown
+        rows.append([plane.ravel()[one.chosen] for plane in planes])
+    return HeldOut(*map(np.concatenate, zip(*rows, strict=True)))
+
+
+def _weigh_sources(prior: Calibration, tested: Sequence[_Tested]) -> Calibration:
+    evidence, labels = [], []
+    for frame, index, colour, scores in tested:
+        assert scores is not None
+        index, size = index[:_WEIGHING_CELLS], frame.labels.shape[::-1]
+        odds = [cv2.resize(plane, size).ravel()[index] for plane in scores.odds]
+        by_colour = colour_odds(colour.colour.reshape(len(colour.colour), -1)[:, index])
+        evidence.append(np.transpose([odds, by_colour]))
+        labels.append(frame.labels.ravel()[index])
+    worth = _INDEPENDENT_CELLS / _WEIGHING_CELLS
+    return prior.refit(np.concatenate(evidence), np.concatenate(labels), worth) if tested else prior
 
 
 def calibration(held: HeldOut, class_count: int) -> np.ndarray:

@@ -1,12 +1,10 @@
 """Teaching objects from labelled frames."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import threadpoolctl
 
 from bayes_color.appearance import Backbone, load_backbone
 from bayes_color.appearance.evidence import assign_folds
@@ -22,6 +20,7 @@ from bayes_color.objects.acquisition.report import HeldOut, Report, Score
 from bayes_color.objects.acquisition.training import fit_models
 from bayes_color.objects.database import ObjectDatabase
 from bayes_color.progress import Progress, silent
+from bayes_color.threads import fitting
 
 _FOLDS, _LOWEST = 3, 12
 
@@ -41,16 +40,12 @@ def acquire(
         camera: The model that the frames came through.
         backbone: One that is loaded, or a choice for `load_backbone`; None for the default.
     """
-    from sklearn.exceptions import ConvergenceWarning
-
     if len({*classes}) < len(classes) or not 0 < len(classes) <= MAX_CLASSES:
         raise InputError(f"there must be 1 to {MAX_CLASSES} classes, each with a name of its own")
     is_default = backbone is None
     if isinstance(backbone, str | Path):
         backbone = load_backbone(backbone)
-    # The work is shared out by frames and by folds, which BLAS's own threads would only slow.
-    with threadpoolctl.threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with fitting():
         teaching = TeachingSet(frames, classes, camera, progress)
         folds = _folds(teaching)
         subsets = [folds != fold for fold in range(-1, folds.max() + 1 if folds.any() else 0)]

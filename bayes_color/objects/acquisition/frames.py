@@ -1,7 +1,6 @@
 """The frames that objects are taught from. They are read again for each pass, to bound memory."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,12 +22,12 @@ from bayes_color.objects.acquisition.instances import (
 )
 from bayes_color.objects.attention.contrast_table import count_bins, window_colours
 from bayes_color.progress import Progress
-from bayes_color.threads import thread_count
+from bayes_color.threads import map_threads
 
 MAX_FRAMES = 200
 """Of more labelled frames than this, an even spread is used."""
 
-_MOST_THREADS, _MOST_FAULTS = 4, 10
+_MOST_FAULTS = 10
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -93,13 +92,8 @@ class TeachingSet:
         return Pyramid(self.source[frame.index].radiance)
 
     def map(self, job: Callable[[Item], Value], items: Sequence[Item], title: str) -> list[Value]:
-        """Run a job on each item, on several threads, and show the progress."""
-        pool = ThreadPoolExecutor(min(thread_count(), _MOST_THREADS))
-        try:
-            futures = [pool.submit(job, item) for item in items]
-            return [future.result() for future in self._progress(futures, title)]
-        finally:
-            pool.shutdown(cancel_futures=True)
+        """`map_threads`, with this set's progress."""
+        return map_threads(job, items, self._progress, title)
 
     def _read(
         self, job: Callable[[int, LabelledFrame], Value], indices: list[int], title: str

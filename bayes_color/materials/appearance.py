@@ -1,0 +1,204 @@
+"""Learned appearance: what the backbone's features say of each cell, joined to its colour."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from bayes_color.appearance import Backbone
+from bayes_color.appearance.evidence import Calibration
+from bayes_color.appearance.heads import Linear
+from bayes_color.appearance.normalisation import frame_input
+
+MAX_STRIDE = 32
+SOURCES = ("appearance", "colour")
+"""The sources of evidence, in the order of `Calibration.weights`."""
+
+# The backbone sees about this many pixels. More gain little, and cost time in proportion.
+_PIXELS = 150_000
+# Colour is never surer than this, since it knows nothing of a cell's surroundings.
+_COLOUR_FLOOR = np.float32(1e-3)
+# The cosine distance over which the odds of being novel rise by e.
+_NOVELTY_STEP = 0.015
+# The head's heavy penalty leaves its odds too mild, and a trace of doubt would lie on all the road.
+_OUTLIER_WEIGHT = 2
+
+
+class FeatureMaps(NamedTuple):
+    """A frame's (h, w, channels) features, each on a grid of its own over the whole frame.
+
+    Attributes:
+        fine, middle, coarse: The backbone's at strides 8, 16 and 32, the last after a projection.
+        context: The mean of `middle` over 5x5 cells.
+        row: From -1 at the top to 1 at the bottom.
+    """
+
+    fine: np.ndarray
+    middle: np.ndarray
+    context: np.ndarray
+    coarse: np.ndarray
+    row: np.ndarray
+
+    @classmethod
+    def of(cls, maps: dict[int, np.ndarray], projection: np.ndarray) -> "FeatureMaps":
+        """From `run_backbone`'s maps."""
+        row = np.linspace(-1, 1, len(maps[8]), dtype=np.float32)[:, None, None]
+        return cls(maps[8], maps[16], cv2.blur(maps[16], (5, 5)), maps[32] @ projection, row)
+
+    def apply(self, linear: Linear) -> np.ndarray:
+        """(outputs, h, w) a linear function of all the features, on the fine grid.
+
+        It is applied on each grid, so that only its outputs have to be enlarged.
+        """
+        size, start = self.fine.shape[1::-1], 0
+        total = np.zeros((len(linear.bias), *size[::-1]), np.float32) + linear.bias[:, None, None]
+        for features in self:
+            weights, start = (
+                linear.weights[start : start + features.shape[2]],
+                start + features.shape[2],
+            )
+            outputs = weights.T @ features.reshape(-1, features.shape[2]).T
+            for plane, output in zip(total, outputs, strict=True):
+                plane += cv2.resize(output.reshape(features.shape[:2]), size)
+        return total
+
+    def at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """(n, features) interpolated at places that run from 0 to 1 across the frame."""
+        parts = []
+        for features in self:
+            height, width, _ = features.shape
+            v, u = (y * height - 0.5).clip(0, height - 1), (x * width - 0.5).clip(0, width - 1)
+            top, left = v.astype(int), u.astype(int)
+            bottom, right = np.minimum(top + 1, height - 1), np.minimum(left + 1, width - 1)
+            down, across = np.float32(v - top)[:, None], np.float32(u - left)[:, None]  # type: ignore[index]
+            upper = features[top, left] * (1 - across) + features[top, right] * across
+            lower = features[bottom, left] * (1 - across) + features[bottom, right] * across
+            parts.append(upper + down * (lower - upper))
+        return np.concatenate(parts, axis=1)
+
+    def descriptors(self) -> np.ndarray:
+        """(h, w, n) what novelty is judged on: the middle grid's features, and the coarse ones."""
+        rows, columns = (np.arange(side) // 2 for side in self.middle.shape[:2])
+        return np.concatenate([self.middle, self.context, self.coarse[rows][:, columns]], axis=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """How unlike all the taught materials a place is: its cosine distance from their prototypes.
+
+    Attributes:
+        mean, scale: They standardise `FeatureMaps.descriptors`.
+        prototypes: (n, features) of unit length.
+        threshold: The distance at which a place is as likely to be novel as not.
+    """
+
+    mean: np.ndarray
+    scale: np.ndarray
+    prototypes: np.ndarray
+    threshold: float
+
+    def distances(self, descriptors: np.ndarray) -> np.ndarray:
+        """From 0 to 2, for (..., features) descriptors."""
+        flat = ((descriptors - self.mean) * self.scale).reshape(-1, len(self.mean))
+        lengths = np.sqrt(np.einsum("ij,ij->i", flat, flat)) + np.float32(1e-9)
+        return (1 - (self.prototypes @ flat.T).max(axis=0) / lengths).reshape(
+            descriptors.shape[:-1]
+        )
+
+
+class Scores(NamedTuple):
+    """What appearance says of a frame, on the fine grid.
+
+    Attributes:
+        odds: (classes, h, w) the log likelihood of each material against the unknown.
+        novel: (h, w) the log odds that it looks like nothing taught, which colour cannot overrule.
+    """
+
+    odds: np.ndarray
+    novel: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """A linear head on a frozen backbone.
+
+    Attributes:
+        projection: The principal components of the coarse features.
+        head: Scores for label 0, each material, and last the outliers that training pasted on.
+    """
+
+    backbone: Backbone
+    projection: np.ndarray
+    head: Linear
+    novelty: Novelty
+    calibration: Calibration
+
+    def features(self, mean: np.ndarray, trained_shape: tuple[int, int]) -> FeatureMaps:
+        """Those of a frame's linear RGB."""
+        maps = run_backbone(self.backbone, network_image(mean, trained_shape))
+        return FeatureMaps.of(maps, self.projection)
+
+    def scores(self, maps: FeatureMaps) -> Scores:
+        """Apply the head, and judge novelty."""
+        outputs = maps.apply(self.head)
+        outlier = (
+            outputs[-1] - np.log(np.exp(outputs[:-1] - (top := outputs[:-1].max(0))).sum(0)) - top
+        )
+        excess = (
+            self.novelty.distances(maps.descriptors()) - self.novelty.threshold
+        ) / _NOVELTY_STEP
+        novel = np.maximum(_OUTLIER_WEIGHT * outlier, cv2.resize(excess, outlier.shape[::-1]))
+        return Scores(outputs[1:-1] - np.logaddexp(outputs[0], outputs[-1]), novel)
+
+
+def network_image(mean: np.ndarray, trained_shape: tuple[int, int]) -> np.ndarray:
+    """A frame at the backbone's size, positive and finite. A far smaller one may be a crop."""
+    height, width, _ = mean.shape
+    scale = np.sqrt(_PIXELS / max(height * width, trained_shape[0] * trained_shape[1] / 4))
+    size = [
+        MAX_STRIDE * int(np.clip(round(side * scale / MAX_STRIDE), 1, 32))
+        for side in (width, height)
+    ]
+    while mean.shape[1] >= 2 * size[0] and mean.shape[0] >= 2 * size[1]:
+        mean = cv2.resize(mean, (mean.shape[1] // 2, mean.shape[0] // 2))
+    image = cv2.resize(mean, size)
+    return np.fmin(np.fmax(image, 1e-20, out=image), 1e15, out=image)
+
+
+def run_backbone(backbone: Backbone, image: np.ndarray) -> dict[int, np.ndarray]:
+    """(h, w, channels) maps by stride, of a `network_image` with its light taken out."""
+    # One thread, since the colour model works beside it.
+    maps = backbone.features(frame_input(image), threads=1)
+    return {s: np.ascontiguousarray(maps[s][0].transpose(1, 2, 0)) for s in (8, 16, 32)}
+
+
+def colour_odds(colour: np.ndarray) -> np.ndarray:
+    """(classes, ...) log odds against the unknown, from a (labels, ...) posterior."""
+    logs = np.log(colour + _COLOUR_FLOOR)
+    return logs[1:] - logs[0]
+
+
+def join(
+    scores: Scores, colour: np.ndarray, calibration: Calibration, priors: np.ndarray
+) -> np.ndarray:
+    """The (labels, h, w) posterior of each cell, from both sources.
+
+    Args:
+        colour: The colour model's posterior, which already holds the (labels,) `priors`.
+    """
+    (weight, colour_weight), size = calibration.weights.tolist(), colour.shape[:0:-1]
+    # Colour has brought in a part of the priors.
+    biases = calibration.biases + max(1 - colour_weight, 0.1) * np.log(priors[1:] + 1e-300)
+    joint = np.log(colour + _COLOUR_FLOOR)
+    joint *= np.float32(colour_weight)
+    for plane, odds, bias in zip(joint[1:], scores.odds, biases.tolist(), strict=True):
+        plane += cv2.resize(weight * odds + bias, size)
+    joint -= joint.max(axis=0)
+    # The bound keeps the materials comparable where the unknown is certain.
+    np.exp(np.maximum(joint, -60, out=joint), out=joint)
+    joint[1:][priors[1:] == 0] = 0
+    novel = cv2.resize(1 / (1 + np.exp(-scores.novel.clip(-12, 12))), size)
+    joint *= (1 - novel) / joint.sum(axis=0)
+    joint[0] += novel
+    return joint

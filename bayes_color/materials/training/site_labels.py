@@ -1,0 +1,57 @@
+"""Giving each cell of a site map its material, once, so that frames need no backbone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_color.labels import UNKNOWN
+from bayes_color.materials.appearance import Appearance, FeatureMaps, Scores, join
+from bayes_color.materials.cells import COLOUR, PLANES, TEXTURE
+from bayes_color.materials.illumination import REFERENCE_LIGHT, posterior
+from bayes_color.materials.model import SiteMap
+from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.reflectances import Samples, fit_reflectances
+
+# The map's colours are free of light and noise, so they count for more than appearance does.
+_WEIGHTS = np.array([0.5, 1.0])
+_MOST_FRAMES = 24
+
+
+def label_site(
+    site: SiteMap,
+    frames: Sequence[Frame],
+    samples: Samples,
+    appearance: Appearance | None,
+    seen: Sequence[FeatureMaps],
+) -> SiteMap:
+    """Classify the map's reflectance, joined with the median appearance of the frames `seen`.
+
+    The materials are learned anew from the map's own cells, so they are tighter than a frame's.
+    """
+    cells = np.zeros((PLANES, *site.hidden.shape), np.float32)
+    cells[COLOUR] = site.colour
+    cells[TEXTURE] = np.mean([frame.cells[TEXTURE] for frame in frames], axis=0)
+    may_stay = ~samples.passing()
+    may_stay[UNKNOWN] = True
+    samples = samples.select(~samples.changed | ~may_stay[samples.label])
+    mapped = cells.reshape(PLANES, -1).T[samples.cell]
+    samples = replace(
+        samples,
+        colour=mapped[:, COLOUR].astype(float),
+        spectral=samples.spectral[:, :0],
+        texture=mapped[:, TEXTURE].astype(float),
+    )
+    modes = fit_reflectances(samples, len(may_stay))
+    priors = np.repeat(may_stay[:, None], len(site.hidden), axis=1)
+    materials = posterior(modes, REFERENCE_LIGHT, cells, priors)[0]
+    if appearance is not None:
+        each = [appearance.scores(maps) for maps in seen[:: -(-len(seen) // _MOST_FRAMES)]]
+        scores = Scores(*(np.median(planes, axis=0) for planes in zip(*each, strict=True)))
+        calibration = replace(appearance.calibration, weights=_WEIGHTS)
+        joint = join(scores, materials, calibration, may_stay.astype(float))
+        # Appearance was taught on a few patches of one view, too few to overrule colour's unknown.
+        unknown = np.maximum(joint[0], materials[0])
+        materials = joint * ((1 - unknown) / (joint[1:].sum(axis=0) + np.float32(1e-30)))
+        materials[0] = unknown
+    return replace(site, materials=materials)
