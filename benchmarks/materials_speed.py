@@ -14,11 +14,11 @@ from peers import Gaussian, as_taken, labelled_photos
 
 from bayes_color.io import load_scene
 from bayes_color.materials import SceneModel, classify
-from bayes_color.materials.beliefs import believe
-from bayes_color.materials.cells import observe
+from bayes_color.materials.features import extract_features
 from bayes_color.materials.hypotheses import hypotheses
 from bayes_color.materials.illumination import posterior
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.materials.posterior import infer
 
 
 def with_copies(scene: SceneModel, copies: int) -> SceneModel:
@@ -37,8 +37,8 @@ def class_rows(scene: SceneModel) -> Iterator[tuple]:
     photo = cv2.resize(labelled_photos(REAL_DATA / "street" / "test")[0][0], (640, 480))
     radiance, pixels = scene.camera.linearize(photo), as_taken(photo).reshape(-1, 3)
     for copies in (1, 10):
-        many, cells = with_copies(scene, copies), observe(radiance, 1)
-        light = believe(many, cells, MaterialOptions()).memory.light
+        many, cells = with_copies(scene, copies), extract_features(radiance, 1)
+        light = infer(many, cells, MaterialOptions()).memory.light
         priors = np.ones((len(many.classes) + 1, cells.shape[1]))
         qda = Gaussian().model.fit(pixels[::50], np.arange(len(pixels[::50])) % len(many.classes))
         yield (

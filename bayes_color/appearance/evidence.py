@@ -39,7 +39,9 @@ class Calibration:
         odds = np.exp(odds - top)
         return odds / (odds.sum(axis=1, keepdims=True) + np.exp(-top))
 
-    def refit(self, log_likelihoods: np.ndarray, labels: np.ndarray, worth: float = 1.0) -> "Calibration":
+    def refit(
+        self, log_likelihoods: np.ndarray, labels: np.ndarray, worth: float = 1.0
+    ) -> "Calibration":
         """The most probable calibration given held-out samples, with this one as the prior mean.
 
         `labels` count from 1, and 0 is none of the classes. A sample is `worth` this share of an

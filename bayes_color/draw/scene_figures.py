@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 
 from bayes_color.draw.figure_file import save_figure
 from bayes_color.draw.overlay import PALETTE, tint
+from bayes_color.draw.palette import label_palette
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.materials import SceneModel
 
@@ -50,11 +51,15 @@ def draw_scene(scene: SceneModel, path: str | Path) -> None:
         picture = np.clip(colour / np.percentile(colour, 98), 0, 1) ** _GAMMA
         priors[0].imshow(picture)
         priors[0].set_title("Site map: reflectance")
-        priors[1].imshow(PALETTE[scene.site_map.materials.argmax(axis=0)])
+        priors[1].imshow(label_palette(scene.classes)[scene.site_map.materials.argmax(axis=0)])
         priors[1].set_title("Site map: materials")
     elif scene.layout is not None:
         for label, density in enumerate(scene.layout):
-            priors[0].plot(density, np.linspace(0, 1, len(density)), color=PALETTE[label] / 255)
+            priors[0].plot(
+                density,
+                np.linspace(0, 1, len(density)),
+                color=label_palette(scene.classes)[label] / 255,
+            )
         priors[0].set_axis_on()
         priors[0].set(title="Layout prior", xlabel="p(row|o) / p(row)", ylabel="row", ylim=(1, 0))
     save_figure(figure, path)

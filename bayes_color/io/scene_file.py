@@ -17,11 +17,11 @@ from bayes_color.limits import MAX_CLASSES
 from bayes_color.materials.appearance import Appearance
 from bayes_color.materials.model import (
     LIGHT_NAMES,
-    Evidence,
     LightClasses,
     Reflectances,
     SceneModel,
     SiteMap,
+    TrainingSamples,
 )
 
 _VERSION = 2
@@ -30,7 +30,7 @@ _PARTS = {
     "reflectances": Reflectances,
     "light_classes": LightClasses,
     "site_map": SiteMap,
-    "evidence": Evidence,
+    "evidence": TrainingSamples,
 }
 # Each array's type and axes. Axes with one name have one length.
 _ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {

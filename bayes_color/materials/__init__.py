@@ -3,10 +3,10 @@
 Training is in `bayes_color.materials.training`, which alone needs scikit-learn.
 """
 
-from bayes_color.materials.adaptation import adapt_site_map
 from bayes_color.materials.inference import Light, SceneLabels, classify, warm_up
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.materials.site_map.adaptation import adapt_site_map
 
 __all__ = [
     "Light",

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from bayes_color.materials.cells import COLOUR
+from bayes_color.materials.features import COLOUR
 from bayes_color.materials.hypotheses import Hypotheses, hypotheses
 from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, LightClasses, Reflectances
@@ -32,7 +32,7 @@ _GUESSES_KEPT, _CLASSES_KEPT = (4, 2), (3, 2, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Guess:
+class LightEstimate:
     """A frame's light.
 
     Attributes:
@@ -52,7 +52,7 @@ class Guess:
     stride: float = 1.0
 
 
-REFERENCE_LIGHT = Guess(OVERCAST, np.zeros(7), 0, np.ones(1))
+REFERENCE_LIGHT = LightEstimate(OVERCAST, np.zeros(7), 0, np.ones(1))
 """Even light in the diagonal model, under which colour is reflectance."""
 
 
@@ -65,18 +65,18 @@ class Scored:
         responsibilities: (H, N) of the hypotheses `under` the guess, for the sample.
         shares: (3, labels) the sample's mean prior, its mean posterior, and that in shadow.
         gains: (2, 1, N) the windows' log g at the sample.
-        pulls: (2, size) Σ⁻¹(β - μ), lit and in shadow.
+        gradients: (2, size) Σ⁻¹(β - μ), lit and in shadow.
         distances: (2,) the squared Mahalanobis distances of the same.
     """
 
-    guess: Guess
+    guess: LightEstimate
     objective: float
     layout: int
     under: Hypotheses
     responsibilities: np.ndarray
     shares: np.ndarray
     gains: np.ndarray
-    pulls: np.ndarray
+    gradients: np.ndarray
     distances: list[float]
 
 
@@ -136,28 +136,28 @@ class LightProblem:
             scored = [self.improve(one) for one in _best(scored, count)]
         return self.improve(scored[0], windows=True)
 
-    def resume(self, start: Guess) -> Scored:
+    def resume(self, start: LightEstimate) -> Scored:
         """Follow the light from an earlier frame's."""
         start = replace(start, stride=min(2 * start.stride, 1))
         return self.improve(self.improve(self.score(start)), windows=True)
 
-    def without_shadow(self, guess: Guess) -> Scored:
+    def without_shadow(self, guess: LightEstimate) -> Scored:
         """The overcast light that is nearest to a sunny one."""
         lit, depth = guess.parameters[:-1].reshape(2, -1)[:, :3]
         start = self.start(OVERCAST, lit + guess.shadow * depth)
         return self.resume(replace(start, proportions=guess.proportions, windows=guess.windows))
 
-    def start(self, light: int, gains: np.ndarray) -> Guess:
+    def start(self, light: int, gains: np.ndarray) -> LightEstimate:
         """A guess with the given class and three log gains, and the rest at its prior."""
         mean, labels = self.lights.mean, self.modes.label_count
-        return Guess(
+        return LightEstimate(
             light,
             np.concatenate([gains, mean[light, 3:], mean[SHADOW], [0.0]]),
             0 if light == OVERCAST else self._usual_shadow,
             np.full(labels, 1 / labels),
         )
 
-    def chart_starts(self) -> list[Guess]:
+    def chart_starts(self) -> list[LightEstimate]:
         """Each class's mean light, and the lights that make the frame's colour a chart entry."""
         colours, mean = self._cells[COLOUR, 0], self.lights.mean[:, :3]
         chart = self.modes.log_colours()
@@ -169,26 +169,26 @@ class LightProblem:
             self.start(sunny, one) for one in gains
         ]
 
-    def score(self, guess: Guess) -> Scored:
+    def score(self, guess: LightEstimate) -> Scored:
         """The E-step: the objective, and each cell's hypotheses weighed."""
         under = hypotheses(self.modes, guess.parameters, guess.shadow)
         gains = (self._down @ guess.windows @ self._across.T).reshape(2, 1, -1)
         fit, layout, responsibilities, shares = weigh_sample(
             self._cells, gains, under.table, self.layouts, guess.proportions
         )
-        pulls, distances = np.empty((2, self._size)), []
+        gradients, distances = np.empty((2, self._size)), []
         log_prior = self._log_weights[guess.light]
-        for light, vector, pull in zip(
-            (guess.light, SHADOW), guess.parameters[:-1].reshape(2, -1), pulls, strict=True
+        for light, vector, gradient in zip(
+            (guess.light, SHADOW), guess.parameters[:-1].reshape(2, -1), gradients, strict=True
         ):
             offset = vector - self.lights.mean[light]
-            distances.append(offset @ np.dot(self.lights.precision[light], offset, pull))
+            distances.append(offset @ np.dot(self.lights.precision[light], offset, gradient))
             log_prior -= (LIGHT_DEGREES + self._size) / 2 * np.log1p(distances[-1] / LIGHT_DEGREES)
         log_prior -= 0.5 * (guess.parameters[-1] / self.haze_spread) ** 2
         log_prior -= 0.5 * np.vdot(guess.windows, guess.windows) / self.window_spread**2
         objective = self._worth * fit + log_prior
         return Scored(
-            guess, objective, layout, under, responsibilities, shares, gains, pulls, distances
+            guess, objective, layout, under, responsibilities, shares, gains, gradients, distances
         )
 
     def improve(self, scored: Scored, windows: bool = False) -> Scored:
@@ -208,22 +208,22 @@ class LightProblem:
             return stepped
         return replace(scored, guess=replace(guess, stride=guess.stride / 2))
 
-    def _in_class(self, guess: Guess, light: int) -> Guess:
+    def _in_class(self, guess: LightEstimate, light: int) -> LightEstimate:
         parameters = guess.parameters.copy()
         if light == OVERCAST:
             parameters[self._size : -1] = self.lights.mean[SHADOW]
         shadow = 0 if light == OVERCAST else guess.shadow or self._usual_shadow
-        return Guess(light, parameters, shadow, guess.proportions)
+        return LightEstimate(light, parameters, shadow, guess.proportions)
 
-    def _step_light(self, scored: Scored, h: np.ndarray, b: np.ndarray) -> Guess:
+    def _step_light(self, scored: Scored, h: np.ndarray, b: np.ndarray) -> LightEstimate:
         """Equations 18-21 in log colour, with the prior counted once."""
         guess, size = scored.guess, self._size
         h, b = self._worth * h, self._worth * b
         for index, light in enumerate((guess.light, SHADOW)):
-            firmness = (LIGHT_DEGREES + size) / (LIGHT_DEGREES + scored.distances[index])
+            prior_precision = (LIGHT_DEGREES + size) / (LIGHT_DEGREES + scored.distances[index])
             part = slice(index * size, (index + 1) * size)
-            h[part, part] += firmness * self.lights.precision[light]
-            b[part] -= firmness * scored.pulls[index]
+            h[part, part] += prior_precision * self.lights.precision[light]
+            b[part] -= prior_precision * scored.gradients[index]
         h[-1, -1] += self.haze_spread**-2
         b[-1] -= guess.parameters[-1] / self.haze_spread**2
         parameters = guess.parameters + guess.stride * np.linalg.solve(h, b)
@@ -234,7 +234,7 @@ class LightProblem:
         proportions = guess.proportions * (found + 0.01) / (expected + 0.01)
         shadow = sum(in_shadow) / (found @ self.modes.can_be_shaded + 1e-9)
         shadow = guess.shadow and min(max(shadow, _SHADOW_SHARES[0]), _SHADOW_SHARES[1])
-        return Guess(
+        return LightEstimate(
             guess.light,
             parameters,
             shadow,
@@ -243,16 +243,16 @@ class LightProblem:
             guess.stride,
         )
 
-    def _step_windows(self, guess: Guess, in_g: np.ndarray) -> Guess:
+    def _step_windows(self, guess: LightEstimate, in_g: np.ndarray) -> LightEstimate:
         """p(g|w) in each window, from the cells that it covers."""
         totals = self._down.T @ in_g.reshape(2, 2, *self.sample.shape[1:]) @ self._across
-        firmness = 1 / (self._worth * self.window_spread**2)
-        step = (totals[:, 0] - firmness * guess.windows) / (totals[:, 1] + firmness)
+        prior_precision = 1 / (self._worth * self.window_spread**2)
+        step = (totals[:, 0] - prior_precision * guess.windows) / (totals[:, 1] + prior_precision)
         return replace(guess, windows=(guess.windows + guess.stride * step).astype(np.float32))
 
 
 def posterior(
-    modes: Reflectances, light: Guess, cells: np.ndarray, priors: np.ndarray
+    modes: Reflectances, light: LightEstimate, cells: np.ndarray, priors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every cell's (labels, h, w) p(o|colour) and (h, w) expected shade, for (labels, h) priors."""
     height, width = cells.shape[1:]

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from bayes_color.materials.beliefs import Beliefs, Memory, believe
-from bayes_color.materials.cells import cell_size, observe
-from bayes_color.materials.enlargement import to_pixels
+from bayes_color.materials.features import cell_size, extract_features
 from bayes_color.materials.model import SHADOW, SceneModel
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.materials.posterior import Posterior, TemporalState, infer
+from bayes_color.materials.refinement.upsampling import to_pixels
 from bayes_color.radiance import Radiance
 from bayes_color.threads import Errand
 
@@ -46,7 +46,7 @@ class SceneLabels:
         changed: (H, W) bool: differs from the site map. None if no map is in use.
         view_changed: The scene has a site map, but it stepped aside.
         light_is_strange: The light's colour is far from any in training.
-        memory: What a stream carries to its next frame.
+        state: What a stream carries to its next frame.
     """
 
     materials: np.ndarray
@@ -57,7 +57,7 @@ class SceneLabels:
     changed: np.ndarray | None = None
     view_changed: bool = False
     light_is_strange: bool = False
-    memory: Memory | None = field(default=None, repr=False)
+    state: TemporalState | None = field(default=None, repr=False)
 
 
 def classify(
@@ -69,23 +69,23 @@ def classify(
     """Label each pixel's material and light. In a stream, `previous` is the last frame's result."""
     size, looks = cell_size(radiance.shape, scene.shape), scene.appearance
     scores = looks and Errand(lambda: looks.scores(looks.features(radiance.mean, scene.shape)))
-    cells = observe(radiance, size)
-    memory = previous.memory if previous else None
-    beliefs = believe(scene, cells, options, memory, scores.result if scores else None)
-    light = beliefs.light
-    materials, confidence = decide(scene, beliefs, options.detect_unknown)
-    in_shadow = (beliefs.shade > 0.5) & cv2.LUT(materials, scene.takes_shadows).view(bool)
+    cells = extract_features(radiance, size)
+    state = previous.state if previous else None
+    inferred = infer(scene, cells, options, state, scores.result if scores else None)
+    light = inferred.light
+    materials, confidence = decide(scene, inferred, options.detect_unknown)
+    in_shadow = (inferred.shade > 0.5) & cv2.LUT(materials, scene.takes_shadows).view(bool)
     lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light + 1))
     images = [materials, lights, confidence]
-    if beliefs.changed is not None:
-        images.append((beliefs.changed > _CHANGE_THRESHOLD).view(np.uint8))
+    if inferred.changed is not None:
+        images.append((inferred.changed > _CHANGE_THRESHOLD).view(np.uint8))
     pixels = to_pixels(np.stack(images), cells, radiance, size)
 
     gains, depth = light.parameters[:-1].reshape(2, -1)[:, :3]
     shadow = cv2.countNonZero(in_shadow.view(np.uint8)) / in_shadow.size
     found = ((light.light, 1 - shadow, gains), (SHADOW, shadow, gains + depth))
     hues = gains - np.delete(scene.light_classes.mean[:, :3], SHADOW, axis=0)
-    view_changed = scene.site_map is not None and beliefs.changed is None
+    view_changed = scene.site_map is not None and inferred.changed is None
     return SceneLabels(
         materials=pixels[0],
         lights=pixels[1],
@@ -96,10 +96,10 @@ def classify(
             if share > 0
         ),
         notes=(_VIEW_NOTE,) if view_changed else (),
-        changed=None if beliefs.changed is None else pixels[3].view(bool),
+        changed=None if inferred.changed is None else pixels[3].view(bool),
         view_changed=view_changed,
         light_is_strange=bool(hues.std(axis=1).min() > _STRANGE_HUE),
-        memory=beliefs.memory,
+        state=inferred.state,
     )
 
 
@@ -116,23 +116,23 @@ def warm_up(scene: SceneModel) -> None:
 
 
 def decide(
-    scene: SceneModel, beliefs: Beliefs, detect_unknown: bool
+    scene: SceneModel, inferred: Posterior, detect_unknown: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's material id and confidence."""
-    materials, best = most_probable(beliefs.materials)
+    materials, best = most_probable(inferred.materials)
     confidence = calibrated(scene.calibration[0], materials, best)
     if not detect_unknown:
         return materials, confidence
-    doubt = calibrated(scene.calibration[1], materials, beliefs.unknown)
-    is_unknown = doubt > int(255 * scene.unknown_threshold)
-    if scene.site_map and beliefs.changed is not None:
-        changed = beliefs.changed
-        if scene.site_map.passing.any():
-            changed = changed * ~scene.site_map.passing[materials]
+    p_unknown = calibrated(scene.calibration[1], materials, inferred.unknown)
+    is_unknown = p_unknown > int(255 * scene.unknown_threshold)
+    if scene.site_map and inferred.changed is not None:
+        changed = inferred.changed
+        if scene.site_map.transient.any():
+            changed = changed * ~scene.site_map.transient[materials]
         is_unknown |= changed > _CHANGE_THRESHOLD
-        doubt = cv2.max(doubt, cv2.convertScaleAbs(changed, alpha=255))
-    confidence = cv2.multiply(confidence, ~doubt, scale=1 / 255)
-    return materials * ~is_unknown, np.where(is_unknown, doubt, confidence)
+        p_unknown = cv2.max(p_unknown, cv2.convertScaleAbs(changed, alpha=255))
+    confidence = cv2.multiply(confidence, ~p_unknown, scale=1 / 255)
+    return materials * ~is_unknown, np.where(is_unknown, p_unknown, confidence)
 
 
 def calibrated(curves: np.ndarray, materials: np.ndarray, probability: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from bayes_color.kernels import inlined_kernel, kernel
-from bayes_color.materials.cells import ROUGHNESS, SHADING, STRAIGHTNESS
+from bayes_color.materials.features import ROUGHNESS, SHADING, STRAIGHTNESS
 from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 
 COLOUR_DEGREES, TEXTURE_DEGREES = 5, 3
@@ -221,13 +221,17 @@ def normal_equations(
             distance, inverse, s, p = _solve(sample, np.int64(0), x, normal, gain)
             weight = _F(COLOUR_DEGREES + 3) / (_F(COLOUR_DEGREES) + distance)
             weight *= responsibilities[h, x]
-            # A bound that lies above the mean pulls it up, by the slope of the log survival.
+            # A bound that lies above the mean gradients it up, by the slope of the log survival.
             squashed = _excess(sample, np.int64(0), x, normal, gain)
             flat = abs(_F(1) - squashed * squashed)
-            pull = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)
-            pull *= responsibilities[h, x] * share
-            u0, u1, u2 = weight * s[0] + pull, weight * s[1] + pull, weight * s[2] + pull
-            weight, stiffness = weight * inverse, _F(0.7) * pull * share
+            gradient = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)
+            gradient *= responsibilities[h, x] * share
+            u0, u1, u2 = (
+                weight * s[0] + gradient,
+                weight * s[1] + gradient,
+                weight * s[2] + gradient,
+            )
+            weight, stiffness = weight * inverse, _F(0.7) * gradient * share
             q0, q1 = weight * p[0] + stiffness, weight * p[1] + stiffness
             q2, q3 = weight * p[2] + stiffness, weight * p[3] + stiffness
             q4, q5 = weight * p[4] + stiffness, weight * p[5] + stiffness

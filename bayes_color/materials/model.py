@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from bayes_color.hdr import CameraModel
-from bayes_color.materials import alignment
 from bayes_color.materials.appearance import SOURCES, Appearance
-from bayes_color.materials.cells import brightness, typical
+from bayes_color.materials.features import brightness, typical
+from bayes_color.materials.site_map import alignment
 
 LIGHT_NAMES = ("sun", "shadow", "overcast", "low_sun")
 SUN, SHADOW, OVERCAST, LOW_SUN = range(4)
@@ -124,7 +124,7 @@ class SiteMap:
     hidden: np.ndarray
 
     @functools.cached_property
-    def passing(self) -> np.ndarray:
+    def transient(self) -> np.ndarray:
         """(labels,) the materials that are nowhere in the map, because they come and go."""
         return ~self.materials.any(axis=(1, 2))
 
@@ -145,7 +145,7 @@ class SiteMap:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TrainingSamples:
     """Samples of what training saw, for figures.
 
     Attributes:
@@ -187,7 +187,7 @@ class SceneModel:
     site_map: SiteMap | None
     unknown_threshold: float
     calibration: np.ndarray
-    evidence: Evidence
+    evidence: TrainingSamples
     trained_on: tuple[str, ...] = ()
     appearance: Appearance | None = None
     mapped_by: str = ""

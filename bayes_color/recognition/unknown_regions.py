@@ -51,10 +51,12 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
 
     detections = []
     for order, (area, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
-        doubt, centroid, point = _measure(
+        p_unknown, centroid, point = _measure(
             piece, box[0], box[1], labels.materials, labels.confidence
         )
-        detections.append(Detection(NAME, UNKNOWN, doubt, (), box, centroid, area, point, order))
+        detections.append(
+            Detection(NAME, UNKNOWN, p_unknown, (), box, centroid, area, point, order)
+        )
     return detections
 
 
@@ -70,10 +72,10 @@ def _measure(
         for x in range(piece.shape[1]):
             if piece[y, x]:
                 # Where the label is a known material, the rest of its probability is the unknown's.
-                doubt = abs(255 * (ids[x] != UNKNOWN) - sureness[x])
-                area, total, x_sum, y_sum = area + 1, total + doubt, x_sum + x, y_sum + y
-                if doubt > most:
-                    most, point = doubt, (left + x, top + y)
+                p_unknown = abs(255 * (ids[x] != UNKNOWN) - sureness[x])
+                area, total, x_sum, y_sum = area + 1, total + p_unknown, x_sum + x, y_sum + y
+                if p_unknown > most:
+                    most, point = p_unknown, (left + x, top + y)
     return total / area / 255, (left + x_sum / area, top + y_sum / area), point
 
 

@@ -63,8 +63,12 @@ class RecognitionStage(FrameStage):
             SiteMapStore(self.state_folder, settings.scene) if has_map and not is_replay else None
         )
 
-        evidence = {"object evidence": describe_evidence(trained.objects)} if trained.objects else {}
-        evidence |= {"material evidence": trained.scene.describe_evidence()} if trained.scene else {}
+        evidence = (
+            {"object evidence": describe_evidence(trained.objects)} if trained.objects else {}
+        )
+        evidence |= (
+            {"material evidence": trained.scene.describe_evidence()} if trained.scene else {}
+        )
 
         def apply() -> None:
             with self.between_frames:

@@ -2,7 +2,7 @@ import numpy as np
 
 from bayes_color.labels import UNLABELLED, LabelledFrame
 from bayes_color.materials import classify
-from bayes_color.materials.cells import brightness, observe
+from bayes_color.materials.features import brightness, extract_features
 from bayes_color.materials.training import train
 from bayes_color.materials.training.frames import Frame
 from bayes_color.materials.training.site import learn_site
@@ -36,7 +36,7 @@ def test_a_hedge_that_overhangs_a_path_in_a_few_frames_stays_out_of_the_map():
         if number < 2:
             light[60:100, 94:104] = light[0, 0]
         light *= rng.normal(1, 0.01, light.shape)
-        cells = observe(Radiance(light, (0.01 * light) ** 2), 2)
+        cells = extract_features(Radiance(light, (0.01 * light) ** 2), 2)
         frames.append(Frame(str(number), cells, np.full((80, 100), UNLABELLED, np.uint8)))
     level = brightness(learn_site(frames, silent).colour)
     assert np.abs(level[34:46, 48:51] - level[10, 50]).max() < 0.1

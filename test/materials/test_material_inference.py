@@ -86,7 +86,7 @@ def test_a_pan_from_grass_to_pavement_is_labelled_all_the_way(rig, unmapped):
 def test_a_stream_carries_the_light_and_recovers_at_once_from_a_cut(rig, scene):
     noon = rig.shoot(rig.view(13.0).irradiance)
     carried = classify(scene, noon, previous=classify(scene, noon))
-    assert carried.memory.age == 1
+    assert carried.state.age == 1
     assert (carried.materials == classify(scene, noon).materials).mean() > 0.995
     for cut in (rig.view(7.5).irradiance, rig.view(11.0, 8, overcast=True).irradiance):
         after, alone = (classify(scene, rig.shoot(cut), previous=p) for p in (carried, None))

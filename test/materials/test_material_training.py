@@ -110,7 +110,7 @@ def test_classes_that_colour_cannot_separate_are_named(rig):
     labels[(labels == 2) & (np.arange(320) // 8 % 2 == 0)] = 3
     _, report = train([replace(rig.frames[17], labels=labels)], (*CLASSES, "lane"), rig.camera)
     assert [pair[:2] for pair in report.inseparable] == [("pavement", "lane")]
-    assert "cannot separate pavement from lane" in str(report)
+    assert "Cannot separate pavement from lane" in str(report)
 
 
 def test_without_labels_the_clusters_are_the_materials(rig, new_day_error):

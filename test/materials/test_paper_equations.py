@@ -8,20 +8,20 @@ from numpy.linalg import inv
 from scipy import stats
 
 from bayes_color.materials import hypotheses as columns
-from bayes_color.materials.beliefs import light_problem
-from bayes_color.materials.cells import (
+from bayes_color.materials.features import (
     COLOUR,
     NOISE,
     PLANES,
     SHADING,
     TEXTURE,
+    extract_features,
     grid_sample,
-    observe,
 )
 from bayes_color.materials.hypotheses import hypotheses
 from bayes_color.materials.illumination import LightProblem, posterior
 from bayes_color.materials.likelihood import normal_equations, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, SUN, LightClasses, Reflectances
+from bayes_color.materials.posterior import light_problem
 from bayes_color.materials.training.basis import choose_count, factorise
 from bayes_color.materials.training.lights import fit_windows
 
@@ -232,7 +232,7 @@ def scipy_densities(table, cell):
 
 
 def sample_problem(rig, count):
-    sample = grid_sample(observe(rig.shoot(rig.view(9.0).irradiance, grey=0.08), 2), count)
+    sample = grid_sample(extract_features(rig.shoot(rig.view(9.0).irradiance, grey=0.08), 2), count)
     return light_problem(
         rig.scene, sample, np.ones((1, 3, sample[0].size)), np.ones(len(rig.scene.lights))
     )

@@ -7,7 +7,7 @@ import pytest
 from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import adapt_site_map, classify
-from bayes_color.materials.alignment import drift, pattern, shifted
+from bayes_color.materials.site_map.alignment import drift, pattern, shifted
 from bayes_color.materials.training import train
 
 LANE = np.s_[120:140, 100:140]

@@ -23,7 +23,7 @@ def test_train_reports_draws_and_can_be_inspected(rig, folder, tmp_path):
     write_image(folder / "labels" / "1.png", rig.patches)
     (folder / "classes.txt").write_text("grass $1\n[pavement]\n")
     said = run("train", folder, "-o", tmp_path / "scene.npz")
-    assert "Cross-validated error" in said
+    assert "cannot support an estimate" in said
     assert "[pavement]" in said
     scene = load_scene(tmp_path / "scene.npz")
     assert scene.site_map is not None

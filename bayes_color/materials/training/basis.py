@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials.cells import NOISE, brightness
+from bayes_color.materials.features import NOISE, brightness
 from bayes_color.materials.training.frames import Frame
 
 MOST_FUNCTIONS = 10

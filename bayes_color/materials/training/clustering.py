@@ -11,7 +11,7 @@ from sklearn.metrics import silhouette_score
 from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.limits import MAX_CLASSES
-from bayes_color.materials.cells import COLOUR, ROUGHNESS, grid_sample
+from bayes_color.materials.features import COLOUR, ROUGHNESS, grid_sample
 from bayes_color.materials.training.frames import read_frames
 from bayes_color.materials.training.mixture import gaussian_mixture
 from bayes_color.materials.training.site import learn_site, register

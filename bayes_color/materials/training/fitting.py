@@ -8,7 +8,7 @@ from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.limits import MAX_CLASSES
 from bayes_color.materials.appearance import Appearance
-from bayes_color.materials.model import Evidence, SceneModel
+from bayes_color.materials.model import SceneModel, TrainingSamples
 from bayes_color.materials.training.basis import DIAGONAL
 from bayes_color.materials.training.frames import Frame
 from bayes_color.materials.training.head import fit_appearance
@@ -63,7 +63,7 @@ class Fitting:
         names = name_lights(self.used, windows)
         self._lights = light_classes(self.used, windows, names)
         self.samples = draw_samples(self.labelled, self.basis)
-        self._evidence = Evidence(
+        self._evidence = TrainingSamples(
             self.basis.fitting_errors,
             _points(self.samples.label, self.samples.colour),
             _points(names, windows.light[:, :3]),
@@ -118,11 +118,11 @@ class Fitting:
         if self.prepared.views is None:
             return None
         # On a fixed camera, what covers a painted patch for a while is not that material.
-        may_pass = np.zeros(256, bool)
-        may_pass[: len(self.classes) + 1] = self.samples.passing()
-        may_pass[UNKNOWN] = True
+        is_transient = np.zeros(256, bool)
+        is_transient[: len(self.classes) + 1] = self.samples.transient()
+        is_transient[UNKNOWN] = True
         labels = [
-            np.where(frame.changed & ~may_pass[own], np.uint8(UNLABELLED), own)
+            np.where(frame.changed & ~is_transient[own], np.uint8(UNLABELLED), own)
             for frame, own in zip(self.frames, labels, strict=True)
         ]
         # A fixed camera has no new pixels to learn from: its guesses would only confirm themselves.

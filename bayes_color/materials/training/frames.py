@@ -9,9 +9,9 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.labels import CAST_SHADOW, UNLABELLED, LabelledFrame
-from bayes_color.materials.alignment import shifted
 from bayes_color.materials.appearance import network_image
-from bayes_color.materials.cells import COLOUR, cell_labels, cell_size, observe
+from bayes_color.materials.features import COLOUR, cell_labels, cell_size, extract_features
+from bayes_color.materials.site_map.alignment import shifted
 from bayes_color.progress import Progress
 
 _MOST_CELLS = 12_000_000
@@ -120,7 +120,7 @@ def _as_cells(frame: LabelledFrame, size: int) -> Frame:
     for labels in (frame.labels, frame.lights):
         if labels is not None and labels.shape != frame.radiance.shape:
             raise InputError(f"the labels of {frame.name} are not the size of its image")
-    cells = observe(frame.radiance, size)
+    cells = extract_features(frame.radiance, size)
     return Frame(
         frame.name,
         cells,

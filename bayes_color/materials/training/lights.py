@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials.cells import COLOUR, NOISE
+from bayes_color.materials.features import COLOUR, NOISE
 from bayes_color.materials.model import (
     LOW_SUN,
     OVERCAST,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials.cells import COLOUR, NOISE, TEXTURE, grid_sample
+from bayes_color.materials.features import COLOUR, NOISE, TEXTURE, grid_sample
 from bayes_color.materials.model import Reflectances, colour_covariance
 from bayes_color.materials.training.basis import Basis
 from bayes_color.materials.training.frames import Frame
@@ -56,7 +56,7 @@ class Samples:
         """Some of the samples."""
         return Samples(*(values[chosen] for values in vars(self).values()))
 
-    def passing(self) -> np.ndarray:
+    def transient(self) -> np.ndarray:
         """(labels,) whether each is mostly something that comes and goes, such as snow."""
         return 2 * np.bincount(self.label, self.changed) > np.bincount(self.label)
 
@@ -79,8 +79,8 @@ def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
             parts.append((*owners, index, colour, spectral, *rest))
     samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
     # Someone who walks over a patch of pavement is not pavement.
-    may_pass = samples.passing()[samples.label] | (samples.label == UNKNOWN)
-    samples = samples.select(may_pass | ~samples.changed)
+    is_transient = samples.transient()[samples.label] | (samples.label == UNKNOWN)
+    samples = samples.select(is_transient | ~samples.changed)
     _impute_clipped(samples, rng)
     return samples
 

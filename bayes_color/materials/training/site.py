@@ -9,10 +9,10 @@ from scipy.ndimage import grey_opening
 
 from bayes_color.kernels import kernel
 from bayes_color.labels import UNLABELLED
-from bayes_color.materials.alignment import drift, pattern, shifted
-from bayes_color.materials.cells import COLOUR, brightness, grid_sample, roughness
+from bayes_color.materials.features import COLOUR, brightness, grid_sample, roughness
 from bayes_color.materials.model import SiteMap
-from bayes_color.materials.site_map import compare
+from bayes_color.materials.site_map.alignment import drift, pattern, shifted
+from bayes_color.materials.site_map.comparison import compare
 from bayes_color.materials.training.frames import Frame
 from bayes_color.materials.training.lights import default_lights
 from bayes_color.progress import Progress

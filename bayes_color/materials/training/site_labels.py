@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials.appearance import Appearance, FeatureMaps, Scores, join
-from bayes_color.materials.cells import COLOUR, PLANES, TEXTURE
+from bayes_color.materials.features import COLOUR, PLANES, TEXTURE
 from bayes_color.materials.illumination import REFERENCE_LIGHT, posterior
 from bayes_color.materials.model import SiteMap
 from bayes_color.materials.training.frames import Frame
@@ -16,6 +17,8 @@ from bayes_color.materials.training.reflectances import Samples, fit_reflectance
 # The map's colours are free of light and noise, so they count for more than appearance does.
 _WEIGHTS = np.array([0.5, 1.0])
 _MOST_FRAMES = 24
+# A change of log colour over three cells.
+_EDGE = 0.12
 
 
 def label_site(
@@ -32,7 +35,7 @@ def label_site(
     cells = np.zeros((PLANES, *site.hidden.shape), np.float32)
     cells[COLOUR] = site.colour
     cells[TEXTURE] = np.mean([frame.cells[TEXTURE] for frame in frames], axis=0)
-    may_stay = ~samples.passing()
+    may_stay = ~samples.transient()
     may_stay[UNKNOWN] = True
     samples = samples.select(~samples.changed | ~may_stay[samples.label])
     mapped = cells.reshape(PLANES, -1).T[samples.cell]
@@ -52,6 +55,24 @@ def label_site(
         joint = join(scores, materials, calibration, may_stay.astype(float))
         # Appearance was taught on a few patches of one view, too few to overrule colour's unknown.
         unknown = np.maximum(joint[0], materials[0])
-        materials = joint * ((1 - unknown) / (joint[1:].sum(axis=0) + np.float32(1e-30)))
-        materials[0] = unknown
+        joint *= (1 - unknown) / (joint[1:].sum(axis=0) + np.float32(1e-30))
+        joint[0] = unknown
+        materials = np.where(_continues_a_patch(site, materials, samples), materials, joint)
     return replace(site, materials=materials)
+
+
+def _continues_a_patch(site: SiteMap, materials: np.ndarray, samples: Samples) -> np.ndarray:
+    """The cells that a painted patch reaches over its own material, without crossing an edge.
+
+    The asphalt between bay marks is the asphalt that was painted, however new the marks look.
+    """
+    square = np.ones((3, 3), np.uint8)
+    steps = (cv2.morphologyEx(cv2.blur(c, (3, 3)), cv2.MORPH_GRADIENT, square) for c in site.colour)
+    is_even = np.max([*steps], axis=0) < _EDGE
+    is_reached = np.zeros(is_even.shape, bool)
+    for label in np.unique(samples.label[samples.label != UNKNOWN]):
+        _, areas = cv2.connectedComponents(
+            (is_even & (materials[label] > 0.5)).view(np.uint8), connectivity=4
+        )
+        is_reached |= np.isin(areas, areas.flat[samples.cell[samples.label == label]]) & (areas > 0)
+    return is_reached

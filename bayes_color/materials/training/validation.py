@@ -12,10 +12,10 @@ from scipy.special import expit, logit
 from bayes_color.appearance.evidence import Calibration
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.appearance import Scores, colour_odds, join
-from bayes_color.materials.beliefs import Beliefs, believe, neighbourhood
 from bayes_color.materials.inference import calibrated, most_probable
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.materials.posterior import Posterior, infer, neighbourhood
 from bayes_color.materials.training.fitting import Fitting
 from bayes_color.materials.training.frames import Frame
 from bayes_color.progress import Progress
@@ -53,7 +53,7 @@ class _Tested(NamedTuple):
 
     frame: Frame
     chosen: np.ndarray
-    colour: Beliefs
+    colour: Posterior
     scores: Scores | None
 
 
@@ -79,10 +79,10 @@ def cross_validate(model: Fitting, progress: Progress) -> tuple[SceneModel, Held
     if scene.appearance is None:
         held = _held_out(tested, [(one.colour.materials, one.colour.unknown) for one in tested])
         curves = calibration(held, len(scene.classes))
-        doubt = calibrated(curves[1], held.given, held.unknown)
-        threshold = unknown_threshold(held, doubt)
+        p_unknown = calibrated(curves[1], held.given, held.unknown)
+        threshold = unknown_threshold(held, p_unknown)
         scene = replace(scene, unknown_threshold=threshold, calibration=curves)
-        return scene, held, doubt > 255 * threshold
+        return scene, held, p_unknown > 255 * threshold
 
     weighed, priors = scene.appearance.calibration, np.ones(len(scene.classes) + 1)
     # Strokes lie where a material is plain to see, and would make the weights overconfident.
@@ -123,9 +123,7 @@ def _test_fold(model: Fitting, parts: Sequence[np.ndarray], fold: int) -> list[_
                 model.prepared.views.views[model.frames.index(frame)].maps
             )
         index = rng.permutation(np.flatnonzero(held_out[number]))[:_CELLS_PER_FRAME]
-        results.append(
-            _Tested(frame, index, believe(scene, frame.cells, MaterialOptions()), scores)
-        )
+        results.append(_Tested(frame, index, infer(scene, frame.cells, MaterialOptions()), scores))
     return results
 
 
@@ -162,16 +160,16 @@ def calibration(held: HeldOut, class_count: int) -> np.ndarray:
     if held.has_unknown:
         return np.array([right, [_platt(held.unknown[own], ~known[own]) for own in groups]])
     middle = np.quantile(held.unknown[known], 1 - _FLAGGED_SHARE) if known.any() else 0
-    doubt = expit(2 * (_log_odds(_LEVELS) - logit(np.clip(middle, *_THRESHOLD_RANGE))))
-    return np.array([right, [doubt] * class_count])
+    p_unknown = expit(2 * (_log_odds(_LEVELS) - logit(np.clip(middle, *_THRESHOLD_RANGE))))
+    return np.array([right, [p_unknown] * class_count])
 
 
-def unknown_threshold(held: HeldOut, doubt: np.ndarray) -> float:
-    """The threshold on the cells' calibrated `doubt`, in 255ths, with the least unknown error."""
+def unknown_threshold(held: HeldOut, p_unknown: np.ndarray) -> float:
+    """The threshold on the calibrated `p_unknown`, in 255ths, with the least unknown error."""
     if not held.has_unknown or not held.truth.any():
         return 0.5
     missed, kept = (
-        np.bincount(doubt[own], minlength=256).cumsum() / own.sum()
+        np.bincount(p_unknown[own], minlength=256).cumsum() / own.sum()
         for own in (held.truth == UNKNOWN, held.truth != UNKNOWN)
     )
     # Of equally good thresholds, the middle one is the safest.

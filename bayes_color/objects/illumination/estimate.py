@@ -33,7 +33,7 @@ _PRIOR_COUNTS, _PRIOR_PATCHES = np.array([0.45, 0.9, 1.2, 0.9]), 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class LightEstimate:
+class PatchLikelihoods:
     """What the light makes of each colour that it was estimated from.
 
     Attributes:
@@ -90,7 +90,7 @@ class LightModel:
 
     def estimate(
         self, seen: np.ndarray, noise: np.ndarray, sizes: np.ndarray, support: np.ndarray
-    ) -> LightEstimate:
+    ) -> PatchLikelihoods:
         """Estimate the light from a frame's colours.
 
         Args:
@@ -128,7 +128,7 @@ class LightModel:
         joint = patch_likelihoods(corrected, variance, expected, self._variances) * weights
         joint, others = joint[:, :rows] + joint[:, rows:], self.palette.object_rows
         background = joint[:, others:].sum(axis=1) / weights[self._kinds != OBJECT].sum()
-        return LightEstimate(expected[:rows], joint, background + 1e-300)
+        return PatchLikelihoods(expected[:rows], joint, background + 1e-300)
 
 
 def _choose_samples(seen: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

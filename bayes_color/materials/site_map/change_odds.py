@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bayes_color.kernels import inlined_kernel, kernel
-from bayes_color.materials.cells import COLOUR, brightness, detail, grid_sample, typical
+from bayes_color.materials.features import COLOUR, brightness, detail, grid_sample, typical
 
 _F = np.float32
 # Variances in log colour. Those of the map's own cells are added to them.

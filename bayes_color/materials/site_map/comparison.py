@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bayes_color.materials.alignment import drift, pattern, shifted
-from bayes_color.materials.cells import (
+from bayes_color.materials.features import (
     COLOUR,
     NOISE,
     ROUGHNESS,
@@ -21,10 +20,11 @@ from bayes_color.materials.cells import (
     sampled,
     typical,
 )
-from bayes_color.materials.change_odds import Lighting, colour_odds, structure_odds
-from bayes_color.materials.changes import changed_regions
-from bayes_color.materials.illumination import Guess, LightProblem
+from bayes_color.materials.illumination import LightEstimate, LightProblem
 from bayes_color.materials.model import LightClasses, Reflectances, SiteMap, colour_covariance
+from bayes_color.materials.site_map.alignment import drift, pattern, shifted
+from bayes_color.materials.site_map.change_odds import Lighting, colour_odds, structure_odds
+from bayes_color.materials.site_map.changes import changed_regions
 
 _SAMPLE = 1200
 _INDEPENDENT = 150
@@ -70,7 +70,7 @@ class Comparison:
     """
 
     shift: np.ndarray
-    light: Guess
+    light: LightEstimate
     changed: np.ndarray
     shade: np.ndarray
 
@@ -89,7 +89,7 @@ def compare(
     lights: LightClasses,
     cells: np.ndarray,
     light_weights: np.ndarray,
-    previous: Guess | None = None,
+    previous: LightEstimate | None = None,
 ) -> Comparison:
     """Estimate the light, the shadows and the changes of a frame that has drifted by `shift`."""
     shape = cells.shape[1:]
@@ -124,8 +124,8 @@ def _estimate_light(
     sample: np.ndarray,
     lights: LightClasses,
     light_weights: np.ndarray,
-    previous: Guess | None,
-) -> Guess:
+    previous: LightEstimate | None,
+) -> LightEstimate:
     variation = sampled(site.variation, sample.shape[1:]).mean(axis=0)
     sample[NOISE] += variation[1]
     sample[SHADING] = variation[0]

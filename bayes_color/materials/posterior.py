@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from bayes_color.labels import UNKNOWN
-from bayes_color.materials import site_map
-from bayes_color.materials.alignment import shifted
 from bayes_color.materials.appearance import Scores, join
-from bayes_color.materials.cells import COLOUR, grid_sample
-from bayes_color.materials.coherence import Neighbourhood
-from bayes_color.materials.illumination import Guess, LightProblem, Scored, posterior
+from bayes_color.materials.features import COLOUR, grid_sample
+from bayes_color.materials.illumination import LightEstimate, LightProblem, Scored, posterior
 from bayes_color.materials.model import OVERCAST, SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
+from bayes_color.materials.refinement.coherence import Neighbourhood
+from bayes_color.materials.site_map.alignment import shifted
+from bayes_color.materials.site_map.comparison import Comparison, compare, locate
 from bayes_color.threads import Errand
 
 _SUSPICION = 20
@@ -32,7 +32,7 @@ _FRAMES_BETWEEN_FRESH_STARTS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class TemporalState:
     """What a stream carries to its next frame.
 
     Attributes:
@@ -44,12 +44,12 @@ class Memory:
     light_weights: np.ndarray
     colour: np.ndarray
     age: int
-    light: Guess
-    map_light: Guess | None
+    light: LightEstimate
+    map_light: LightEstimate | None
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class Posterior:
     """Probabilities for each of (h, w) cells.
 
     Attributes:
@@ -64,38 +64,36 @@ class Beliefs:
     materials: np.ndarray
     unknown: np.ndarray
     changed: np.ndarray | None
-    light: Guess
+    light: LightEstimate
     shade: np.ndarray
-    memory: Memory
+    state: TemporalState
     colour: np.ndarray
 
 
-def believe(
+def infer(
     scene: SceneModel,
     cells: np.ndarray,
     options: MaterialOptions,
-    memory: Memory | None = None,
+    state: TemporalState | None = None,
     appearance: Callable[[], Scores] | None = None,
-) -> Beliefs:
+) -> Posterior:
     """Infer a frame's contents. `appearance` gives its scores, and is asked as late as can be."""
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
     sample = grid_sample(cells, _SAMPLE)
     planes = grid_sample(cells[COLOUR], _CUT_SAMPLE)
     colour = np.array([cv2.resize(p, _CUT_BLOCKS, interpolation=cv2.INTER_AREA) for p in planes])
-    if memory and not (
-        memory.scene_lights is scene.light_classes
-        and memory.age < _FRAMES_BETWEEN_FRESH_STARTS
-        and np.array_equal(memory.light_weights, light_weights)
-        and np.square(colour - memory.colour).mean() < _CUT**2
+    if state and not (
+        state.scene_lights is scene.light_classes
+        and state.age < _FRAMES_BETWEEN_FRESH_STARTS
+        and np.array_equal(state.light_weights, light_weights)
+        and np.square(colour - state.colour).mean() < _CUT**2
     ):
-        memory = None
+        state = None
 
     site, comparison = scene.site_map, None
-    if site and (shift := site_map.locate(site, cells)) is not None:
-        previous = memory.map_light if memory else None
-        comparison = site_map.compare(
-            site, shift, scene.light_classes, cells, light_weights, previous
-        )
+    if site and (shift := locate(site, cells)) is not None:
+        previous = state.map_light if state else None
+        comparison = compare(site, shift, scene.light_classes, cells, light_weights, previous)
 
     layouts = [
         _row_priors(scene, count) * material_weights[:, None]
@@ -107,10 +105,10 @@ def believe(
     if comparison:
         scored = problem.resume(_extended(problem, comparison.light))
     else:
-        scored = problem.resume(memory.light) if memory else problem.solve()
+        scored = problem.resume(state.light) if state else problem.solve()
     light, priors = scored.guess, layouts[1][scored.layout]
 
-    def meanwhile() -> tuple[Neighbourhood, Guess]:
+    def meanwhile() -> tuple[Neighbourhood, LightEstimate]:
         is_in_doubt = not comparison and light.shadow > 0 and light_weights[OVERCAST]
         near = neighbourhood(cells, scene)
         return near, _reported_light(problem, scored) if is_in_doubt else light
@@ -129,15 +127,15 @@ def believe(
     elif scene.appearance:
         joint = probabilities.copy()
     materials, unknown = near.make_coherent(joint)
-    age, map_light = memory.age + 1 if memory else 0, comparison.light if comparison else None
-    memory = Memory(scene.light_classes, light_weights, colour, age, light, map_light)
+    age, map_light = state.age + 1 if state else 0, comparison.light if comparison else None
+    state = TemporalState(scene.light_classes, light_weights, colour, age, light, map_light)
     if comparison:
         seen = comparison.changed, comparison.light, comparison.shade
-        return Beliefs(materials, unknown, *seen, memory, probabilities)
+        return Posterior(materials, unknown, *seen, state, probabilities)
     if reported.shadow > 0:
         shade = Neighbourhood(cells[COLOUR], *_SHADE_REACH_AND_EDGE).mean(shade)
-    return Beliefs(
-        materials, unknown, None, reported, shade * (reported.shadow > 0), memory, probabilities
+    return Posterior(
+        materials, unknown, None, reported, shade * (reported.shadow > 0), state, probabilities
     )
 
 
@@ -146,7 +144,7 @@ def neighbourhood(cells: np.ndarray, scene: SceneModel) -> Neighbourhood:
     return Neighbourhood(cells[COLOUR], _REACH, _EDGE_FOR_APPEARANCE if scene.appearance else _EDGE)
 
 
-def _reported_light(problem: LightProblem, sunny: Scored) -> Guess:
+def _reported_light(problem: LightProblem, sunny: Scored) -> LightEstimate:
     """Shadows are allowed for on slight evidence, but reported only on good evidence."""
     is_ground = problem.modes.can_be_shaded[1:]
     _, ground, in_shadow = sunny.shares[:, 1:] @ is_ground
@@ -174,14 +172,14 @@ def light_problem(
     )
 
 
-def _map_priors(site: SiteMap, comparison: site_map.Comparison) -> np.ndarray:
+def _map_priors(site: SiteMap, comparison: Comparison) -> np.ndarray:
     """(labels, h, w) factors on p(o): the map's, unless something covers it."""
     priors = shifted(site.materials, comparison.shift, comparison.changed.shape, blend=False)
     priors = priors + np.float32(_MAP_DOUBT)
     # Evidence too weak to make a changed region still lets the frame's own colour speak.
     priors[UNKNOWN] += np.minimum(_SUSPICION * comparison.changed, 1)
-    if site.passing.any():
-        cover = site.passing.copy()
+    if site.transient.any():
+        cover = site.transient.copy()
         cover[UNKNOWN] = True
         priors[:, comparison.changed > 0.5] = cover[:, None] + _MAP_DOUBT
     return priors
@@ -195,7 +193,7 @@ def _row_priors(scene: SceneModel, rows: int) -> np.ndarray:
     return np.stack([flat, cv2.resize(scene.layout, flat.shape[::-1])])
 
 
-def _extended(problem: LightProblem, gains_only: Guess) -> Guess:
+def _extended(problem: LightProblem, gains_only: LightEstimate) -> LightEstimate:
     """A light that the site map found, as a start in the full basis."""
     start = problem.start(gains_only.light, gains_only.parameters[:3])
     size = problem.lights.mean.shape[1]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
-from bayes_color.materials.cells import COLOUR, NOISE, typical
+from bayes_color.materials.features import COLOUR, NOISE, typical
 from bayes_color.radiance import Radiance
 
 # Shading changes brightness within a material far more than hue, but noise changes both alike.

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bayes_color.materials.cells import detail
+from bayes_color.materials.features import detail
 
 _SIZE = (256, 160)
 _MOST_DRIFT = 0.04

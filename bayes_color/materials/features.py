@@ -38,7 +38,7 @@ def cell_size(shape: tuple[int, int], trained_shape: tuple[int, int]) -> int:
     return max(size, round(size * math.sqrt(pixels / trained)))
 
 
-def observe(radiance: Radiance, size: int) -> np.ndarray:
+def extract_features(radiance: Radiance, size: int) -> np.ndarray:
     """The cells of a frame."""
     height, width = radiance.shape
     cells = np.empty((PLANES, -(-height // size), -(-width // size)), np.float32)

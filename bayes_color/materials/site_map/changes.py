@@ -7,7 +7,7 @@ evidence, and then grows over the doubtful cells around it.
 import cv2
 import numpy as np
 
-from bayes_color.materials.change_odds import pooled
+from bayes_color.materials.site_map.change_odds import pooled
 
 _CORE_ODDS, _BODY_ODDS, _RIM_ODDS = 5, 1.5, -0.5
 _EXPLAINED_ODDS = -2

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.materials import site_map
-from bayes_color.materials.alignment import shifted
-from bayes_color.materials.cells import COLOUR, NOISE, cell_size, observe
+from bayes_color.materials.features import COLOUR, NOISE, cell_size, extract_features
 from bayes_color.materials.illumination import posterior
 from bayes_color.materials.inference import SceneLabels
 from bayes_color.materials.model import SceneModel, SiteMap
+from bayes_color.materials.site_map.alignment import shifted
+from bayes_color.materials.site_map.comparison import compare, locate
 from bayes_color.radiance import Radiance
 
 _LASTING = 1 - np.exp(-1)
@@ -27,19 +27,17 @@ def adapt_site_map(
     """
     if not 0 <= rate <= 1:
         raise InputError(f"the site map's rate must be from 0 to 1, not {rate}")
-    site, memory = scene.site_map, labels.memory
-    if site is None or memory is None or memory.map_light is None:
+    site, state = scene.site_map, labels.state
+    if site is None or state is None or state.map_light is None:
         return scene
-    cells = observe(radiance, cell_size(radiance.shape, scene.shape))
-    shift = site_map.locate(site, cells)
+    cells = extract_features(radiance, cell_size(radiance.shape, scene.shape))
+    shift = locate(site, cells)
     if shift is None:
         return scene
-    found = site_map.compare(
-        site, shift, scene.light_classes, cells, memory.light_weights, memory.map_light
-    )
+    found = compare(site, shift, scene.light_classes, cells, state.light_weights, state.map_light)
     lit = found.light.parameters[:3, None, None].astype(np.float32)
     priors = np.ones((len(site.materials), cells.shape[1]))
-    materials, _ = posterior(scene.reflectances, memory.light, cells, priors)
+    materials, _ = posterior(scene.reflectances, state.light, cells, priors)
     usable = (found.shade < 0.25) & np.isfinite(cells[NOISE]).all(axis=0)
     seen = np.concatenate([cells[COLOUR] - lit, materials, [found.changed, usable]])
     *planes, changed, usable = shifted(seen, -shift, site.hidden.shape)
