@@ -80,12 +80,11 @@ class WindowSearch:
         count = max(_WINDOWS, _WINDOWS_A_PIXEL * taken.size, _WINDOWS_AN_OBJECT * model.most_boxes)
         count = int(count * max(wanted.mean(), 1 / 2))
         pages = salient_pages(pyramid, salience, model.table.aspects, count, taken)
-        size, seen = _FIRST_BATCH, np.empty((0, 4))
+        size, seen, found = _FIRST_BATCH, np.empty((0, 4)), 0
         for page in pages:
             corners = rank_windows(Windows(pyramid, page), model.layout, wanted)
             corners = corners[iou(corners, seen).max(axis=1, initial=0) < SAME_PLACE]
-            start = found = 0
-            colour = np.empty((0, model.classes))
+            start, colour = 0, np.empty((0, model.classes))
             while len(batch := corners[start : start + size]):
                 if len(colour) < start + len(batch):
                     more = Windows(pyramid, corners[len(colour) :][:_LIGHT_SAMPLES])
@@ -97,7 +96,7 @@ class WindowSearch:
                     break
                 start, size = start + size, _PATIENCE if sought else _BATCH
             # Only a crowd can have filled a page.
-            if found * _WINDOWS_AN_OBJECT < 2 * count:
+            if found * _WINDOWS_AN_OBJECT < 2 * len(page):
                 return
 
     def _judge_batch(

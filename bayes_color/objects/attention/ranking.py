@@ -20,7 +20,7 @@ def salient_pages(
     count: int,
     taken: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """The corners of the `count` most salient windows, then of the next `count`, and so on.
+    """The corners of the `count` most salient windows, then of four times as many, and so on.
 
     Windows whose centres are not 0 in `taken` are left out. There is always a first page.
     """
@@ -29,9 +29,8 @@ def salient_pages(
         x, y = centres_and_sides(corners)[0].astype(int).T
         corners, scores = corners[taken[y, x] == 0], scores[taken[y, x] == 0]
     while len(scores) > count:
-        page, rest = np.split(np.argpartition(-scores, count), [count])
-        yield corners[page]
-        corners, scores = corners[rest], scores[rest]
+        yield corners[np.argpartition(-scores, count)[:count]]
+        count *= 4
     yield corners
 
 
