@@ -112,6 +112,7 @@ FAULTS: dict[str, Fault] = {
     "covered, with a clock": covered_with_clock,
     "covered, with a mottle": covered_with_mottle,
     "black box": functools.partial(box, code=30),
+    "road-grey box": functools.partial(box, code=90),
     "light grey box": functools.partial(box, code=160),
     "defocus": defocus,
 }

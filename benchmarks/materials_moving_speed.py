@@ -84,7 +84,7 @@ def main(parts: list[str]) -> None:
     if "topic" in parts:
         print_table(
             "recognition_node with street's scene and cones' objects, from a topic at 640x480",
-            ["Hz", "Answered", "Median delay, ms", "99%, ms", "TemporalState"],
+            ["Hz", "Answered", "Median delay, ms", "99%, ms", "Memory"],
             topic_rows(),
         )
 

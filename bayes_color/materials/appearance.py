@@ -23,6 +23,9 @@ _COLOUR_FLOOR = np.float32(1e-3)
 _NOVELTY_STEP = 0.015
 # The head's heavy penalty leaves its odds too mild, and a trace of doubt would lie on all the road.
 _OUTLIER_WEIGHT = 2
+# The head sees an outlier's core better than its rim. Within a square of this many cells the log
+# odds fall by only so much, up to a doubt that changes no label but is too much for free space.
+_RIM, _RIM_DROP, _RIM_ODDS = 7, 1.0, -1.0
 
 
 class FeatureMaps(NamedTuple):
@@ -149,6 +152,8 @@ class Appearance:
             self.novelty.distances(maps.descriptors()) - self.novelty.threshold
         ) / _NOVELTY_STEP
         novel = np.maximum(_OUTLIER_WEIGHT * outlier, cv2.resize(excess, outlier.shape[::-1]))
+        rim = cv2.dilate(_OUTLIER_WEIGHT * outlier, np.ones((_RIM, _RIM), np.uint8))
+        novel = np.maximum(novel, np.minimum(rim - _RIM_DROP, _RIM_ODDS))
         return Scores(outputs[1:-1] - np.logaddexp(outputs[0], outputs[-1]), novel)
 
 

@@ -74,5 +74,8 @@ def _continues_a_patch(site: SiteMap, materials: np.ndarray, samples: Samples) -
         _, areas = cv2.connectedComponents(
             (is_even & (materials[label] > 0.5)).view(np.uint8), connectivity=4
         )
-        is_reached |= np.isin(areas, areas.flat[samples.cell[samples.label == label]]) & (areas > 0)
+        inside = np.isin(areas, areas.flat[samples.cell[samples.label == label]]) & (areas > 0)
+        # The edge test leaves out the cells that lead up to an edge.
+        grown = cv2.dilate(inside.view(np.uint8), square, iterations=3).view(bool)
+        is_reached |= grown & (materials[label] > 0.5)
     return is_reached
