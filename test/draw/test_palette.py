@@ -1,12 +1,17 @@
 import colorsys
 
+import cv2
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
-from skimage.color import rgb2lab
 
 from bayes_color.draw.palette import label_palette, parse_colours
 from bayes_color.errors import InputError
+
+
+def rgb2lab(image):
+    return cv2.cvtColor(np.float32(image / 255), cv2.COLOR_RGB2Lab)
+
 
 HUES = {"red": (0, 20), "brown": (20, 50), "green": (70, 160), "blue": (190, 240)}
 
