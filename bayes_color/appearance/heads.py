@@ -92,7 +92,6 @@ class KernelClassifier:
     def fit(cls, features: np.ndarray, labels: np.ndarray, count: int) -> "KernelClassifier":
         """Fit to labels 0 to `count`. Half of the centres are examples of label 0."""
         from scipy.linalg import cholesky, solve_triangular
-        from sklearn.linear_model import LogisticRegression
 
         rng, half = np.random.default_rng(0), int(np.clip(20 * count, 300, 1000))
         groups = np.flatnonzero(labels == 0), np.flatnonzero(labels)
@@ -103,9 +102,18 @@ class KernelClassifier:
         whitening = np.float32(solve_triangular(cholesky(gram), np.eye(len(centres))))
         mapped = _similarities(features, *given) @ whitening
         mean = mapped.mean(axis=0)
-        fit = LogisticRegression(C=30, max_iter=40).fit(mapped - mean, labels)
+        fit = fit_logistic(mapped - mean, labels, 1 / 30, 40)
         output = Linear(whitening @ fit.coef_.T, fit.intercept_ - fit.coef_ @ mean)
         return cls(centres, np.array(gamma), _log_odds(output, fit.classes_, count))
+
+
+def fit_logistic(features: np.ndarray, labels: np.ndarray, penalty: float, steps: int) -> Any:
+    """scikit-learn's logistic regression, with an L2 penalty against the summed loss."""
+    from sklearn.linear_model import LogisticRegression
+
+    # Weights do what the penalty's parameter would, whose name differs between versions.
+    weights = np.full(len(labels), 1 / penalty, features.dtype)
+    return LogisticRegression(max_iter=steps).fit(features, labels, weights)
 
 
 def _train(kind: Any, features: np.ndarray, targets: np.ndarray) -> Any:

@@ -40,16 +40,17 @@ def test_the_robot(outside, tutorial, start, taught_site, ask):
     start("docs/robot.md")
     images = outside.node.create_publisher(Image, "camera/image_raw", 5)
     infos = outside.node.create_publisher(CameraInfo, "camera/camera_info", 5)
-    # Pavement from the bottom row up to row 57, and lawn beyond it.
-    road = taught_site.site.render(10, 7, cars=False, objects=False).irradiance[:110, :36]
+    # Around column 18 there is pavement from the bottom up to row 57, and lawn beyond it.
+    road = taught_site.site.render(10, 7, cars=False, objects=False).irradiance[:110]
     k = [100.0, 0.0, 17.5, 0.0, 100.0, 55.0, 0.0, 0.0, 1.0]
 
     def send(header):
-        infos.publish(CameraInfo(header=header, width=36, height=110, k=k))
+        infos.publish(CameraInfo(header=header, width=320, height=110, k=k))
         images.publish(image_message(taught_site.expose(road), header))
 
     clouds = ask(send, *(outside.listen(PointCloud2, f"ground/{k}") for k in ("obstacles", "free")))
-    obstacles, free = (np.frombuffer(cloud.data, np.float32)[2::3] for cloud in clouds)
+    points = (np.frombuffer(cloud.data, np.float32).reshape(-1, 3) for cloud in clouds)
+    obstacles, free = (own[abs(own[:, 0]) < 0.2, 2] for own in points)
     # The lawn starts on the optical axis, which meets the ground after 1 / sin 35° metres.
     edge = 1 / np.sin(np.radians(35)) - 0.1 * np.sin(np.radians(35))
     assert obstacles.min() == pytest.approx(edge, abs=0.2)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bayes_color.appearance.evidence import Calibration
-from bayes_color.appearance.heads import Linear
+from bayes_color.appearance.heads import Linear, fit_logistic
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.appearance import Appearance, Novelty
 from bayes_color.materials.training.views import View, Views
@@ -67,8 +67,6 @@ def _fit_head(
     views: Views, parts: Sequence[tuple[Sequence[np.ndarray], float]], class_count: int
 ) -> Linear:
     """Logistic regression on sets of label images, each with its share of the samples."""
-    from sklearn.linear_model import LogisticRegression
-
     rng, outlier = np.random.default_rng(0), class_count + 1
     drawn: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in views.views]
     for labels, share in parts:
@@ -94,8 +92,8 @@ def _fit_head(
     features = np.concatenate([view.maps.at(own[:, 1], own[:, 0]) for view, own in pairs])
     features -= views.mean
     features *= views.scale
-    fit = LogisticRegression(C=1 / (_PENALTY * len(features)), max_iter=30)
-    head = Linear.of_classifier(fit.fit(features, np.concatenate(given)), outlier + 1)
+    fit = fit_logistic(features, np.concatenate(given), _PENALTY * len(features), 30)
+    head = Linear.of_classifier(fit, outlier + 1)
     weights = head.weights * views.scale[:, None]
     return Linear(weights, head.bias - views.mean @ weights)
 
