@@ -17,8 +17,8 @@ from bayes_color.materials.training.reflectances import Samples, fit_reflectance
 # The map's colours are free of light and noise, so they count for more than appearance does.
 _WEIGHTS = np.array([0.5, 1.0])
 _MOST_FRAMES = 24
-# A change of log colour over three cells.
-_EDGE = 0.12
+# An edge is a step in colour this many times what is high for the material's own patches.
+_EDGE = 2.0
 
 
 def label_site(
@@ -68,13 +68,15 @@ def _continues_a_patch(site: SiteMap, materials: np.ndarray, samples: Samples) -
     """
     square = np.ones((3, 3), np.uint8)
     steps = (cv2.morphologyEx(cv2.blur(c, (3, 3)), cv2.MORPH_GRADIENT, square) for c in site.colour)
-    is_even = np.max([*steps], axis=0) < _EDGE
-    is_reached = np.zeros(is_even.shape, bool)
+    step = np.max([*steps], axis=0)
+    is_reached = np.zeros(step.shape, bool)
     for label in np.unique(samples.label[samples.label != UNKNOWN]):
+        painted = samples.cell[samples.label == label]
+        is_even = step <= _EDGE * np.quantile(step.flat[painted], 0.9)
         _, areas = cv2.connectedComponents(
             (is_even & (materials[label] > 0.5)).view(np.uint8), connectivity=4
         )
-        inside = np.isin(areas, areas.flat[samples.cell[samples.label == label]]) & (areas > 0)
+        inside = np.isin(areas, areas.flat[painted]) & (areas > 0)
         # The edge test leaves out the cells that lead up to an edge.
         grown = cv2.dilate(inside.view(np.uint8), square, iterations=3).view(bool)
         is_reached |= grown & (materials[label] > 0.5)
