@@ -202,7 +202,9 @@ class SceneModel:
         """(256,) uint8 by label: 0 for the sky, known by its name or by being mostly clipped."""
         table = np.ones(256, np.uint8)
         is_sky = [bool(re.search(r"(?<![a-z])sky(?![a-z])", name.lower())) for name in self.classes]
-        table[1 : 1 + len(is_sky)] = self.reflectances.can_be_shaded[1:] & ~np.array(is_sky)
+        # A site map measures its shadows, even on ground that the sun clips.
+        can_be_shaded = self.reflectances.can_be_shaded[1:] | (self.site_map is not None)
+        table[1 : 1 + len(is_sky)] = can_be_shaded & ~np.array(is_sky)
         return table
 
     def describe_evidence(self) -> str:
