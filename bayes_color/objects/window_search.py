@@ -20,13 +20,13 @@ from bayes_color.objects.window_model import SOURCES, WindowModel
 _WINDOWS, _WINDOWS_A_PIXEL, _WINDOWS_AN_OBJECT = 500, 1 / 1500, 20
 # Windows are judged in batches, which the backbone runs faster. A small first one serves `n_best`.
 _FIRST_BATCH, _BATCH = 4, 12
-# The light is estimated from this many windows at a time.
-_LIGHT_SAMPLES = _FIRST_BATCH + 2 * _BATCH
 # A window gets a second look at its corrected box if its probability is between these, and the
 # correction leaves less than this IoU.
 _UNDECIDED, _SETTLED_IOU = (0.1, 0.8), 0.85
 # The search ends when this many windows in a row are less probable than this.
 _PATIENCE, _PROMISING = 8, 0.2
+# The ranking for one object is surer, so its search can end sooner.
+_PATIENCE_FOR_ONE = 5
 
 
 class Judged(NamedTuple):
@@ -80,21 +80,26 @@ class WindowSearch:
         count = max(_WINDOWS, _WINDOWS_A_PIXEL * taken.size, _WINDOWS_AN_OBJECT * model.most_boxes)
         count = int(count * max(wanted.mean(), 1 / 2))
         pages = salient_pages(pyramid, salience, model.table.aspects, count, taken)
-        size, seen, found = _FIRST_BATCH, np.empty((0, 4)), 0
+        patience = _PATIENCE_FOR_ONE if sought else _PATIENCE
+        size, later = (patience, patience) if sought else (_FIRST_BATCH, _BATCH)
+        # The light is estimated from three batches at a time.
+        light_samples, seen, found = size + 2 * later, np.empty((0, 4)), 0
         for page in pages:
             corners = rank_windows(Windows(pyramid, page), model.layout, wanted)
             corners = corners[iou(corners, seen).max(axis=1, initial=0) < SAME_PLACE]
-            start, colour = 0, np.empty((0, model.classes))
+            start, in_vain, colour = 0, 0, np.empty((0, model.classes))
             while len(batch := corners[start : start + size]):
                 if len(colour) < start + len(batch):
-                    more = Windows(pyramid, corners[len(colour) :][:_LIGHT_SAMPLES])
+                    more = Windows(pyramid, corners[len(colour) :][:light_samples])
                     colour = np.concatenate([colour, self._colour_evidence(more)])
                 judged, chances = self._judge_batch(pyramid, batch, colour[start:][:size], wanted)
                 yield judged
                 found, seen = found + (chances > _PROMISING).sum(), np.r_[seen, batch]
-                if size != _FIRST_BATCH and chances[-_PATIENCE:].max() < _PROMISING:
+                for chance in chances:
+                    in_vain = 0 if chance > _PROMISING else in_vain + 1
+                if in_vain >= patience:
                     break
-                start, size = start + size, _PATIENCE if sought else _BATCH
+                start, size = start + size, later
             # Only a crowd can have filled a page.
             if found * _WINDOWS_AN_OBJECT < 2 * len(page):
                 return
