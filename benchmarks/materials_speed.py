@@ -29,7 +29,10 @@ def with_copies(scene: SceneModel, copies: int) -> SceneModel:
     many.label[many.label > 0] += np.repeat(count * np.arange(copies), len(known))
     rows = [0, *list(range(1, count + 1)) * copies]
     classes = tuple(f"{name}{copy}" for copy in range(copies) for name in scene.classes)
-    return replace(scene, classes=classes, reflectances=many, layout=scene.layout[rows])
+    changes = {"reflectances": many, "layout": scene.layout[rows], "appearance": None}
+    return replace(
+        scene, classes=classes, calibration=np.tile(scene.calibration, (1, copies, 1)), **changes
+    )
 
 
 def class_rows(scene: SceneModel) -> Iterator[tuple]:
@@ -38,7 +41,7 @@ def class_rows(scene: SceneModel) -> Iterator[tuple]:
     radiance, pixels = scene.camera.linearize(photo), as_taken(photo).reshape(-1, 3)
     for copies in (1, 10):
         many, cells = with_copies(scene, copies), extract_features(radiance, 1)
-        light = infer(many, cells, MaterialOptions()).memory.light
+        light = infer(many, cells, MaterialOptions()).state.light
         priors = np.ones((len(many.classes) + 1, cells.shape[1]))
         qda = Gaussian().model.fit(pixels[::50], np.arange(len(pixels[::50])) % len(many.classes))
         yield (
