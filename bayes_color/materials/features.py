@@ -9,7 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color.kernels import borrowing_kernel, kernel
 from bayes_color.radiance import Radiance
 from bayes_color.simd import load_quad, quick_log, store_quad
 from bayes_color.threads import SharedJob
@@ -70,12 +70,17 @@ def roughness(log_brightness: np.ndarray) -> np.ndarray:
 def straightness(log_brightness: np.ndarray) -> np.ndarray:
     """How far nearby edges are upright or level, as on walls and not on leaves: -1 to 1."""
     across, down = (cv2.Sobel(log_brightness, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
-    across *= across
-    down *= down
-    total = across + down
-    # The cosine of four times the edge's angle, faded out where there is no edge.
-    cosine = (total * total - 8 * across * down) / np.square(total + np.float32(_FAINTEST_EDGE**2))
-    return cv2.blur(cosine, (_STRAIGHT_CELLS, _STRAIGHT_CELLS))
+    _fourfold_cosine(across.ravel(), down.ravel())
+    return cv2.blur(across, (_STRAIGHT_CELLS, _STRAIGHT_CELLS))
+
+
+@borrowing_kernel
+def _fourfold_cosine(across: np.ndarray, down: np.ndarray) -> None:
+    """Overwrite `across` with the cosine of four times the edge's angle, faded where it is weak."""
+    for i in range(across.size):
+        x, y = across[i] * across[i], down[i] * down[i]
+        faded = x + y + np.float32(_FAINTEST_EDGE**2)
+        across[i] = ((x + y) * (x + y) - np.float32(8) * x * y) / (faded * faded)
 
 
 def detail(log_brightness: np.ndarray, side: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from bayes_color.kernels import kernel
 from bayes_color.materials.features import COLOUR
 from bayes_color.materials.hypotheses import Hypotheses, hypotheses
 from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
@@ -28,7 +29,7 @@ _SHADOW_SHARES = (0.03, 0.9)
 _CHART_MATERIALS = 4
 _SCORES_WORTH_A_THREAD = 200_000
 # How many guesses each iteration improves: from the chart, then the best one in every class.
-_GUESSES_KEPT, _CLASSES_KEPT = (4, 2), (3, 2, 1)
+_GUESSES_KEPT, _CLASSES_KEPT = (4, 1), (2, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,7 @@ class Scored:
         responsibilities: (H, N) of the hypotheses `under` the guess, for the sample.
         shares: (3, labels) the sample's mean prior, its mean posterior, and that in shadow.
         gains: (2, 1, N) the windows' log g at the sample.
-        gradients: (2, size) Σ⁻¹(β - μ), lit and in shadow.
-        distances: (2,) the squared Mahalanobis distances of the same.
+        slopes, curvature: See `_light_prior`.
     """
 
     guess: LightEstimate
@@ -76,14 +76,41 @@ class Scored:
     responsibilities: np.ndarray
     shares: np.ndarray
     gains: np.ndarray
-    gradients: np.ndarray
-    distances: list[float]
+    slopes: np.ndarray
+    curvature: np.ndarray
 
 
 @functools.lru_cache(16)
 def _overlap(length: int, windows: int) -> np.ndarray:
     """(length, windows) triangular weights, as in bilinear enlargement."""
     return cv2.resize(np.eye(windows, dtype=np.float32), (windows, length))
+
+
+@kernel
+def _light_prior(
+    parameters: np.ndarray, light: int, means: np.ndarray, precisions: np.ndarray, haze: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """-log p(β|w) up to a constant, its (P,) gradient, and its (P, P) Gauss-Newton curvature.
+
+    The lit light and the shadow each follow a Student-t, and the haze a Gaussian of spread `haze`.
+    """
+    count, size = len(parameters), means.shape[1]
+    slopes, curvature = np.zeros(count), np.zeros((count, count))
+    cost = 0.5 * (parameters[-1] / haze) ** 2
+    slopes[-1], curvature[-1, -1] = parameters[-1] / haze**2, 1 / haze**2
+    for start, own in ((0, light), (size, SHADOW)):
+        distance = 0.0
+        for i in range(size):
+            for j in range(size):
+                slopes[start + i] += precisions[own, i, j] * (parameters[start + j] - means[own, j])
+            distance += slopes[start + i] * (parameters[start + i] - means[own, i])
+        cost += (LIGHT_DEGREES + size) / 2 * np.log1p(distance / LIGHT_DEGREES)
+        weight = (LIGHT_DEGREES + size) / (LIGHT_DEGREES + distance)
+        for i in range(size):
+            slopes[start + i] *= weight
+            for j in range(size):
+                curvature[start + i, start + j] = weight * precisions[own, i, j]
+    return cost, slopes, curvature
 
 
 def _best(scored: list[Scored], count: int) -> list[Scored]:
@@ -176,19 +203,13 @@ class LightProblem:
         fit, layout, responsibilities, shares = weigh_sample(
             self._cells, gains, under.table, self.layouts, guess.proportions
         )
-        gradients, distances = np.empty((2, self._size)), []
-        log_prior = self._log_weights[guess.light]
-        for light, vector, gradient in zip(
-            (guess.light, SHADOW), guess.parameters[:-1].reshape(2, -1), gradients, strict=True
-        ):
-            offset = vector - self.lights.mean[light]
-            distances.append(offset @ np.dot(self.lights.precision[light], offset, gradient))
-            log_prior -= (LIGHT_DEGREES + self._size) / 2 * np.log1p(distances[-1] / LIGHT_DEGREES)
-        log_prior -= 0.5 * (guess.parameters[-1] / self.haze_spread) ** 2
-        log_prior -= 0.5 * np.vdot(guess.windows, guess.windows) / self.window_spread**2
-        objective = self._worth * fit + log_prior
+        cost, slopes, curvature = _light_prior(
+            guess.parameters, guess.light, self.lights.mean, self.lights.precision, self.haze_spread
+        )
+        cost += 0.5 * np.vdot(guess.windows, guess.windows) / self.window_spread**2
+        objective = self._worth * fit + self._log_weights[guess.light] - cost
         return Scored(
-            guess, objective, layout, under, responsibilities, shares, gains, gradients, distances
+            guess, objective, layout, under, responsibilities, shares, gains, slopes, curvature
         )
 
     def improve(self, scored: Scored, windows: bool = False) -> Scored:
@@ -218,27 +239,20 @@ class LightProblem:
     def _step_light(self, scored: Scored, h: np.ndarray, b: np.ndarray) -> LightEstimate:
         """Equations 18-21 in log colour, with the prior counted once."""
         guess, size = scored.guess, self._size
-        h, b = self._worth * h, self._worth * b
-        for index, light in enumerate((guess.light, SHADOW)):
-            prior_precision = (LIGHT_DEGREES + size) / (LIGHT_DEGREES + scored.distances[index])
-            part = slice(index * size, (index + 1) * size)
-            h[part, part] += prior_precision * self.lights.precision[light]
-            b[part] -= prior_precision * scored.gradients[index]
-        h[-1, -1] += self.haze_spread**-2
-        b[-1] -= guess.parameters[-1] / self.haze_spread**2
-        parameters = guess.parameters + guess.stride * np.linalg.solve(h, b)
+        step = cv2.solve(self._worth * h + scored.curvature, self._worth * b - scored.slopes)[1]
+        parameters = guess.parameters + guess.stride * step[:, 0]
         depth = parameters[size : size + 3]
-        depth -= max(sum(depth) / 3 - _FAINTEST_SHADOW, 0)
+        depth -= max(sum(depth.tolist()) / 3 - _FAINTEST_SHADOW, 0)
 
         expected, found, in_shadow = scored.shares
         proportions = guess.proportions * (found + 0.01) / (expected + 0.01)
-        shadow = sum(in_shadow) / (found @ self.modes.can_be_shaded + 1e-9)
+        shadow = sum(in_shadow.tolist()) / (found @ self.modes.can_be_shaded + 1e-9)
         shadow = guess.shadow and min(max(shadow, _SHADOW_SHARES[0]), _SHADOW_SHARES[1])
         return LightEstimate(
             guess.light,
             parameters,
             shadow,
-            proportions / sum(proportions),
+            proportions / sum(proportions.tolist()),
             guess.windows,
             guess.stride,
         )

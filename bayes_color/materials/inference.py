@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from bayes_color.kernels import borrowing_kernel
 from bayes_color.materials.features import cell_size, extract_features
 from bayes_color.materials.model import SHADOW, SceneModel
 from bayes_color.materials.options import MaterialOptions
@@ -137,12 +138,18 @@ def decide(
 
 def calibrated(curves: np.ndarray, materials: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """Probabilities in 255ths, each through the (classes, 256) curve of its cell's material."""
-    levels = (probability * 255 + 0.5).astype(np.uint8)
-    return (
-        np.round(255 * curves)
-        .astype(np.uint8)
-        .take(256 * (materials.astype(np.int32) - 1) + levels)
-    )
+    out = np.empty(materials.shape, np.uint8)
+    tables = np.round(255 * curves).astype(np.uint8)
+    _look_up(tables, materials.ravel(), np.asarray(probability, np.float32).ravel(), out.ravel())
+    return out
+
+
+@borrowing_kernel
+def _look_up(tables: np.ndarray, ids: np.ndarray, probability: np.ndarray, out: np.ndarray) -> None:
+    for i in range(out.size):
+        out[i] = np.uint8(np.int32(probability[i] * np.float32(255) + np.float32(0.5)))
+    for i in range(out.size):
+        out[i] = tables[np.uint8(ids[i] - 1), out[i]]
 
 
 def most_probable(materials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -150,9 +150,17 @@ class Recognizer:
         options = replace(self.options, hour=hour) if self.options.hour is None else self.options
         if self.no_unknown:
             return classify(scene, radiance, options, previous)
-        labels = classify(scene, radiance, options, previous) if scene.site_map else None
-        matched = self._map_structure if labels and not labels.view_changed else None
-        visibility = assess_visibility(radiance, self._usual_dark, matched)
+        labels: SceneLabels | None
+        assess = functools.partial(assess_visibility, radiance, self._usual_dark)
+        if scene.site_map:
+            labels = classify(scene, radiance, options, previous)
+            visibility = assess(None if labels.view_changed else self._map_structure)
+        else:
+            # Most frames are clear, so colour alone does not wait to hear it. A backbone does,
+            # since it needs the spare thread.
+            assessed = Errand(assess)
+            labels = None if scene.appearance else classify(scene, radiance, options, previous)
+            visibility = assessed.result()
         if visibility is None:
             return None
         if labels is None or visibility.radiance is not radiance:

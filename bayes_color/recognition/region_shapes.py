@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from bayes_color.kernels import kernel
+
 Frame = tuple[int, ...]
 """A frame's height and width."""
 
@@ -89,18 +91,18 @@ def _protrusions(region: Region, frame: Frame, least_area: float) -> list[Region
     They are the peaks of that edge's top-hat transform. A thing's own top is lost among the
     scenery, so it is taken to be at least as high as it is wide.
     """
-    left, top, _, height = region.box
-    edge = (height - region.mask[::-1].argmax(axis=0)).astype(np.float32)[None]
-    edge = _filter(edge, cv2.MORPH_CLOSE, _GAP_BETWEEN_LEGS * frame[1])
-    depth = _filter(edge, cv2.MORPH_TOPHAT, _WIDEST_PROTRUSION * frame[1])[0]
-    is_deep = depth >= max(_SHALLOWEST_PROTRUSION * frame[0], 2)
+    left, top = region.box[:2]
+    edge = -_opened(-_lower_edge(region.mask), round(_GAP_BETWEEN_LEGS * frame[1] / 2) or 1)
+    depth = edge - _opened(edge, round(_WIDEST_PROTRUSION * frame[1] / 2) or 1)
+    is_deep = np.zeros(len(depth) + 2, bool)
+    is_deep[1:-1] = depth >= max(_SHALLOWEST_PROTRUSION * frame[0], 2)
     parts = []
-    for start, stop in np.flatnonzero(np.diff(is_deep, prepend=False, append=False)).reshape(-1, 2):
+    for start, stop in np.flatnonzero(is_deep[1:] != is_deep[:-1]).reshape(-1, 2).tolist():
         peak = int(depth[start:stop].max())
         # At half depth, a sloping edge beside the thing is left out.
         columns = start + np.flatnonzero(depth[start:stop] >= peak / 2)
         x0, x1 = int(columns[0]), int(columns[-1]) + 1
-        y1 = int(edge[0, x0:x1].max())
+        y1 = int(edge[x0:x1].max())
         foot = region.mask[y1 - peak : y1, x0:x1]
         if x1 - x0 <= _MOST_ELONGATED * peak and foot.mean() >= _LEAST_FILL:
             y0 = max(y1 - max(peak, x1 - x0), 0)
@@ -109,9 +111,30 @@ def _protrusions(region: Region, frame: Frame, least_area: float) -> list[Region
     return parts
 
 
-def _filter(row: np.ndarray, operation: int, width: float) -> np.ndarray:
-    """Grey morphology along a (1, n) row, which is taken to run on level at both ends."""
-    reach = max(round(width / 2), 1)
-    padded = np.pad(row, ((0, 0), (reach, reach)), "edge")
-    window = np.ones((1, 2 * reach + 1), np.uint8)
-    return cv2.morphologyEx(padded, operation, window)[:, reach:-reach]
+@kernel
+def _lower_edge(mask: np.ndarray) -> np.ndarray:
+    """For each column, the row after its lowest pixel."""
+    edge = np.zeros(mask.shape[1], np.int32)
+    for y in range(len(mask)):
+        for x in range(edge.size):
+            edge[x] = np.int32(y + 1) if mask[y, x] else edge[x]
+    return edge
+
+
+@kernel
+def _opened(row: np.ndarray, reach: int) -> np.ndarray:
+    """The grey opening of a row, which is taken to run on level at both ends."""
+    padded = np.empty(row.size + 4 * reach, np.int32)
+    for i in range(padded.size):
+        padded[i] = row[min(max(i - 2 * reach, 0), row.size - 1)]
+    least = padded[: row.size + 2 * reach].copy()
+    for offset in range(1, 2 * reach + 1):
+        shifted = padded[offset:]
+        for i in range(least.size):
+            least[i] = min(least[i], shifted[i])
+    most = least[: row.size].copy()
+    for offset in range(1, 2 * reach + 1):
+        shifted = least[offset:]
+        for i in range(most.size):
+            most[i] = max(most[i], shifted[i])
+    return most

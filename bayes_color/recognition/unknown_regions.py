@@ -9,7 +9,12 @@ from bayes_color.kernels import borrowing_kernel
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import SceneLabels
 from bayes_color.objects import Detection, FoundObjects
-from bayes_color.recognition.region_shapes import bounded_parts, connected_regions, things_in
+from bayes_color.recognition.region_shapes import (
+    Region,
+    bounded_parts,
+    connected_regions,
+    things_in,
+)
 
 NAME = "unknown"
 MAX_REGIONS = 100
@@ -80,9 +85,10 @@ def _measure(
 
 
 def warm_up() -> None:
-    """Load the kernel, so that no frame has to wait for it."""
+    """Load the kernels, so that no frame has to wait for them."""
     pixel = np.ones((1, 1), np.uint8)
     _measure(pixel, 0, 0, pixel, pixel)
+    things_in(Region(1, (0, 0, 1, 1), pixel), (1, 1), 1)
 
 
 def _is_scrap_of(things: Sequence[Detection], area: int, box: Sequence[int], reach: int) -> bool:

@@ -5,6 +5,9 @@ import numpy as np
 
 from bayes_color.kernels import borrowing_kernel, inlined_kernel
 from bayes_color.simd import quick_exp
+from bayes_color.threads import SharedJob
+
+_CELLS_WORTH_A_THREAD = 100_000
 
 
 class Neighbourhood:
@@ -42,10 +45,14 @@ class Neighbourhood:
 
     def _sum(self, planes: np.ndarray | list[np.ndarray]) -> np.ndarray:
         sums = np.empty((len(planes), *self._down.shape), np.float32)
-        turned, carried = np.empty_like(self._across), np.empty(max(sums.shape), np.float32)
-        for plane, total in zip(planes, sums, strict=True):
-            _spread(cv2.transpose(plane), self._across, carried, turned)
-            _spread(cv2.transpose(turned), self._down, carried, total)
+
+        def spread(start: int, stop: int) -> None:
+            turned, carried = np.empty_like(self._across), np.empty(max(sums.shape), np.float32)
+            for plane, total in zip(planes[start:stop], sums[start:stop], strict=True):
+                _spread(cv2.transpose(plane), self._across, carried, turned)
+                _spread(cv2.transpose(turned), self._down, carried, total)
+
+        SharedJob(spread, len(planes), least=1 + _CELLS_WORTH_A_THREAD // self._down.size).finish()
         return sums
 
 

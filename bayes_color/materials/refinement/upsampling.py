@@ -22,9 +22,7 @@ def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: i
     height, width = radiance.shape
     pixels = np.empty((len(images), height, width), np.uint8)
     for image, enlarged in zip(images, pixels, strict=True):
-        wide = cv2.resize(image, None, fx=size, fy=1, interpolation=cv2.INTER_NEAREST)
-        for row in range(size):
-            enlarged[row::size] = wide[: len(enlarged[row::size]), :width]
+        _repeat(image, size, enlarged)
     if size > 1:
         square = np.ones((3, 3), np.uint8)
         edges = cv2.max(*(cv2.morphologyEx(i, cv2.MORPH_GRADIENT, square) for i in images[:2]))
@@ -33,6 +31,24 @@ def to_pixels(images: np.ndarray, cells: np.ndarray, radiance: Radiance, size: i
         at_edges, colours = np.flatnonzero(edges > 0), np.exp(cells[COLOUR])
         _sharpen(images, at_edges, colours, radiance.mean, size, hue_weight, pixels)
     return pixels
+
+
+@borrowing_kernel
+def _repeat(image: np.ndarray, size: int, enlarged: np.ndarray) -> None:
+    """Fill `enlarged` with each cell `size` times across and down."""
+    for y in range(len(enlarged)):
+        row, above, cells = enlarged[y], enlarged[y - 1], image[y // size]
+        if y % size:
+            for x in range(row.size):
+                row[x] = above[x]
+        elif size == 2:  # The usual size, which vectorises as a constant.
+            for x in range(row.size // 2):
+                row[2 * x] = row[2 * x + 1] = cells[x]
+            row[-1] = cells[-1]
+        else:
+            for offset in range(size):
+                for x in range((row.size - offset + size - 1) // size):
+                    row[np.uint64(size * x + offset)] = cells[x]
 
 
 @kernel
