@@ -20,6 +20,13 @@ install(DIRECTORY bayes_color/ DESTINATION "${python_package}" PATTERN "__pycach
 install(DIRECTORY msg config/profiles DESTINATION "${python_package}/share")
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 
+# The programs run in the environment that scripts/install.bash makes, or else in the one on PATH.
+set(interpreter "${PROJECT_SOURCE_DIR}/.build/$ENV{ROS_DISTRO}/venv/bin/python3")
+if(NOT EXISTS "${interpreter}")
+  set(interpreter python3)
+endif()
+string(REPLACE "'" "'\"'\"'" interpreter "${interpreter}")
+
 function(install_executable name module)
   set(script "${PROJECT_BINARY_DIR}/executables/${name}")
   configure_file(scripts/executable.in "${script}" @ONLY)
@@ -29,8 +36,9 @@ function(install_executable name module)
 endfunction()
 
 foreach(node camera_node hdr_node recognition_node ground_node pipeline_node)
-  install_executable(${node} ros.${node} lib/${PROJECT_NAME})
+  install_executable(${node} ros.${node} lib/${PROJECT_NAME} bin)
 endforeach()
+install_executable(bag_tool ros.bag_tool lib/${PROJECT_NAME})
 install_executable(bayes-color cli.main lib/${PROJECT_NAME} bin)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -3,14 +3,19 @@
 Scene files given as arguments are measured in place of the models that this trains.
 """
 
+import itertools
+import json
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from faults import FAULTS, Fault
-from harness import REAL_DATA, has_real_data, print_table
+from harness import REAL_DATA, has_real_data, print_table, run_command
+from materials_moving_accuracy import TEACHING
 
+from bayes_color.evaluation.free_space import SHARES
 from bayes_color.ground import free_pixels
 from bayes_color.io import load_scene
 from bayes_color.io.dataset import Dataset
@@ -58,7 +63,26 @@ def scenes(files: list[Path]) -> Iterator[tuple[str, SceneModel]]:
     yield "no backbone", train(frames, frames.classes, frames.camera, backbone="none")[0]
 
 
+def costmap_rows(folder: Path) -> Iterator[tuple]:
+    """Through `train` and `evaluate`."""
+    pose = ["--camera-height", 1.3, "--camera-pitch", 3, "--focal-length", 450]
+    sites = {"street": (["test", "dusk"], ["pavement", *pose]), "water": (["test"], ["water"])}
+    for (site, (tests, options)), teaching in itertools.product(sites.items(), TEACHING):
+        scene, inputs = folder / "scene.npz", [REAL_DATA / site / test for test in tests]
+        run_command("train", REAL_DATA / site / teaching, "-o", scene)
+        run_command("evaluate", *inputs, "--scene", scene, "-o", folder, "--drivable", *options)
+        metrics = json.loads((folder / "metrics.json").read_text())
+        for run in [*metrics["recordings"], *[metrics["pooled"]] * (len(tests) > 1)]:
+            found = run["free_space"]
+            cells = (f"{100 * found[key]:.2f}" if key in found else "" for key in SHARES)
+            yield f"{site}, {run.get('name', 'pooled')}", f"{teaching}/", *cells
+
+
 def main(files: list[Path]) -> None:
+    if not files:
+        with tempfile.TemporaryDirectory() as folder:
+            header = ["Set", "Taught from", *SHARES.values()]
+            print_table("What a costmap gets (%)", header, costmap_rows(Path(folder)))
     for name, scene in scenes(files):
         title = f"Pixels called free, before any ray is stopped (street, {name})"
         print_table(title, ["View", *COLUMNS], rows(Recognizer(scene)))

@@ -1,52 +1,231 @@
-# bayes_color in kiwicampus/semantic_segmentation_layer, which gives each material its own cost.
-# Merge this into your Nav2 parameters, and name your scene's materials below.
+# Nav2's parameters, written by `bayes-color nav2`.
+# For a camera 1 m high, with 640x480 pixels and a focal length of 525. See docs/robot.md.
+amcl:
+  ros__parameters:
+    use_sim_time: false
+map_server:
+  ros__parameters:
+    use_sim_time: false
+    yaml_filename: ''
+map_saver:
+  ros__parameters:
+    use_sim_time: false
+bt_navigator:
+  ros__parameters:
+    use_sim_time: false
+bt_navigator_navigate_to_pose_rclcpp_node:
+  ros__parameters:
+    use_sim_time: false
+bt_navigator_navigate_through_poses_rclcpp_node:
+  ros__parameters:
+    use_sim_time: false
+planner_server:
+  ros__parameters:
+    use_sim_time: false
+smoother_server:
+  ros__parameters:
+    use_sim_time: false
+behavior_server:
+  ros__parameters:
+    use_sim_time: false
+waypoint_follower:
+  ros__parameters:
+    use_sim_time: false
+controller_server:
+  ros__parameters:
+    use_sim_time: false
+    failure_tolerance: 0.3
+    controller_plugins: ["FollowPath"]
+    FollowPath:
+      plugin: dwb_core::DWBLocalPlanner
+      max_vel_x: 0.4
+      max_speed_xy: 0.4
+      max_vel_theta: 1.0
+      acc_lim_x: 2.0
+      acc_lim_theta: 3.0
+      decel_lim_x: -2.0
+      decel_lim_theta: -3.0
+      critics: ["RotateToGoal", "Oscillation", "BaseObstacle", "PathAlign", "PathDist", "GoalDist"]
+      BaseObstacle:
+        scale: 0.02
+      RotateToGoal:
+        scale: 30.0
+      PathAlign:
+        scale: 30.0
+      PathDist:
+        scale: 30.0
+      GoalDist:
+        scale: 25.0
+    costmap_update_timeout: 5.0
+velocity_smoother:
+  ros__parameters:
+    use_sim_time: false
+    velocity_timeout: 0.25
 local_costmap:
   local_costmap:
     ros__parameters:
-      plugins: ["obstacle_layer", "colour_layer", "colour_watchdog", "inflation_layer"]
+      use_sim_time: false
+      global_frame: odom
+      rolling_window: true
+      resolution: 0.05
+      robot_radius: 0.3
+      plugins: ["lidar_layer", "colour_layer", "colour_watchdog", "inflation_layer"]
+      lidar_layer:
+        plugin: nav2_costmap_2d::ObstacleLayer
+        min_obstacle_height: -1000.0
+        observation_sources: scan
+        scan:
+          topic: /scan
+          clearing: true
+          min_obstacle_height: -1000.0
+          max_obstacle_height: 2.0
+      inflation_layer:
+        plugin: nav2_costmap_2d::InflationLayer
+        inflation_radius: 0.7
+        cost_scaling_factor: 3.0
       colour_layer:
-        plugin: "semantic_segmentation_layer::SemanticSegmentationLayer"
-        enabled: true
-        combination_method: 1  # maximum: our free space never lowers another layer's cost
-        use_approximate_time_sync: false  # our stamps are equal
+        plugin: semantic_segmentation_layer::SemanticSegmentationLayer
+        combination_method: 1
+        use_approximate_time_sync: false
         observation_sources: colour
         colour:
           segmentation_topic: /labels/materials
           confidence_topic: /labels/confidence
           labels_topic: /label_info
           pointcloud_topic: /ground/points
-          use_cost_selection: true  # an obstacle wins a cell that it shares with road
-          min_obstacle_distance: 0.3
-          max_obstacle_distance: 5.0
+          use_cost_selection: true
+          min_obstacle_distance: 0.0
+          max_obstacle_distance: 5.74
           tile_map_decay_time: 2.0
           class_types: ["drivable", "danger"]
           drivable:
             classes: ["pavement"]
             base_cost: 0
             max_cost: 0
-            mark_confidence: 0
-            samples_to_max_cost: 0
             dominant_priority: false
           danger:
             classes: ["unknown", "vegetation"]
             base_cost: 254
             max_cost: 254
-            mark_confidence: 0
-            samples_to_max_cost: 0
             dominant_priority: true
-      # The semantic layer never goes stale, whatever its expected_update_rate. This layer marks
-      # nothing (no point is that high), but goes stale when the node dies or is blind.
       colour_watchdog:
-        plugin: "nav2_costmap_2d::ObstacleLayer"
-        enabled: true
+        plugin: nav2_costmap_2d::ObstacleLayer
         combination_method: 1
-        footprint_clearing_enabled: false
-        observation_sources: colour_obstacles
+        min_obstacle_height: 10000.0
+        max_obstacle_height: 10000.0
+        observation_sources: colour_obstacles colour_free
         colour_obstacles:
           topic: /ground/obstacles
-          data_type: "PointCloud2"
+          data_type: PointCloud2
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
           marking: true
           clearing: false
-          expected_update_rate: 1.0
-          min_obstacle_height: 100.0
-          max_obstacle_height: 100.0
+          expected_update_rate: 0.5
+          obstacle_max_range: 5.75
+        colour_free:
+          topic: /ground/free
+          data_type: PointCloud2
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          marking: false
+          clearing: true
+          raytrace_min_range: 0.92
+          raytrace_max_range: 5.75
+      width: 14
+      height: 14
+      update_frequency: 10.0
+global_costmap:
+  global_costmap:
+    ros__parameters:
+      use_sim_time: false
+      global_frame: map
+      update_frequency: 1.0
+      track_unknown_space: true
+      resolution: 0.05
+      robot_radius: 0.3
+      plugins: ["static_layer", "lidar_layer", "colour_layer", "colour_watchdog", "inflation_layer"]
+      static_layer:
+        plugin: nav2_costmap_2d::StaticLayer
+      lidar_layer:
+        plugin: nav2_costmap_2d::ObstacleLayer
+        min_obstacle_height: -1000.0
+        observation_sources: scan
+        scan:
+          topic: /scan
+          clearing: true
+          min_obstacle_height: -1000.0
+          max_obstacle_height: 2.0
+      inflation_layer:
+        plugin: nav2_costmap_2d::InflationLayer
+        inflation_radius: 0.7
+        cost_scaling_factor: 3.0
+      colour_layer:
+        plugin: semantic_segmentation_layer::SemanticSegmentationLayer
+        combination_method: 1
+        use_approximate_time_sync: false
+        observation_sources: colour
+        colour:
+          segmentation_topic: /labels/materials
+          confidence_topic: /labels/confidence
+          labels_topic: /label_info
+          pointcloud_topic: /ground/points
+          use_cost_selection: true
+          min_obstacle_distance: 0.0
+          max_obstacle_distance: 5.74
+          tile_map_decay_time: 2.0
+          class_types: ["drivable", "danger"]
+          drivable:
+            classes: ["pavement"]
+            base_cost: 0
+            max_cost: 0
+            dominant_priority: false
+          danger:
+            classes: ["unknown", "vegetation"]
+            base_cost: 254
+            max_cost: 254
+            dominant_priority: true
+      colour_watchdog:
+        plugin: nav2_costmap_2d::ObstacleLayer
+        combination_method: 1
+        min_obstacle_height: 10000.0
+        max_obstacle_height: 10000.0
+        observation_sources: colour_obstacles colour_free
+        colour_obstacles:
+          topic: /ground/obstacles
+          data_type: PointCloud2
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          marking: true
+          clearing: false
+          expected_update_rate: 0.0
+          obstacle_max_range: 5.75
+        colour_free:
+          topic: /ground/free
+          data_type: PointCloud2
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          marking: false
+          clearing: true
+          raytrace_min_range: 0.92
+          raytrace_max_range: 5.75
+collision_monitor:
+  ros__parameters:
+    base_frame_id: base_link
+    polygons: ["approach"]
+    approach:
+      type: polygon
+      action_type: approach
+      footprint_topic: local_costmap/published_footprint
+    observation_sources: ["colour_obstacles"]
+    colour_obstacles:
+      type: pointcloud
+      topic: /ground/obstacles
+      source_timeout: 0.5
+      min_height: -2.0
+      max_height: 2.0
+docking_server:
+  ros__parameters:
+    dock_plugins: ["dock"]
+    dock:
+      plugin: opennav_docking::SimpleChargingDock

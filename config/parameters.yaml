@@ -109,6 +109,8 @@
     leave_seconds: 1.0
     # The time constant of the site map's adaptation; 0: none.
     adapt_hours: 48.0
+    # How long a picture may repeat exactly; 0: for ever; below 0: 1, or 0 with use_sim_time.
+    frozen_seconds: -1.0
 
     # ---- ground_node ----
     # The materials that the robot may drive on.
@@ -133,6 +135,16 @@
     body_mask: ""
     # Metres by which obstacle and free points are lifted.
     point_height: 0.1
+    # Metres that a thing must be wide or tall to be marked.
+    min_size: 0.1
+    # Where tf has this frame, two frames must agree on a mark; empty: never.
+    fixed_frame: "odom"
+    # With depth: the metres that the robot can step.
+    max_step: 0.05
+    # With depth: the degrees that it can climb.
+    max_slope: 15.0
+    # With depth: what is more metres up is no obstacle.
+    clearance: 2.0
 
     # ---- pipeline_node, which also takes all of the above ----
     # camera drives the rig; the others read their usual topics.

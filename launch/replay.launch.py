@@ -1,20 +1,22 @@
 """Plays a bag through the nodes, on the bag's clock."""
 
+import json
 import posixpath
-from pathlib import Path
+import subprocess
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, Shutdown, TimerAction
 
 from bayes_color.errors import InputError
-from bayes_color.io.bags import Bag, bags_in, is_bag
-from bayes_color.io.recordings import BagTopic
-from bayes_color.ros.launching import argument, description, is_true, nodes
+from bayes_color.ros.launching import argument, description, executable, is_true, nodes
+from bayes_color.topics import camera_info_topic
 
 # For each type of frame: the stages that it needs, the first one's topic, and recognition's input.
 _ROUTES = {
     "sensor_msgs/msg/Image": (["recognition"], "image", "image"),
     "sensor_msgs/msg/CompressedImage": (["recognition"], "image/compressed", "compressed"),
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (["recognition"], "image/ffmpeg", "ffmpeg"),
+    "foxglove_msgs/msg/CompressedVideo": (["recognition"], "image/foxglove", "foxglove"),
     "bayes_color/msg/ExposureBracket": (["hdr", "recognition"], "bracket", "radiance"),
     "bayes_color/msg/RadianceImage": (["recognition"], "radiance", "radiance"),
 }
@@ -22,19 +24,20 @@ _SECONDS_FOR_THE_LAST_FRAME = 3.0
 
 
 def _start(context: LaunchContext) -> list:
-    bag = _find_bag(Path(argument(context, "bag")).expanduser().absolute())
-    frames = BagTopic(bag)
-    frames.open(argument(context, "topic").split())
-    stages, name, kind = _ROUTES[frames.type]
-    info = argument(context, "camera_info") or posixpath.join(
-        posixpath.dirname(frames.topic.removesuffix("/compressed")), "camera_info"
-    )
-    parameters = {"use_sim_time": True, "input": kind}
-    remappings = [(name, frames.topic), ("camera_info", info)]
+    bag = _describe(argument(context, "bag"), argument(context, "topic").split())
+    stages, name, kind = _ROUTES[bag["type"]]
+    inputs = {
+        name: bag["topic"],
+        "camera_info": argument(context, "camera_info") or camera_info_topic(bag["topic"]),
+        **({"depth": depth} if (depth := argument(context, "depth")) else {}),
+        **bag["transforms"],
+    }
+    # A bag is on simulated time too, but its camera was real, and may have frozen.
+    frozen_seconds = float(argument(context, "frozen_seconds"))
+    parameters = {"use_sim_time": True, "input": kind, "frozen_seconds": frozen_seconds}
 
     # Inputs alone, so that recorded results do not mix with the new ones.
-    inputs = [frames.topic, info, "/tf", "/tf_static"]
-    play = ["ros2", "bag", "play", str(bag.path), "--topics", *inputs]
+    play = ["ros2", "bag", "play", bag["path"], "--topics", *inputs.values()]
     play += ["--clock", "40", "--delay", "2", "--rate", argument(context, "rate")]
     # The default of 1000 messages is 13 GB of brackets.
     play += ["--read-ahead-queue-size", "50", *["--loop"] * is_true(context, "loop")]
@@ -48,16 +51,15 @@ def _start(context: LaunchContext) -> list:
     waiter = ExecuteProcess(
         cmd=wait, on_exit=lambda _, context: [] if context.is_shutdown else [player]
     )
-    return [*nodes(context, stages, parameters, remappings), waiter]
+    return [*nodes(context, stages, parameters, list(inputs.items())), waiter]
 
 
-def _find_bag(path: Path) -> Bag:
-    bags = bags_in(path) if path.is_dir() or is_bag(path) else []
-    if len(bags) != 1:
-        raise InputError(f"{path} is not one bag; give a rosbag2 folder, or an .mcap or .db3 file")
-    if any(topic.encoding != "cdr" for topic in bags[0].count_messages() if topic.type in _ROUTES):
-        raise InputError(f"{path} is from ROS 1: use `bayes-color recognize`, or rosbags-convert")
-    return bags[0]
+def _describe(bag: str, topics: list[str]) -> dict:
+    command = [executable("bag_tool"), "describe", "--", bag, *topics]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    if run.returncode:
+        raise InputError(run.stderr.strip())
+    return json.loads(run.stdout)
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -66,6 +68,8 @@ def generate_launch_description() -> LaunchDescription:
         bag=(None, "A ROS 2 bag of images, brackets or radiance"),
         topic=("", "Its topic of frames, if it has several"),
         camera_info=("", "Its CameraInfo, for ground_node; by default, beside the frames"),
+        depth=("", "Its aligned depth image, for ground_node"),
+        frozen_seconds=("1.0", "How long a picture may repeat exactly; 0 for a simulator's bag"),
         rate=("1.0", "The speed of playing"),
         loop=("false", "Play it again and again"),
     )

@@ -1,4 +1,4 @@
-# The detections of one frame, on the ground.
+# The detections of one frame that can be placed: those in range, or with a depth.
 std_msgs/Header header
 bool valid       # as in DetectedObjects
 string validity

@@ -13,7 +13,5 @@ source "$_bayes_color_build/venv/bin/activate"
 source "$_bayes_color_build/install/local_setup.bash"
 # Packages are installed without bytecode, and would otherwise be compiled at every start.
 unset PYTHONDONTWRITEBYTECODE
-# The nodes by name, since the wheels have no `ros2 run`.
-export PATH="$PATH:$_bayes_color_build/install/bayes_color/lib/bayes_color"
 [[ $_bayes_color_flags != *u* ]] || set -u
 unset _bayes_color_build _bayes_color_flags

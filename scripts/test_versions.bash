@@ -36,7 +36,9 @@ cd "$work"
 uv venv --python "$interpreter" venv
 source venv/bin/activate
 uv build --wheel --python "$interpreter" --out-dir wheel source
-uv pip install --constraint "$pins" wheel/*.whl pytest pytest-timeout
+# As in a workspace: the system's packages come first, and only those that are too old are replaced.
+uv pip install --requirement "$pins" pytest pytest-timeout
+uv pip install --constraint <(grep -E '^(numpy|opencv)' "$pins") wheel/*.whl
 versions=$(python -c 'import platform, cv2, numba, numpy; print(f"Python {platform.python_version()},",
   f"NumPy {numpy.__version__}, OpenCV {cv2.__version__}, Numba {numba.__version__}")')
 

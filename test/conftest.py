@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -107,3 +108,39 @@ def taught_site(tmp_path_factory):
         photo=photo,
         expose=expose,
     )
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command in this process, checks its exit status, and returns what it printed."""
+    from bayes_color.cli.main import main
+
+    def cli(*words, status=0):
+        monkeypatch.setattr(sys, "argv", ["bayes-color", *map(str, words)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        text = "".join(capsys.readouterr())
+        assert exit_.value.code == status, text
+        return text
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def encode_video():
+    """RGB frames as packets of H.264 or another codec, each with its frame's index."""
+    import av
+
+    def encode_video(photos, codec="libx264", key_interval=4, b_frames=0):
+        encoder = av.CodecContext.create(codec, "w")
+        encoder.height, encoder.width = photos[0].shape[:2]
+        encoder.pix_fmt, encoder.gop_size, encoder.max_b_frames = "yuv420p", key_interval, b_frames
+        encoder.options = {"crf": "10", "sc_threshold": "0", "x265-params": "log-level=none"}
+        packets = []
+        for index, photo in enumerate(photos):
+            frame = av.VideoFrame.from_ndarray(photo, "rgb24")
+            frame.pts = index
+            packets += encoder.encode(frame)
+        return [(packet.pts, bytes(packet)) for packet in packets + encoder.encode(None)]
+
+    return encode_video

@@ -9,9 +9,11 @@ import rich.progress
 import rich.table
 import typer
 
+from bayes_color.cli import options
 from bayes_color.cli.console import messages, output
 from bayes_color.cli.inputs import open_recordings
 from bayes_color.cli.options import Camera, Colours, NoUnknown, Objects, Scene, Topics
+from bayes_color.cli.robot import describe_robot, ground_settings
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,13 +63,21 @@ def evaluate(
         int, typer.Option("--jobs", "-j", min=0, help="Inputs to run at once; 0 chooses.")
     ] = 0,
     colour: Colours = None,
+    params: options.Params = None,
+    drivable: options.Drivable = None,
+    camera_height: options.CameraHeight = None,
+    camera_pitch: options.CameraPitch = None,
+    camera_roll: options.CameraRoll = None,
+    camera_info: options.CameraInfoFile = None,
+    focal_length: options.FocalLength = None,
 ) -> None:
     """Run recordings through a model, and write metrics.json and a report, index.html.
 
     Materials get mean IoU, with unknown as a class. Objects get F1, AP, a precision-recall curve
-    and a gallery of misses and false finds. Frames that were trained on are left out of the score.
-    Without labels, the report shows class shares, confidence, blind periods and the frames to label
-    next. An input that fails does not stop the others, but the exit status is then 1.
+    and a gallery of misses and false finds. With --drivable, free space is scored and drawn.
+    Frames that were trained on are left out of the score. Without labels, the report shows class
+    shares, confidence, blind periods and the frames to label next. An input that fails does not
+    stop the others, but the exit status is then 1.
     """
     from bayes_color.boxes import MIN_SCORED_HEIGHT
     from bayes_color.draw.palette import parse_colours
@@ -90,8 +100,12 @@ def evaluate(
         )
         for model in models
     ]
-    materials = [name for load in loaders for name in load().names.materials] if colour else []
-    colours = parse_colours(colour or (), materials)
+    ground = ground_settings(params, drivable, camera_height, camera_pitch, camera_roll)
+    robot = describe_robot(ground, camera_info, focal_length)
+    materials = [load().names.materials for load in loaders] if colour or robot else []
+    colours = parse_colours(colour or (), [name for own in materials for name in own])
+    for own in materials:
+        ground.drivable_ids(own)
     recordings = find_recordings(sources)
     opened = {recording.name: recording.count for recording in open_recordings(recordings, topics)}
     with rich.progress.Progress(console=messages) as bar, atomic_path(report.rows) as rows:
@@ -105,6 +119,7 @@ def evaluate(
             lambda n: bar.advance(task, n),
             min_height,
             colours,
+            robot,
         )
         report.write(
             evaluation,
@@ -116,6 +131,7 @@ def evaluate(
     _print(evaluation, opened)
     _print_mean_iou(evaluation, no_unknown)
     _print_objects(evaluation, min_height)
+    _print_free_space(evaluation)
     output.print(f"Wrote {report.page} and {report.metrics}")
     if evaluation.is_unmatched or any(runs[0]["failure"] for runs in evaluation.recordings):
         raise typer.Exit(1)
@@ -191,3 +207,13 @@ def _print_objects(evaluation: "Evaluation", min_height: int) -> None:
                 f"Boxes left out, since they are under {min_height} pixels high (--min-height): "
                 f"{pooled['left_out']}"
             )
+
+
+def _print_free_space(evaluation: "Evaluation") -> None:
+    from bayes_color.evaluation.free_space import SHARES
+    from bayes_color.evaluation.report.page import percent
+
+    runs = [run["free_space"] or {} for run in evaluation.pooled]
+    for key, title in SHARES.items():
+        if key in runs[0]:
+            output.print(f"{title}: {' / '.join(percent(run.get(key)) for run in runs)}")

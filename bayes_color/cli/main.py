@@ -13,6 +13,7 @@ from bayes_color.cli.evaluate import evaluate
 from bayes_color.cli.extract import extract
 from bayes_color.cli.fuse import fuse
 from bayes_color.cli.inspect import inspect
+from bayes_color.cli.nav2 import nav2
 from bayes_color.cli.probe import probe
 from bayes_color.cli.recognize import recognize
 from bayes_color.cli.simulate import simulate
@@ -27,7 +28,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (calibrate, fuse, extract, train, acquire, recognize, evaluate, inspect, simulate, probe)
+COMMANDS = (
+    extract,
+    train,
+    acquire,
+    recognize,
+    evaluate,
+    nav2,
+    inspect,
+    calibrate,
+    fuse,
+    simulate,
+    probe,
+)
 for command in COMMANDS:
     app.command()(command)
 

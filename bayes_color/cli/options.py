@@ -41,3 +41,17 @@ Topics = Annotated[
         "--topic", metavar="NAME", help="A bag's image topic. Repeat it if the bags differ."
     ),
 ]
+Params = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The nodes' parameter file. Options override it."),
+]
+Drivable = Annotated[
+    str | None, typer.Option(metavar="NAMES", help="Materials to drive on, separated by commas.")
+]
+CameraHeight = Annotated[float | None, typer.Option(help="Metres above the ground.")]
+CameraPitch = Annotated[float | None, typer.Option(help="Degrees below the horizon.")]
+CameraRoll = Annotated[float | None, typer.Option(help="Degrees, right side down.")]
+FocalLength = Annotated[float | None, typer.Option(min=1, help="The lens's, in pixels.")]
+CameraInfoFile = Annotated[
+    Path | None, typer.Option("--camera-info", metavar="FILE", help="A ROS lens calibration.")
+]

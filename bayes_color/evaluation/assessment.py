@@ -13,13 +13,15 @@ from bayes_color.draw.palette import Colours
 from bayes_color.errors import InputError
 from bayes_color.evaluation import gallery
 from bayes_color.evaluation.detections import Pairing, pair_with_boxes, pair_with_regions
-from bayes_color.evaluation.gallery import Exhibit, Gallery, draw_outcome
+from bayes_color.evaluation.free_space import Ground, Robot
+from bayes_color.evaluation.gallery import Exhibit, Gallery, draw_outcome, encode_jpeg
 from bayes_color.evaluation.mistake_gallery import CloseUps, MistakeGallery
 from bayes_color.evaluation.mistakes import find_mistakes
 from bayes_color.evaluation.replay import Outcome, replay
 from bayes_color.evaluation.scorecard import ERRORS, Row, Scorecard
 from bayes_color.evaluation.timeline import Timeline
 from bayes_color.evaluation.truth import Labels, Truth, renumber
+from bayes_color.ground import GroundProjection
 from bayes_color.io.fingerprint import Fingerprints, fingerprint
 from bayes_color.io.sources import Recording
 from bayes_color.recognition import Recognizer
@@ -32,7 +34,7 @@ class Findings(NamedTuple):
 
     Attributes:
         summaries: For each model, the recording's entry in ``metrics.json``.
-        galleries: Its ``worst`` and its ``least_sure`` frames.
+        galleries: Its ``worst`` and ``least_sure`` frames, and those that show its ``free_space``.
         mistakes: For each model, its worst misses and false detections.
         used_labels: The names of the labels that found their frame in it.
     """
@@ -55,7 +57,10 @@ class Assessment:
         truth: Truth | None,
         min_height: float = MIN_SCORED_HEIGHT,
         colours: Colours | None = None,
+        robot: Robot | None = None,
     ) -> None:
+        self._robot = robot
+        self._projection: GroundProjection | None = None
         self._recording, self._recognizers, self._truth = recording, recognizers, truth
         self._min_height, self._colours = min_height, colours
         self._mistakes = [
@@ -66,6 +71,7 @@ class Assessment:
         self._taught = [Fingerprints(_trained_on(recognizer)) for recognizer in recognizers]
         # Neighbours in a video look alike, and one of them says it all.
         gap = recording.count // (4 * gallery.SIZE) if recording.is_sequence else 0
+        self._free_space = Gallery(gap)
         self._worst, self._least_sure = (
             Gallery(gap if truth and truth.is_fixed else 0),
             Gallery(gap),
@@ -93,6 +99,7 @@ class Assessment:
         """What has been found so far."""
         summaries = [self._summary(model) for model in range(len(self._recognizers))]
         galleries = {"worst": self._worst.exhibits, "least_sure": self._least_sure.exhibits}
+        galleries["free_space"] = self._free_space.exhibits
         mistakes = [kept.close_ups for kept in self._mistakes]
         return Findings(
             self._recording.name,
@@ -141,6 +148,8 @@ class Assessment:
                 mistakes = find_mistakes(pairing, scorecard.names.objects)
                 self._mistakes[model].offer(frame.name, mistakes, functools.cache(outcome.picture))
             self._timelines[model].add(frame.name, self._time, rows[-1])
+        if self._robot:
+            self._add_ground(self._robot, outcomes, rows, truths)
         for note in outcomes[0].result.notes:
             self._recording.warn(note)
         self._exhibit(outcomes, rows, truths, is_new=not (own or is_trained))
@@ -148,6 +157,31 @@ class Assessment:
         line = {"recording": self._recording.name, "frame": frame.name, "time": self._time}
         line |= {"trained_on": is_trained, "labels": own, **rows[0]}
         return line | ({"compared": rows[1]} if rows[1:] else {})
+
+    def _add_ground(
+        self, robot: Robot, outcomes: Sequence[Outcome], rows: list[Row], truths: list[Labels]
+    ) -> None:
+        shape = outcomes[0].radiance.shape
+        if robot.project and not (self._projection and self._projection.lens.shape == shape):
+            self._projection = robot.project(self._recording, shape)
+            if warning := self._projection.range_warning():
+                self._recording.warn(warning)
+        grounds = [
+            Ground.of(outcome.result, recognizer.names.materials, robot, self._projection)
+            for outcome, recognizer in zip(outcomes, self._recognizers, strict=True)
+        ]
+        for model, ground in enumerate(grounds):
+            if "materials" in truths[model]:
+                tally = ground.score(truths[model]["materials"])
+                rows[model] |= self._scorecards[model].add_ground(tally)
+        # The worst frames first or, with no labels, those with the least free ground.
+        errors = [v for key, v in rows[0].get("free_space", {}).items() if "wrongly" in key]
+        interest = max(errors, default=-float(grounds[0].is_free.mean()))
+        if rows[0]["validity"] == "ok":
+            self._free_space.offer(
+                Exhibit(interest, self._position, outcomes[0].frame.name, rows),
+                lambda: [[*map(encode_jpeg, one.draw(outcomes[0].picture()))] for one in grounds],
+            )
 
     def _follow_clock(self, stamp: int) -> None:
         if self._position and stamp < self._last_stamp:

@@ -15,6 +15,7 @@ import numpy as np
 from bayes_color.boxes import MIN_SCORED_HEIGHT
 from bayes_color.draw.palette import Colours, label_palette
 from bayes_color.evaluation.assessment import Assessment, Findings
+from bayes_color.evaluation.free_space import Robot
 from bayes_color.evaluation.gallery import Exhibit, best_of
 from bayes_color.evaluation.mistake_gallery import CloseUps, merge_close_ups
 from bayes_color.evaluation.scorecard import Scorecard
@@ -40,8 +41,8 @@ class Evaluation:
     Attributes:
         pooled: Each model's summary over all recordings.
         recordings: For each recording, each model's summary.
-        galleries: The ``worst`` and ``least_sure`` frames of each recording, by its name, and of
-            all, under the empty name.
+        galleries: The `Findings.galleries` of each recording, by its name, and of all,
+            under the empty name.
         mistakes: Each model's worst misses and false detections in all recordings.
         palettes: Each model's colours of materials, as in the galleries.
         is_unmatched: Whether there were labels, but none found its frame.
@@ -65,6 +66,7 @@ def evaluate(
     advance: Callable[[int], None] = lambda _: None,
     min_height: float = MIN_SCORED_HEIGHT,
     colours: Colours | None = None,
+    robot: Robot | None = None,
 ) -> Evaluation:
     """Run open recordings through a model, or through two to compare them.
 
@@ -76,6 +78,7 @@ def evaluate(
         advance: Hears how many more frames are done.
         min_height: True boxes that are fewer pixels high count neither way.
         colours: The colours of materials in the pictures, in place of those by name.
+        robot: With it, free space is measured and drawn.
     """
     recognizers = [load() for load in loaders]
     truths = [truth or _own_truth(recording) for recording in recordings]
@@ -85,12 +88,12 @@ def evaluate(
         truth.learn_images(recognizers[0].camera)
     pooled = [Scorecard(recognizer.names, recognizer.no_unknown) for recognizer in recognizers]
     summaries, uses = {}, Counter[str]()
-    overall = evaluation.galleries[""] = {"worst": [], "least_sure": []}
+    overall = evaluation.galleries[""] = {"worst": [], "least_sure": [], "free_space": []}
     evaluation.mistakes = [{} for _ in recognizers]
     with tempfile.TemporaryDirectory(dir=rows_file.parent, prefix=".") as folder:
         parts = [Path(folder, str(index)) for index in range(len(recordings))]
         tasks = [
-            _Task(*task, min_height, colours)
+            _Task(*task, min_height, colours, robot)
             for task in zip(recordings, truths, parts, strict=True)
         ]
         for found in _run(tasks, recognizers, loaders, jobs, advance):
@@ -122,12 +125,13 @@ class _Task:
     rows_file: Path
     min_height: float
     colours: Colours | None
+    robot: Robot | None
 
     def run(
         self, recognizers: Sequence[Recognizer], advance: Callable[[int], None] = lambda _: None
     ) -> Findings:
         assessment = Assessment(
-            self.recording, recognizers, self.truth, self.min_height, self.colours
+            self.recording, recognizers, self.truth, self.min_height, self.colours, self.robot
         )
         if not self.recording.failure:
             assessment.run(self.rows_file, advance)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from bayes_color.evaluation.detections import Matches, Pairing, match_unknown_regions
+from bayes_color.evaluation.free_space import Tally, shares
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.evaluation.object_scores import ObjectScores, rates
 from bayes_color.evaluation.truth import Labels
@@ -36,7 +37,7 @@ class Scorecard:
         self._sums: Counter[Any] = Counter()
         self._counts: Counter[str] = Counter()
         self._validities, self._detections = Counter[str](), Counter[str]()
-        self._milliseconds = Counter[float]()
+        self._milliseconds, self._ground = Counter[float](), Tally()
 
     def add(
         self, result: Result, truth: Labels, objects: Pairing | None = None, **measured: float
@@ -61,6 +62,11 @@ class Scorecard:
         self._counts.update(means.keys())
         return row
 
+    def add_ground(self, tally: Tally) -> Row:
+        """Count one frame's free space."""
+        self._ground.update(tally)
+        return {"free_space": shares(tally)}
+
     def merge(self, other: "Scorecard") -> None:
         """Add another recording's sums."""
         self._pool(other._confusions)
@@ -84,6 +90,7 @@ class Scorecard:
             "lights": self._classes("lights", lights),
             "objects": self._classes("objects", dict(enumerate(self.names.objects, 1))),
             "detection": self._detection(with_curves),
+            "free_space": shares(self._ground) or None,
             "class_shares": {n: _ratio(self._sums[i], sighted) for i, n in enumerate(materials)},
             **means,
             "detections": dict(sorted(self._detections.items())),
@@ -95,9 +102,9 @@ class Scorecard:
         self._detections.update(detection.name for detection in result.detections)
         row: Row = {"confidence": cv2.mean(result.confidence)[0] / 255}
         if self.names.materials:
-            shares = _shares(result.materials)[: 1 + len(self.names.materials)]
-            self._sums.update(dict(enumerate(shares)))
-            row["unknown_share"] = shares[UNKNOWN]
+            areas = _shares(result.materials)[: 1 + len(self.names.materials)]
+            self._sums.update(dict(enumerate(areas)))
+            row["unknown_share"] = areas[UNKNOWN]
             row["shadow_share"] = _shares(given_labels(result, "lights", self.names))[CAST_SHADOW]
         return row
 

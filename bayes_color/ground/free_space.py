@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
+from bayes_color.ground import agreement
+from bayes_color.ground.depth import DepthProjection
 from bayes_color.ground.lens import Lens
 from bayes_color.ground.projection import GroundProjection, Pose
-from bayes_color.kernels import kernel
-from bayes_color.labels import UNLABELLED
+from bayes_color.ground.rays import before_stops, nearest_on_rays, one_for_each_cell
+from bayes_color.ground.things import MIN_SIZE, find_feet, find_things
+from bayes_color.labels import UNKNOWN, UNLABELLED
 
 MIN_CONFIDENCE = 0.9
 CELL_METRES = 0.05
-_RAYS = 1440
 _MOST_CELLS_IN_RANGE = 1000
+# A share of the frame's side. Labels are blurred over about this much, so beside doubtful ground
+# lie wheels, legs and the feet of walls that pass for sure ground.
+_MARGIN = 1 / 35
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +28,30 @@ class FreeSpace:
     """Ground points in the optical frame.
 
     Attributes:
-        points: (H, W, 3), one for each pixel. NaN where the pixel is neither free nor an obstacle.
-        obstacles: (N, 3): the nearest obstacle point of each cell that has one.
+        obstacles: (N, 3): the points to mark, one for each cell of the ground.
+        marked: (N,): the flat index of each one's pixel.
         free: (M, 3): the farthest point of each cell that is reached over free ground alone.
         reached: (H, W) bool: the pixels that are reached so.
-        blind_range: Metres. Some rays see no ground nearer than this.
+        regions: (H, W) int32: ids from 1 for the pixels in range of each obstacle.
+        placed: (H, W) bool: the pixels whose label holds at their point in the projection.
     """
 
-    points: np.ndarray
     obstacles: np.ndarray
+    marked: np.ndarray
     free: np.ndarray
     reached: np.ndarray
-    blind_range: float
+    regions: np.ndarray
+    placed: np.ndarray
+
+    @property
+    def things(self) -> np.ndarray:
+        """(N,) the region of each of `obstacles`."""
+        return self.regions.flat[self.marked]
+
+    @property
+    def blocked(self) -> np.ndarray:
+        """(H, W) bool: the pixels of all the regions."""
+        return self.regions > 0
 
 
 def free_pixels(
@@ -46,17 +64,37 @@ def free_pixels(
     return _is_one_of(materials, drivable) & (confidence >= 255 * min_confidence)
 
 
+def clear_pixels(
+    materials: np.ndarray,
+    confidence: np.ndarray,
+    drivable: Sequence[int],
+    min_confidence: float = MIN_CONFIDENCE,
+) -> np.ndarray:
+    """The `free_pixels` that lie well away from all doubtful ground. Only these clear a costmap."""
+    is_free = free_pixels(materials, confidence, drivable, min_confidence)
+    is_doubtful = _is_one_of(materials, drivable) & ~is_free
+    side = 2 * round(_MARGIN * np.sqrt(materials.size)) + 1
+    near = cv2.dilate(is_doubtful.view(np.uint8), np.ones((side, side), np.uint8))
+    return is_free & ~near.view(bool)
+
+
+def obstacle_pixels(materials: np.ndarray, drivable: Sequence[int]) -> np.ndarray:
+    """The mask of pixels that are unknown, or of a material that is not drivable."""
+    return ~_is_one_of(materials, [*drivable, UNLABELLED])
+
+
 def find_free_space(
     projection: GroundProjection,
     materials: np.ndarray,
     confidence: np.ndarray,
     drivable: Sequence[int],
     min_confidence: float = MIN_CONFIDENCE,
+    min_size: float = MIN_SIZE,
 ) -> FreeSpace:
     """Sort the ground in view into free, obstacle and undecided.
 
-    Unknown pixels and materials that are not drivable are obstacles. Pixels that cannot be told,
-    and drivable ones of low confidence, are undecided: they mark nothing, but they stop a ray.
+    Undecided are pixels that cannot be told, drivable ones of low confidence with a margin around
+    them, and obstacles under `min_size` metres. They mark nothing, but they stop a ray.
     """
     for name, image in (("label", materials), ("confidence", confidence)):
         if image.shape != projection.lens.shape:
@@ -65,82 +103,35 @@ def find_free_space(
                 f"camera_info is for {width}x{height} images, "
                 f"but the {name} image is {image.shape[1]}x{image.shape[0]}"
             )
-    is_free = free_pixels(materials, confidence, drivable, min_confidence)
-    is_obstacle = ~_is_one_of(materials, [*drivable, UNLABELLED])
-    polar = (projection.ranges.ravel(), projection.bearings.ravel())
-    reached, blind_range = _cast_rays(*polar, projection.widths.ravel(), is_free.ravel())
+    is_free = clear_pixels(materials, confidence, drivable, min_confidence)
+    is_obstacle = is_named_obstacle = obstacle_pixels(materials, drivable)
+    is_measured = np.zeros_like(is_free)
+    if isinstance(projection, DepthProjection):
+        is_free &= projection.is_ground
+        is_obstacle, is_measured = is_obstacle | projection.is_obstacle, projection.is_measured
+    polar = projection.ranges, projection.bearings
+    stops = nearest_on_rays(*polar, projection.widths, ~is_free)
+    reached = before_stops(*polar, is_free, stops)
+
+    things = find_things(is_obstacle, projection.widths, min_size)
+    blocked = things > 0
+    marks = find_feet(things * ~is_measured, *polar) | (blocked & is_measured)
     cell = max(CELL_METRES, projection.max_range / _MOST_CELLS_IN_RANGE)
+    marked = one_for_each_cell(*polar, marks, cell, projection.max_range, 1.0)
+    cleared = one_for_each_cell(*polar, reached, cell, projection.max_range, -1.0)
+    # Another material may be flat, so it keeps its area. The unknown is taken to stand up.
+    placed = is_free | (is_named_obstacle & (marks | (blocked & (materials != UNKNOWN))))
     flat = projection.points.reshape(-1, 3)
-    obstacles, free = (
-        flat[_one_for_each_cell(*polar, mask, cell, projection.max_range, order)]
-        for mask, order in ((is_obstacle.ravel(), 1.0), (reached, -1.0))
-    )
-    points = projection.points.copy()
-    points[~(is_free | is_obstacle)] = np.nan
-    return FreeSpace(points, obstacles, free, reached.reshape(is_free.shape), blind_range)
+    return FreeSpace(flat[marked], marked, flat[cleared], reached, things, placed)
 
 
 def warm_up() -> None:
-    """Compile the kernels, so that no frame has to wait for that."""
-    tiny, blank = Lens((2, 2), (1, 0, 0, 0, 1, 0, 0, 0, 1)), np.zeros((2, 2), np.uint8)
-    find_free_space(GroundProjection(tiny, Pose.fixed(1, 45)), blank, blank, [1])
+    """Load the kernels, so that no frame has to wait for that."""
+    level = GroundProjection(Lens.pinhole((8, 8), 8), Pose.fixed(1, 45))
+    blank = np.zeros((8, 8), np.uint8)
+    find_free_space(DepthProjection(level, np.ones((8, 8), np.float32)), blank, blank, [1])
+    agreement.warm_up()
 
 
 def _is_one_of(labels: np.ndarray, ids: Sequence[int]) -> np.ndarray:
-    return np.isin(np.arange(256), ids).take(labels)
-
-
-@kernel
-def _cast_rays(
-    ranges: np.ndarray, bearings: np.ndarray, widths: np.ndarray, is_free: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """The free pixels that lie before the first one on their bearing that is not free.
-
-    Rays run along the ground, as Nav2's do. Image columns would differ once the camera tilts.
-    """
-    per_radian = _RAYS / (2 * np.pi)
-    stops = np.full(_RAYS, np.inf, np.float32)
-    starts = np.full(_RAYS, np.inf, np.float32)
-    for pixel in range(ranges.size):
-        distance = ranges[pixel]
-        if np.isnan(distance):
-            continue
-        centre = bearings[pixel] * per_radian
-        # Near the camera one pixel spans many rays.
-        half = min(0.75 * widths[pixel] / max(distance, 1e-6), np.pi) * per_radian
-        for ray in range(int(centre - half + _RAYS), int(centre + half + _RAYS) + 1):
-            starts[ray % _RAYS] = min(starts[ray % _RAYS], distance)
-            if not is_free[pixel]:
-                stops[ray % _RAYS] = min(stops[ray % _RAYS], distance)
-    reached = np.zeros(ranges.size, np.bool_)
-    for pixel in range(ranges.size):
-        if is_free[pixel] and not np.isnan(ranges[pixel]):
-            reached[pixel] = ranges[pixel] < stops[int(bearings[pixel] * per_radian) % _RAYS]
-    blind_range = 0.0
-    for start in starts:
-        if start < np.inf:
-            blind_range = max(blind_range, start)
-    return reached, blind_range
-
-
-@kernel
-def _one_for_each_cell(
-    ranges: np.ndarray,
-    bearings: np.ndarray,
-    mask: np.ndarray,
-    cell: float,
-    max_range: float,
-    order: float,
-) -> np.ndarray:
-    """Of the masked pixels in each ground cell, the nearest (`order` 1) or the farthest (-1)."""
-    rings = int(max_range / cell) + 2
-    chosen = np.full(4 * rings * rings, -1, np.int32)
-    for pixel in range(ranges.size):
-        if mask[pixel] and not np.isnan(ranges[pixel]):
-            # Ring n is cut into 4 (2n + 1) cells, so 4n² come before it.
-            ring = int(ranges[pixel] / cell)
-            sectors = 8 * ring + 4
-            index = 4 * ring * ring + int(bearings[pixel] * sectors / (2 * np.pi)) % sectors
-            if chosen[index] < 0 or order * ranges[pixel] < order * ranges[chosen[index]]:
-                chosen[index] = pixel
-    return chosen[chosen >= 0]
+    return cv2.LUT(labels, np.isin(np.arange(256), ids).view(np.uint8)).view(bool)

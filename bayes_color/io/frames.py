@@ -12,6 +12,7 @@ from bayes_color.io.dataset import Content, read_content, read_radiance
 from bayes_color.io.image_messages import decode_message
 from bayes_color.io.images import is_image, read_photo
 from bayes_color.io.stage_messages import decode_bracket, decode_radiance, stamp_seconds
+from bayes_color.io.video_packets import DecodedPacket
 from bayes_color.radiance import Radiance
 
 
@@ -99,7 +100,7 @@ class MessageFrame(Frame):
 
     @functools.cached_property
     def pixels(self) -> np.ndarray | None:
-        is_image = hasattr(self.message, "data")
+        is_image = hasattr(self.message, "data") or isinstance(self.message, DecodedPacket)
         return decode_message(self.message, colour=False) if is_image else None
 
     def content(self) -> Content:

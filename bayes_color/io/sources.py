@@ -6,23 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import cv2
 
 from bayes_color.errors import InputError
 from bayes_color.io.bags import Bag
-from bayes_color.io.bags.messages import deserialize
+from bayes_color.io.bags.messages import Package, deserialize
 from bayes_color.io.brackets import LIST_NAME
 from bayes_color.io.dataset import has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
 from bayes_color.io.images import is_image
+from bayes_color.io.video_packets import PACKET_TYPES, PacketDecoder, is_packet
 from bayes_color.limits import check_image_size
+from bayes_color.topics import camera_info_topic
 
 FRAME_TYPES = (
     "sensor_msgs/msg/Image",
     "sensor_msgs/msg/CompressedImage",
     "bayes_color/msg/ExposureBracket",
     "bayes_color/msg/RadianceImage",
+    *PACKET_TYPES,
 )
 _MOST_KINDS_OF_FAULT = 20
 # When this many frames of a sequence have failed and none has worked, none will.
@@ -165,23 +170,51 @@ class BagTopic(Recording):
 
     def frames(self) -> Iterator[Frame]:
         latest = -1
-        for index, stored in enumerate(self._bag.messages(self.topic, self.warn)):
-            if stored.topic.type not in FRAME_TYPES:
-                continue
-            try:
-                message = deserialize(stored)
-            except InputError as error:
-                self.skipped += 1
-                self.warn(f"skipped a frame: {error}")
-                continue
+        for index, message, recorded in self._messages():
             stamp = message.header.stamp
             # Some drivers leave the stamp empty.
-            nanoseconds = max(stamp.sec * 10**9 + stamp.nanosec, 0) or stored.time
+            nanoseconds = max(stamp.sec * 10**9 + stamp.nanosec, 0) or recorded
             name = frame_name(self.name, self.topic, nanoseconds)
             # A stamp that is not the latest so far may have come before, as in a looping bag.
             name += f"__{index}" * (nanoseconds <= latest)
             latest = max(latest, nanoseconds)
-            yield MessageFrame(name, nanoseconds, message, stored.time)
+            yield MessageFrame(name, nanoseconds, message, recorded)
+
+    def camera_info(self) -> Any:
+        """The first CameraInfo beside the images, or None."""
+        for stored in self._bag.messages(camera_info_topic(self.topic), self.warn):
+            info = deserialize(stored)
+            # ROS 1 spells the matrices in capitals.
+            return SimpleNamespace(**{key.lower(): value for key, value in vars(info).items()})
+        return None
+
+    def _messages(self) -> Iterator[tuple[int, Any, int]]:
+        """Each frame's index, its message, and when that was recorded. Video is decoded."""
+        decoder, index, recorded = PacketDecoder(Package("std_msgs").Header), -1, 0
+        packets = frames = 0
+
+        def warn(fault: str) -> None:
+            decoder.lose()
+            self.warn(fault)
+
+        for index, stored in enumerate(self._bag.messages(self.topic, warn)):
+            if stored.topic.type not in FRAME_TYPES:
+                continue
+            try:
+                messages, recorded = [deserialize(stored)], stored.time
+                if is_packet(messages[0]):
+                    messages = decoder.decode(messages[0])
+                    packets, frames = packets + 1, frames + len(messages)
+            except InputError as error:
+                self.skipped += 1
+                warn(f"skipped a frame: {error}")
+                continue
+            yield from ((index, message, recorded) for message in messages)
+        for late, message in enumerate(decoder.flush(), start=1):
+            frames += 1
+            yield index + late, message, recorded
+        if frames < packets:
+            self.warn(f"{packets - frames} packets of video follow no whole key frame")
 
 
 def frame_name(bag: str, topic: str, nanoseconds: int) -> str:

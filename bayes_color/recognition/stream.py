@@ -10,7 +10,7 @@ from bayes_color.recognition.events import EventDetector, EventRules
 from bayes_color.recognition.recognizer import Recognizer
 from bayes_color.recognition.result import Result
 from bayes_color.recognition.tracking import Tracker
-from bayes_color.recognition.validity import FreezeDetector, Validity
+from bayes_color.recognition.validity import FROZEN_SECONDS, FreezeDetector, Validity
 from bayes_color.recognition.visibility import COVER_NOTE
 
 # Simulated clocks and videos start near zero, and tell nothing of the time of day.
@@ -29,6 +29,7 @@ class Stream:
         recognizer: The one in use, with the site map as adapted so far.
         rules: What is worth an event.
         adapt_hours: The time constant with which a site map follows the view; 0 holds it.
+        frozen_seconds: How long a picture may repeat exactly; 0 for ever, as in a simulator.
     """
 
     def __init__(
@@ -36,12 +37,14 @@ class Stream:
         recognizer: Recognizer,
         rules: EventRules | None = None,
         adapt_hours: float = ADAPT_HOURS,
+        frozen_seconds: float = FROZEN_SECONDS,
     ) -> None:
         self._unadapted, self.rules, self.adapt_hours = (
             recognizer,
             rules or EventRules(),
             adapt_hours,
         )
+        self.frozen_seconds = frozen_seconds
         self.reset()
 
     def reset(self) -> None:
@@ -67,7 +70,8 @@ class Stream:
         result = self.recognizer.recognize(radiance, self._previous, _local_hour(seconds))
         step = seconds - self._last[0] if self._last else 0.0
         self._last = (seconds, radiance.shape)
-        is_frozen = self._freeze.is_frozen(radiance, seconds) and not self.recognizer.no_unknown
+        patience = self.frozen_seconds * (not self.recognizer.no_unknown)
+        is_frozen = patience and self._freeze.is_frozen(radiance, seconds, patience)
         if is_frozen and result.validity is Validity.OK:
             result = Result.blind(radiance.shape, Validity.FROZEN)
         self._previous = result.scene_labels

@@ -7,7 +7,8 @@ import numpy as np
 from bayes_color.radiance import Radiance
 
 _FROZEN_SAMPLES = 50_000
-_FROZEN_SECONDS, _FROZEN_REPEATS, _FROZEN_REPEATS_WITHOUT_CLOCK = 1.0, 3, 60
+FROZEN_SECONDS = 1.0
+_FROZEN_REPEATS, _FROZEN_REPEATS_WITHOUT_CLOCK = 3, 60
 
 
 class Validity(str, Enum):
@@ -33,7 +34,7 @@ class FreezeDetector:
         self._since = 0.0
         self._repeats = 0
 
-    def is_frozen(self, radiance: Radiance, seconds: float) -> bool:
+    def is_frozen(self, radiance: Radiance, seconds: float, patience: float) -> bool:
         """Take the next frame. A few repeats pass, as drivers repeat frames to keep their rate."""
         height, width = radiance.shape
         sample = radiance.mean[:: -(-height * width // _FROZEN_SAMPLES)]
@@ -43,4 +44,4 @@ class FreezeDetector:
             self._last, self._since, self._repeats = sample.copy(), seconds, 0
         if seconds == self._since:
             return self._repeats >= _FROZEN_REPEATS_WITHOUT_CLOCK
-        return self._repeats >= _FROZEN_REPEATS and seconds - self._since >= _FROZEN_SECONDS
+        return self._repeats >= _FROZEN_REPEATS and seconds - self._since >= patience

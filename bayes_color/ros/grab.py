@@ -7,20 +7,20 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.stage_messages import decode_radiance
-from bayes_color.msg import ExposureBracket, RadianceImage
+from bayes_color.io.video_packets import PacketDecoder, is_packet
+from bayes_color.msg import ExposureBracket
 from bayes_color.radiance import Radiance
+from bayes_color.ros.frame_types import INPUTS
 from bayes_color.ros.subscription import MatchingSubscription
 
 _TYPES = {
-    "sensor_msgs/msg/Image": Image,
-    "sensor_msgs/msg/CompressedImage": CompressedImage,
-    "bayes_color/msg/ExposureBracket": ExposureBracket,
-    "bayes_color/msg/RadianceImage": RadianceImage,
+    f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}": kind
+    for kind in (*INPUTS.values(), ExposureBracket)
 }
 
 
@@ -51,7 +51,11 @@ def _next_message(node: Any, executor: Any, topic: str, timeout: float) -> Any:
     except Exception:
         raise InputError(f"{topic!r} is not a valid topic name") from None
     received: list = []
-    subscription = None
+    subscription, video = None, PacketDecoder(Header)
+
+    def receive(message: Any) -> None:
+        received.extend(video.decode(message) if is_packet(message) else [message])
+
     deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
         if subscription:
@@ -61,7 +65,7 @@ def _next_message(node: Any, executor: Any, topic: str, timeout: float) -> Any:
             if kind not in _TYPES:
                 raise InputError(f"{topic} carries {kind}, not one of {', '.join(_TYPES)}")
             subscription = MatchingSubscription(
-                node, _TYPES[kind], topic, received.append, take_latched=False
+                node, _TYPES[kind], topic, receive, take_latched=False, depth=30
             )
         executor.spin_once(timeout_sec=0.1)
         # The first bracket to come may have been started before the call.

@@ -7,6 +7,7 @@ from std_msgs.msg import Header
 
 from bayes_color.ground import GroundProjection
 from bayes_color.msg import DetectedObjects, GroundObject, GroundObjects
+from bayes_color.ros.camera_pose import Placement
 from bayes_color.ros.messages import with_data
 
 _FIELDS = [
@@ -31,12 +32,14 @@ def cloud_message(points: np.ndarray, header: Header) -> PointCloud2:
     return with_data(message, np.asarray(points, "<f4"))
 
 
-def ground_objects_message(found: DetectedObjects, projection: GroundProjection) -> GroundObjects:
-    """Where each detection's foot is."""
+def ground_objects_message(
+    found: DetectedObjects, projection: GroundProjection, camera: Placement
+) -> GroundObjects:
+    """Where each detection's foot is. One that cannot be placed is left out."""
     message = GroundObjects(header=found.header, valid=found.valid, validity=found.validity)
     for detection in found.objects:
-        box = (detection.x, detection.y, detection.width, detection.height)
-        point, distance = projection.foot(box)
-        position = Point(**dict(zip("xyz", point.tolist(), strict=True)))
-        message.objects.append(GroundObject(detection=detection, position=position, range=distance))
+        if foot := projection.foot((detection.x, detection.y, detection.width, detection.height)):
+            x, y, z = camera.in_frame(foot[0]).tolist()
+            place = {"position": Point(x=x, y=y, z=z), "range": foot[1]}
+            message.objects.append(GroundObject(detection=detection, **place))
     return message

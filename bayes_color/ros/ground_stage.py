@@ -6,54 +6,31 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from pydantic import BaseModel, ConfigDict, Field
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from bayes_color.errors import InputError
-from bayes_color.ground import GroundProjection, Lens, Pose, find_free_space, warm_up
-from bayes_color.ground.free_space import MIN_CONFIDENCE
-from bayes_color.ground.projection import PITCH_TOLERANCE
-from bayes_color.io.image_messages import image_array
-from bayes_color.io.images import read_mask
+from bayes_color.ground import (
+    Agreement,
+    DepthProjection,
+    FreeSpace,
+    GroundProjection,
+    Lens,
+    find_free_space,
+    warm_up,
+)
+from bayes_color.io.image_messages import decode_depth, image_array
+from bayes_color.io.stage_messages import stamp_seconds
 from bayes_color.labels import UNLABELLED
 from bayes_color.msg import DetectedObjects, GroundObjects, LabelClasses
 from bayes_color.ros import kernel_cache, qos
-from bayes_color.ros.camera_pose import TfPoses
+from bayes_color.ros.camera_pose import CameraPoses, Placement
+from bayes_color.ros.depth_images import DepthImages
 from bayes_color.ros.ground_messages import cloud_message, ground_objects_message
+from bayes_color.ros.ground_settings import GroundSettings
 from bayes_color.ros.handover import Labels
-from bayes_color.ros.model_settings import FilePath
 from bayes_color.ros.stage import FrameStage
 from bayes_color.ros.stamp_join import StampJoin
-
-
-class GroundSettings(BaseModel):
-    """What is drivable, and where the camera is."""
-
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    drivable: list[str] = Field([], description="The materials that the robot may drive on")
-    min_confidence: float = Field(
-        MIN_CONFIDENCE, ge=0.5, le=1, description="How sure a drivable pixel must be to be free"
-    )
-    camera_height: float = Field(
-        0.0, ge=0, le=1000, description="Metres above the ground; 0: take the pose from tf"
-    )
-    camera_pitch: float = Field(0.0, ge=-89, le=90, description="Degrees below the horizon")
-    camera_roll: float = Field(0.0, ge=-180, le=180, description="Degrees, right side down")
-    ground_frame: str = Field("base_footprint", description="With tf: a frame whose z is up")
-    ground_height: float = Field(0.0, description="With tf: the ground's z in that frame")
-    rectified: bool = Field(False, description="Whether the images are already rectified")
-    pitch_tolerance: float = Field(
-        PITCH_TOLERANCE,
-        ge=0.04,
-        le=0.5,
-        description="Limits the range: the share of it by which a degree of pitch may move a point",
-    )
-    body_mask: FilePath = Field("", description="An image, white where the camera sees the robot")
-    point_height: float = Field(
-        0.1, ge=0, le=2, description="Metres by which obstacle and free points are lifted"
-    )
 
 
 class GroundStage(FrameStage):
@@ -64,18 +41,19 @@ class GroundStage(FrameStage):
     live = frozenset(GroundSettings.model_fields) - {"ground_frame", "ground_height"}
 
     def configure(self, settings: GroundSettings) -> None:
-        self._tf: TfPoses | None = None
+        self._poses, self._depths = CameraPoses(self.node), DepthImages()
+        self.on_close(self._poses.close)
         self._info: CameraInfo | None = None
         self._classes: list[str] | None = None
-        self._reach: dict[str, float] = {}
+        self._facts: dict[str, str] = {}
         self.prepare(settings)()
         self._points, self._obstacles, self._free = (
             self.advertise(PointCloud2, f"ground/{name}")
             for name in ("points", "obstacles", "free")
         )
-        objects = self.advertise(GroundObjects, "ground/objects")
+        self._located = self.advertise(GroundObjects, "ground/objects")
         self._images = StampJoin(lambda *images: self.submit(images, images[0].header))
-        self._objects = StampJoin(lambda *pair: objects.publish(ground_objects_message(*pair)))
+        self._objects = StampJoin(self._publish_objects)
         if self.is_first:
             names = self.node.create_subscription(
                 LabelClasses, "labels/classes", self._take_classes, qos.LATCHED
@@ -84,23 +62,20 @@ class GroundStage(FrameStage):
         kernel_cache.load(warm_up, "ground")
 
     def prepare(self, settings: GroundSettings) -> Callable[[], None]:
-        body = read_mask(settings.body_mask) if settings.body_mask else None
-        if not settings.camera_height and self._tf is None:
-            self._tf = TfPoses(self.node, settings.ground_frame, settings.ground_height)
-            self.on_close(self._tf.close)
-
-        @functools.lru_cache(1)
-        def project(lens: Lens, pose: Pose) -> GroundProjection:
-            return GroundProjection(lens, pose, pose.trusted_range(settings.pitch_tolerance), body)
+        project = functools.lru_cache(1)(
+            functools.partial(settings.project, body=settings.read_body())
+        )
+        self._poses.listen(settings)
 
         def apply() -> None:
             with self.between_frames:
-                self._settings, self._project = settings, project
+                self._settings, self._project, self._agreement = settings, project, Agreement()
 
         return apply
 
     def start(self) -> None:
         self.subscribe(CameraInfo, "camera_info", lambda info: setattr(self, "_info", info))
+        self.subscribe(Image, "depth", self._depths.add)
         self.subscribe(DetectedObjects, "objects", functools.partial(self._objects.add, 0))
         if self.is_first:
             for side, topic in enumerate(("labels/materials", "labels/confidence")):
@@ -109,37 +84,51 @@ class GroundStage(FrameStage):
 
     def process(self, frame: Any, header: Header) -> str:
         labels = frame if isinstance(frame, Labels) else self._decode(*frame)
-        settings, projection = self._settings, self._projection(header)
-        if strangers := set(settings.drivable) - set(labels.classes):
-            raise InputError(
-                f"drivable names {sorted(strangers)}, but the scene has {labels.classes}"
-            )
-        drivable = [labels.classes.index(name) + 1 for name in settings.drivable]
+        settings, camera = self._settings, self._poses.at(header, self._settings)
+        drivable = settings.drivable_ids(labels.classes)
+        projection, warning = self._projection(header, camera)
         space = find_free_space(
-            projection, labels.materials, labels.confidence, drivable, settings.min_confidence
+            projection, *labels[:2], drivable, settings.min_confidence, settings.min_size
         )
-        self._reach = {"blind range (m)": space.blind_range, "range (m)": projection.max_range}
-        warning = "" if drivable else "nothing is free: the parameter drivable is empty"
+        self._publish_clouds(space, projection, camera, header)
+        self._objects.add(1, (projection, camera), header)
+        if not drivable:
+            return "nothing is free: the parameter drivable is empty"
         if labels.materials.min() == UNLABELLED:
-            warning = "the camera is blind"
-        if self._points.get_subscription_count():
-            self._points.publish(cloud_message(space.points, header))
-        self._free.publish(
-            cloud_message(projection.lifted(space.free, settings.point_height), header)
-        )
-        # An empty marking cloud would pass for "all clear". Without one, Nav2's layer goes stale.
-        if len(space.obstacles) or len(space.free):
-            lifted = projection.lifted(space.obstacles, settings.point_height)
-            self._obstacles.publish(cloud_message(lifted, header))
-        else:
-            warning = warning or "no ground in range is surely free or an obstacle"
-        self._objects.add(1, projection, header)
+            return "the camera is blind"
+        if not (warning or len(space.obstacles) or len(space.free)):
+            return "no ground in range is surely free or an obstacle"
         return warning
 
     def report(self) -> DiagnosticStatus:
         status = super().report()
-        status.values += [KeyValue(key=k, value=f"{v:.2f}") for k, v in self._reach.items()]
+        status.values += [KeyValue(key=key, value=text) for key, text in self._facts.copy().items()]
         return status
+
+    def _publish_clouds(
+        self, space: FreeSpace, projection: GroundProjection, camera: Placement, header: Header
+    ) -> None:
+        def lifted(points: np.ndarray) -> np.ndarray:
+            return camera.in_frame(projection.lifted(points, self._settings.point_height))
+
+        marks = lifted(space.obstacles)
+        if camera.to_fixed is not None:
+            turn, origin = camera.to_fixed[:2, :3], camera.to_fixed[:2, 3]
+            fixed, seconds = marks @ turn.T + origin, stamp_seconds(header)
+            marks = marks[self._agreement.confirm(fixed, space.things, origin, seconds)]
+        # An empty marking cloud would pass for "all clear". Without one, Nav2's layer goes stale.
+        if len(space.obstacles) or len(space.free):
+            self._obstacles.publish(cloud_message(marks, header))
+        self._free.publish(cloud_message(lifted(space.free), header))
+        if self._points.get_subscription_count():
+            points = projection.points.copy()
+            points[~space.placed] = np.nan
+            self._points.publish(cloud_message(camera.in_frame(points), header))
+
+    def _publish_objects(self, found: DetectedObjects, view: tuple) -> None:
+        message = ground_objects_message(found, *view)
+        self._facts["objects out of range"] = str(len(found.objects) - len(message.objects))
+        self._located.publish(message)
 
     def _take_classes(self, message: LabelClasses) -> None:
         # Labels that wait were made with the old ids.
@@ -156,17 +145,32 @@ class GroundStage(FrameStage):
         materials, confidence = (image_array(image, 1, np.uint8)[..., 0] for image in images)
         return Labels(materials, confidence, self._classes)
 
-    def _projection(self, header: Header) -> GroundProjection:
-        settings = self._settings
+    def _projection(self, header: Header, camera: Placement) -> tuple[GroundProjection, str]:
+        """Where the frame's pixels lie, and any warning about that."""
         if self._info is None:
             raise InputError("nothing has come on camera_info yet")
-        lens = _same_lens(Lens.from_camera_info(self._info, settings.rectified))
-        if settings.camera_height:
-            pose = Pose.fixed(settings.camera_height, settings.camera_pitch, settings.camera_roll)
-        else:
-            assert self._tf is not None
-            pose = self._tf.at(header)
-        return self._project(lens, pose)
+        lens = _same_lens(Lens.from_camera_info(self._info, self._settings.rectified))
+        depth = self._depths.at(header, is_expected=self._has_depth_topic())
+        level = self._project(lens, camera.pose, has_depth=depth is not None)
+        self._facts |= {
+            "blind range (m)": f"{level.blind_range:.2f}",
+            "range (m)": f"{level.max_range:.2f}",
+            "placed by": "level ground" if depth is None else "depth",
+            "agreement in": "none" if camera.to_fixed is None else self._settings.fixed_frame,
+            "image frame": "body" if camera.is_body_frame else "optical",
+        }
+        if depth is None:
+            return level, level.range_warning()
+        projection = DepthProjection(level, decode_depth(depth), self._settings.terrain)
+        if depth.header.frame_id not in ("", header.frame_id):
+            frames = f"'{depth.header.frame_id}', and the image in '{header.frame_id}'"
+            return projection, f"depth may not be aligned: it is in {frames}"
+        return projection, level.range_warning()
+
+    def _has_depth_topic(self) -> bool:
+        """Whether the user has named a depth topic, by remapping it."""
+        resolve = self.node.resolve_topic_name
+        return bool(resolve("depth") != resolve("depth", only_expand=True))
 
 
 @functools.lru_cache(1)

@@ -76,12 +76,12 @@ class Health:
                 "delay (ms)": f"{1000 * self._delay:.1f}",
                 **self._counts,
             }
+            if self._is_failing:
+                return status(ERROR, self._fault, values)
             if not self._arrivals:
                 return status(WARN, f"no input yet on {source}", values)
             silence = now - self._arrivals[-1]
             period = _period(self._arrivals) if len(self._arrivals) > 1 else 0
-            if self._is_failing:
-                return status(ERROR, self._fault, values)
             if self._fault and now - self._fault_time < _FAULT_SHOWN_SECONDS:
                 return status(ERROR, "; ".join(filter(None, (self._fault, self._warning))), values)
             if silence > max(_SILENCE_SECONDS, _SILENT_PERIODS * period):

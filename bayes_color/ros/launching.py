@@ -1,10 +1,13 @@
-"""What the launch files share."""
+"""What the launch files share.
+
+`ros2 launch` loads them in the system's Python, so they may import nothing that comes from pip.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import evaluate_condition_expression
@@ -14,6 +17,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 PACKAGE = "bayes_color"
 _RESPAWN_SECONDS = 1.0
+# As in Nav2, a robot's transforms lie in its namespace.
+_TF_REMAPPINGS = (("/tf", "tf"), ("/tf_static", "tf_static"))
 # Arguments that set the parameter of the same name. Left empty, they leave it to params_file.
 _PARAMETER_ARGUMENTS: dict[str, tuple[type, str]] = {
     "scene": (str, "The scene file from `bayes-color train`"),
@@ -33,6 +38,11 @@ def argument(context: LaunchContext, name: str) -> str:
 def is_true(context: LaunchContext, name: str) -> bool:
     """A launch argument's truth."""
     return bool(evaluate_condition_expression(context, [LaunchConfiguration(name)]))
+
+
+def executable(name: str) -> str:
+    """The path of one of the package's programs, which starts its own Python."""
+    return str(Path(get_package_prefix(PACKAGE), "lib", PACKAGE, name))
 
 
 def description(
@@ -80,7 +90,7 @@ def nodes(
             executable=f"{stage}_node",
             namespace=argument(context, "namespace") or None,
             parameters=[params_file, given] if given else [params_file],
-            remappings=list(remappings),
+            remappings=[*remappings, *_TF_REMAPPINGS],
             ros_arguments=["--log-level", argument(context, "log_level")],
             respawn=is_true(context, "use_respawn"),
             respawn_delay=_RESPAWN_SECONDS,

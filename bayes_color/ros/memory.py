@@ -9,6 +9,7 @@ import mmap
 import os
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from ament_index_python.packages import get_package_share_directory
 
@@ -17,8 +18,10 @@ LARGE_BYTES = 16_000_000
 
 _LIBC = ctypes.CDLL(None)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_PROFILE, _FROM_XML = "FASTRTPS_DEFAULT_PROFILES_FILE", "RMW_FASTRTPS_USE_QOS_FROM_XML"
-_USERS_OWN = (_PROFILE, _FROM_XML, "FASTDDS_DEFAULT_PROFILES_FILE", "RMW_FASTRTPS_PUBLICATION_MODE")
+# Up to Jazzy, whose rclpy is version 7, and after it.
+_PROFILE = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_FROM_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
+_USERS_OWN = (*_PROFILE, _FROM_XML, "RMW_FASTRTPS_PUBLICATION_MODE")
 _FOUND_BY_FAST_DDS = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 
 
@@ -29,7 +32,9 @@ def set_policy() -> None:
         map(os.path.exists, _FOUND_BY_FAST_DDS)
     ):
         profile = Path(get_package_share_directory("bayes_color"), "config", "fastdds_memory.xml")
-        os.environ.update({_PROFILE: str(profile), _FROM_XML: "1"})
+        manifest = ElementTree.parse(Path(get_package_share_directory("rclpy"), "package.xml"))
+        is_after_jazzy = int(manifest.findtext("version", "0").partition(".")[0]) > 7
+        os.environ.update({_PROFILE[is_after_jazzy]: str(profile), _FROM_XML: "1"})
 
 
 def expect_frames(large: bool) -> None:

@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from bayes_color.io.parameter_file import without_blanks
 from bayes_color.io.yaml_file import validate
 
 Settings = TypeVar("Settings", bound=pydantic.BaseModel)
@@ -30,8 +31,7 @@ def read(node: Node, model: type[Settings], changes: dict[str, Any] | None = Non
     """The node's parameters, with `changes` applied. Raises `InputError` for a bad value."""
     values = {name: node.get_parameter(name).value for name in model.model_fields}
     values |= {name: value for name, value in (changes or {}).items() if name in values}
-    given = {name: _without_blanks(value) for name, value in values.items() if value is not None}
-    return validate("parameter", given, model)
+    return validate("parameter", without_blanks(values), model)
 
 
 def check(model: type[pydantic.BaseModel], changes: dict[str, Any]) -> None:
@@ -41,11 +41,6 @@ def check(model: type[pydantic.BaseModel], changes: dict[str, Any]) -> None:
             field = model.model_fields[name]
             single: Any = {name: (field.annotation, field)}
             validate("parameter", {name: value}, pydantic.create_model("Single", **single))
-
-
-def _without_blanks(value: Any) -> Any:
-    """ROS cannot write an empty list in a file or on a command line, so [""] stands for one."""
-    return [item for item in value if item != ""] if isinstance(value, list) else value
 
 
 def _constraints(field: FieldInfo) -> str:

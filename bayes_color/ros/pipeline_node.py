@@ -7,7 +7,8 @@ from rclpy.node import Node
 
 from bayes_color.ros import parameters
 from bayes_color.ros.camera_stage import CameraStage
-from bayes_color.ros.ground_stage import GroundSettings, GroundStage
+from bayes_color.ros.ground_settings import GroundSettings
+from bayes_color.ros.ground_stage import GroundStage
 from bayes_color.ros.hdr_stage import HdrStage
 from bayes_color.ros.recognition_stage import RecognitionStage
 from bayes_color.ros.runner import run_node

@@ -11,6 +11,7 @@ from bayes_color.objects import Search
 from bayes_color.recognition import Recognizer
 from bayes_color.recognition.events import EventRules
 from bayes_color.recognition.stream import ADAPT_HOURS
+from bayes_color.recognition.validity import FROZEN_SECONDS
 from bayes_color.recognition.weights import parse_weights
 from bayes_color.recognition.zones import Zone
 from bayes_color.ros.model_settings import FilePath, ModelSettings
@@ -19,7 +20,7 @@ from bayes_color.ros.model_settings import FilePath, ModelSettings
 class RecognitionSettings(ModelSettings):
     """All but `input` may change while the node runs."""
 
-    input: Literal["auto", "radiance", "image", "compressed"] = Field(
+    input: Literal["auto", "radiance", "image", "compressed", "ffmpeg", "foxglove"] = Field(
         "auto", description="The topic to read; auto: the first on which a frame arrives"
     )
     material_priors: list[str] = Field([], description="Factors on p(material): NAME=WEIGHT")
@@ -55,6 +56,17 @@ class RecognitionSettings(ModelSettings):
     adapt_hours: float = Field(
         ADAPT_HOURS, ge=0, description="The time constant of the site map's adaptation; 0: none"
     )
+    frozen_seconds: float = Field(
+        -1.0,
+        description="How long a picture may repeat exactly; 0: for ever; "
+        "below 0: 1, or 0 with use_sim_time",
+    )
+
+    def patience_with_repeats(self, is_simulated: bool) -> float:
+        """`Stream.frozen_seconds`. A simulated robot at rest sees the very same picture."""
+        if self.frozen_seconds >= 0:
+            return self.frozen_seconds
+        return 0.0 if is_simulated else FROZEN_SECONDS
 
     def load_recognizer(self) -> Recognizer:
         """Read the model files and the mask."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
@@ -15,18 +15,25 @@ from bayes_color.draw.palette import parse_colours
 from bayes_color.errors import InputError
 from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
+from bayes_color.io.video_packets import PacketDecoder, is_packet
 from bayes_color.msg import RadianceImage
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Result, Stream, Validity
 from bayes_color.ros import kernel_cache
+from bayes_color.ros.frame_types import INPUTS, VIDEO_PACKAGES
 from bayes_color.ros.handover import Labels
 from bayes_color.ros.recognition_settings import RecognitionSettings
 from bayes_color.ros.result_messages import detection_message
 from bayes_color.ros.result_publisher import ResultPublisher
 from bayes_color.ros.stage import FrameStage
 from bayes_color.srv import FindObject
+from bayes_color.topics import TRANSPORTS
 
 _SAVE_SECONDS = 600
+# A lost packet of video costs all frames up to the next key frame.
+_PACKETS_KEPT = 30
+# More packets without a frame than a decoder holds back to reorder them.
+_MOST_REORDERED = 4
 
 
 class RecognitionStage(FrameStage):
@@ -41,6 +48,10 @@ class RecognitionStage(FrameStage):
         self._latest: tuple[Radiance, Result, Header] | None = None
         self._store: SiteMapStore | None = None
         self._evidence: dict[str, str] = {}
+        self._video, self._without_frame = PacketDecoder(Header), 0
+        if settings.input not in ("auto", *INPUTS):
+            package = VIDEO_PACKAGES[settings.input][0]
+            raise InputError(f"the input {settings.input} needs the ROS package {package}")
         apply = self.prepare(settings)
         self._publisher = ResultPublisher(self)
         apply()
@@ -82,6 +93,7 @@ class RecognitionStage(FrameStage):
                     self._stream = Stream(recognizer)
                     self._latest = None
                 self._stream.rules, self._stream.adapt_hours = rules, settings.adapt_hours
+                self._stream.frozen_seconds = settings.patience_with_repeats(is_replay)
                 self._settings, self._evidence = settings, evidence
                 self._colours = colours
                 now = Header(stamp=self.node.get_clock().now().to_msg())
@@ -90,19 +102,17 @@ class RecognitionStage(FrameStage):
         return apply
 
     def start(self) -> None:
-        if self.is_first:
-            inputs = {
-                "radiance": (RadianceImage, "radiance"),
-                "image": (Image, "image"),
-                "compressed": (CompressedImage, self._compressed_topic()),
-            }
-            for name, (message_type, topic) in inputs.items():
-                if self._settings.input in ("auto", name):
-                    receive = functools.partial(self._receive, self.node.resolve_topic_name(topic))
-                    if message_type is RadianceImage:
-                        self.subscribe_large(message_type, topic, _both_images, receive)
-                    else:
-                        self.subscribe(message_type, topic, receive)
+        for name, message_type in INPUTS.items() if self.is_first else ():
+            if self._settings.input in ("auto", name):
+                topic = self._transport_topic(name) if name in TRANSPORTS else name
+                receive = functools.partial(self._receive, self.node.resolve_topic_name(topic))
+                if message_type is RadianceImage:
+                    self.subscribe_large(message_type, topic, _both_images, receive)
+                elif name in TRANSPORTS:
+                    lose = {"depth": _PACKETS_KEPT, "on_missed": lambda _: self._video.lose()}
+                    self.subscribe(message_type, topic, receive, **lose)
+                else:
+                    self.subscribe(message_type, topic, receive)
         super().start()
 
     def process(self, frame: Any, header: Header) -> str:
@@ -151,18 +161,29 @@ class RecognitionStage(FrameStage):
         response.success, response.message = True, "the site map is as trained"
         return response
 
-    def _compressed_topic(self) -> str:
-        """``image/compressed``, which follows a remapping of ``image`` unless it has its own."""
-        name, resolve = "image/compressed", self.node.resolve_topic_name
+    def _transport_topic(self, transport: str) -> str:
+        """``image/compressed`` or the like, which follows ``image`` unless it is remapped too."""
+        name, resolve = f"image/{transport}", self.node.resolve_topic_name
         is_remapped = resolve(name) != resolve(name, only_expand=True)
-        return name if is_remapped else f"{resolve('image')}/compressed"
+        return name if is_remapped else f"{resolve('image')}/{transport}"
 
     def _receive(self, topic: str, message: Any, arrival: float = 0.0) -> None:
         for other in [s for s in self.subscriptions if s.topic != topic]:
             self.subscriptions.remove(other)
             other.close()
-        if self.subscriptions:
-            self.submit(message, arrival=arrival)
+        if not self.subscriptions:
+            return
+        try:
+            # Every packet of video is decoded, though only the newest frame is recognised.
+            frames = self._video.decode(message) if is_packet(message) else [message]
+        except InputError as error:
+            self.refuse(error)
+            return
+        self._without_frame = 0 if frames else self._without_frame + 1
+        if self._without_frame > _MOST_REORDERED:
+            self.refuse(InputError("the video waits for a key frame"))
+        for frame in frames:
+            self.submit(frame, arrival=arrival)
 
     def _find_object(self, request: Any, response: Any) -> Any:
         assert self._stream is not None

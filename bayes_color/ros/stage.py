@@ -207,15 +207,19 @@ class FrameStage(Stage):
         topics = ", ".join(subscription.topic for subscription in self.subscriptions)
         return self.health.report(topics or "the stage before")
 
+    def refuse(self, error: Exception) -> None:
+        """Count a frame that cannot be used, and log the cause if it is new."""
+        is_expected = isinstance(error, InputError | OSError)
+        if self.health.refused(str(error) if is_expected else repr(error)):
+            self.log.error(f"{self.name}: {error if is_expected else traceback.format_exc()}")
+
     def _attempt(self, holder: list[Any], header: Header, arrival: float) -> None:
         try:
             with self.between_frames:
                 # Popped, so that no caller keeps the frame in memory.
                 warning = self.process(self.condense(holder.pop()), header)
         except Exception as error:
-            is_expected = isinstance(error, InputError | OSError)
-            if self.health.refused(str(error) if is_expected else repr(error)):
-                self.log.error(f"{self.name}: {error if is_expected else traceback.format_exc()}")
+            self.refuse(error)
         else:
             if self.health.processed(time.monotonic() - arrival, warning) and warning:
                 self.log.warning(f"{self.name}: {warning}")

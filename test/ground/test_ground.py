@@ -6,7 +6,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from bayes_color.errors import InputError
-from bayes_color.ground import GroundProjection, Lens, Pose, find_free_space
+from bayes_color.ground import Agreement, GroundProjection, Lens, Pose, find_free_space
+from bayes_color.ground.projection import is_body_frame
 
 K = np.array([[525.0, 0, 319.5], [0, 525, 239.5], [0, 0, 1]])
 LENS = Lens((480, 640), tuple(K.ravel()))
@@ -63,7 +64,7 @@ def test_road_of_low_confidence_neither_clears_nor_marks():
     labels = picture_of([], 20)
     space = space_of(labels, 20, confidence=np.full_like(labels, 200))
     assert len(space.free) == len(space.obstacles) == 0
-    assert np.isnan(space.points).all()
+    assert not space.placed.any()
 
 
 def test_no_clearing_ray_crosses_an_obstacle_in_random_scenes():
@@ -83,7 +84,7 @@ def test_the_body_is_no_obstacle_and_stops_no_ray():
     space = space_of(labels, 20, body=labels == 0)
     assert len(space.obstacles) == 0
     assert in_robot_frame(space.free, 20)[:, 0].max() > 5
-    assert np.isnan(space.points[440:]).all()
+    assert not space.placed[440:].any()
 
 
 def test_at_the_range_limit_a_degree_of_pitch_moves_a_point_by_a_tenth():
@@ -96,7 +97,7 @@ def test_at_the_range_limit_a_degree_of_pitch_moves_a_point_by_a_tenth():
 
 def test_a_transform_gives_the_same_pose_as_its_angles():
     turned = Rotation.from_euler("z", 70, degrees=True) * mounting(25, -6)
-    pose = Pose.from_transform(1.0, tuple(turned.as_quat()))
+    pose = Pose(1.0, tuple(turned.as_matrix()[2]))
     assert pose.up == pytest.approx(Pose.fixed(1.0, 25, -6).up)
 
 
@@ -114,6 +115,108 @@ def test_rays_project_back_onto_their_pixels(model, distortion):
     pixels = project(rays.reshape(-1, 1, 3), np.zeros(3), np.zeros(3), K, np.array(distortion))[0]
     rows, columns = np.mgrid[:480:53, :640:71]
     assert pixels.reshape(-1, 2) == pytest.approx(np.c_[columns.ravel(), rows.ravel()], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("usual", "padded"),
+    [
+        (
+            ("plumb_bob", (-0.03, 0.03, 0, 0, 0.01)),
+            ("plumb_bob", (-0.03, 0.03, 0, 0, 0.01, 0, 0, 0)),
+        ),
+        (("equidistant", (0.05, -0.01, 0, 0.01)), ("equidistant", (0.05, -0.01, 0, 0.01, 0))),
+        (("equidistant", (0, 0, 0, 0)), ("equidistant", ())),
+        (("plumb_bob", (-0.03, 0.03, 0, 0, 0)), ("rational_polynomial", (-0.03, 0.03))),
+        (("plumb_bob", ()), ("", (0,) * 14)),
+    ],
+)
+def test_a_missing_coefficient_is_zero(usual, padded):
+    one, other = (Lens((60, 80), LENS.matrix, d, model).rays for model, d in (usual, padded))
+    assert np.array_equal(one, other, equal_nan=True)
+    with pytest.raises(InputError, match="known models"):
+        Lens((60, 80), LENS.matrix, (0.1,) * 9, usual[0])
+
+
+def standing_box(near, right, width, height, pitch, roll=0):
+    labels = picture_of([], pitch, roll)
+    corners = [(near, y, z - 1) for y in (right, right + width) for z in (0, height)]
+    seen = mounting(pitch, roll).inv().apply(corners)
+    pixels = cv2.projectPoints(seen, np.zeros(3), np.zeros(3), K, None)[0]
+    return cv2.fillConvexPoly(labels, cv2.convexHull(np.rint(pixels).astype(np.int32)), 0)
+
+
+def test_a_standing_thing_marks_its_foot_in_random_scenes():
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        near, right, pitch, roll = rng.uniform((2.4, -0.8, 5, -8), (3.5, 0.4, 30, 8))
+        space = space_of(standing_box(near, right, 0.4, 1.5, pitch, roll), pitch, roll)
+        x, y, _ = in_robot_frame(space.obstacles, pitch, roll).T
+        assert near - 0.05 < x.min() and x.max() < near + 0.4
+        assert np.diff(np.sort([right, *y, right + 0.4])).max() < 0.07
+
+
+def test_the_edge_of_a_lawn_beside_the_path_is_marked_all_along():
+    x, y, _ = in_robot_frame(
+        space_of(picture_of([(GRASS, 0.5, 30, 0.6, 9)], 20), 20).obstacles, 20
+    ).T
+    assert x.max() > 5 and np.diff(np.sort(x[y < 0.65])).max() < 0.25
+
+
+@pytest.mark.parametrize("near", [2.0, 5.0])
+@pytest.mark.parametrize(
+    ("width", "height", "marks"), [(0.05, 0.05, False), (0.02, 0.5, True), (0.15, 0.03, True)]
+)
+def test_the_least_size_is_in_metres(near, width, height, marks):
+    space = space_of(standing_box(near, 0, width, height, 15), 15)
+    assert (len(space.obstacles) > 0) == marks
+
+
+def test_doubtful_ground_keeps_a_margin_free_of_clearing():
+    labels = picture_of([], 20)
+    confidence = np.full_like(labels, 255)
+    confidence[:200] = 200
+    rows = np.flatnonzero(space_of(labels, 20, confidence=confidence).reached.any(axis=1))
+    assert 210 < rows[0] < 220
+
+
+def test_a_pose_that_leaves_next_to_no_range_is_named():
+    lens = Lens.pinhole((360, 480), 450)
+    assert "from 7.1 to 7.2 m" in GroundProjection(lens, Pose.fixed(1.3, -11.3)).range_warning()
+    assert "no ground" in GroundProjection(lens, Pose.fixed(1.3, -40)).range_warning()
+    assert not GroundProjection(lens, Pose.fixed(1.3, 3)).range_warning()
+
+
+@pytest.mark.parametrize("pitch", [-5, 0, 20, 60, 80])
+def test_a_body_frame_is_told_from_an_optical_one(pitch):
+    optical = mounting(pitch, 5)
+    assert not is_body_frame("camera", optical.as_matrix()[2])
+    assert is_body_frame("camera", (optical * OPTICAL_IN_BODY.inv()).as_matrix()[2])
+
+
+def confirmed(frames, camera=lambda seconds: (0, 0)):
+    """How many marks are published in each frame, at 10 Hz. Each mark is a thing."""
+    agreement = Agreement()
+    return [
+        int(
+            agreement.confirm(
+                np.reshape(m, (-1, 2)), np.arange(len(m)), camera(i / 10), i / 10
+            ).sum()
+        )
+        for i, m in enumerate(frames)
+    ]
+
+
+def test_a_flicker_marks_nothing_and_a_real_obstacle_is_one_frame_late():
+    assert confirmed([[], [(3, 1)], [], [], [(3, 1)], [(3, -1)], []]) == [0] * 7
+    assert confirmed([[], *[[(3, 1)]] * 3], lambda seconds: (2 * seconds, 0)) == [0, 0, 1, 1]
+    assert confirmed([[], [(3, 1)], [], [(3, 1)]]) == [0, 0, 0, 1]
+    assert confirmed([[(3, 1)]]) == [1]
+
+
+@pytest.mark.parametrize("velocity", [(0, 3), (-12, 0), (2, 2)])
+def test_moving_obstacles_are_confirmed(velocity):
+    path = [[np.add((5, 0), np.multiply(velocity, i / 10))] for i in range(3)]
+    assert confirmed([[], *path]) == [0, 0, 1, 1]
 
 
 def camera_info(**changes):

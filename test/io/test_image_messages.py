@@ -1,11 +1,12 @@
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 import pytest
 
 from bayes_color.errors import InputError
-from bayes_color.io.image_messages import decode_message
+from bayes_color.io.image_messages import decode_depth, decode_message
 
 ORANGE = (200, 110, 40)
 RGB = np.full((8, 12, 3), ORANGE, np.uint8)
@@ -66,6 +67,42 @@ def test_yuv_by_bt601(encoding, order):
     codes = {"y": 16 + 219 * luma, "u": 128 + 126.4 * (b - luma), "v": 128 + 159.8 * (r - luma)}
     pixels = np.tile(np.rint([codes[c] for c in order]).astype(np.uint8), 48).reshape(8, 12, 2)
     assert decode_message(image(pixels, encoding, padding=8)) == pytest.approx(RGB / 1.0, abs=2)
+
+
+@pytest.mark.parametrize("encoding", ["nv12", "nv21", "nv24"])
+@pytest.mark.parametrize(("padding", "step_is_of_luma"), [(0, True), (4, True), (0, False)])
+def test_semi_planar_yuv_equals_ffmpegs(encoding, padding, step_is_of_luma):
+    rgb = np.random.default_rng(0).integers(30, 220, (2, 3, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    frame = av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format=encoding)
+    widths = (24, 48 if encoding == "nv24" else 24)
+    planes = [
+        np.pad(
+            np.frombuffer(p, np.uint8).reshape(p.height, -1)[:, :w],
+            ((0, 0), (0, padding * w // 24)),
+        )
+        for p, w in zip(frame.planes, widths, strict=True)
+    ]
+    data = b"".join(plane.tobytes() for plane in planes)
+    step = 24 + padding if step_is_of_luma else len(data) // 16
+    message = SimpleNamespace(height=16, width=24, encoding=encoding, step=step, data=data)
+    assert decode_message(message)[4::8, 4::8] == pytest.approx(rgb[4::8, 4::8] / 1.0, abs=4)
+    message.data = data[:-1]
+    with pytest.raises(InputError, match="bytes"):
+        decode_message(message)
+
+
+def test_a_mosaic_that_image_transport_turned_grey_is_not_demosaiced():
+    message = compressed(RGB[..., 0], ".jpg", "bayer_rggb8; jpeg compressed mono8")
+    with pytest.raises(InputError, match="turned it grey"):
+        decode_message(message, colour=False)
+
+
+def test_depth_is_in_metres():
+    millimetres = np.array([[0, 1500]], np.uint16)
+    assert decode_depth(image(millimetres, "16UC1", 2, True)).tolist() == [[0, pytest.approx(1.5)]]
+    assert decode_depth(image(np.float32([[2.5]]), "32FC1")).tolist() == [[2.5]]
+    with pytest.raises(InputError, match="16UC1"):
+        decode_depth(image(RGB, "rgb8"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Bags here are written by rosbags' own writers, not by ours."""
 
-import sys
 from types import SimpleNamespace
 
 import cv2
@@ -8,8 +7,6 @@ import numpy as np
 import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
-
-from bayes_color.cli.main import main
 
 START = 1_700_000_000 * 10**9
 STORES = {1: get_typestore(Stores.ROS1_NOETIC), 2: get_typestore(Stores.ROS2_HUMBLE)}
@@ -63,21 +60,6 @@ def write_bag():
         return path
 
     return write_bag
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Runs the command in this process, checks its exit status, and returns what it printed."""
-
-    def cli(*words, status=0):
-        monkeypatch.setattr(sys, "argv", ["bayes-color", *map(str, words)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        text = "".join(capsys.readouterr())
-        assert exit_.value.code == status, text
-        return text
-
-    return cli
 
 
 @pytest.fixture(scope="session")

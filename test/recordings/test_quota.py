@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 from types import SimpleNamespace
@@ -5,6 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from bayes_color.errors import InputError
+from bayes_color.io.bags import BagWriter, bags_in
+from bayes_color.io.bags.latched import drop_part
+from bayes_color.io.bags.messages import Package, deserialize
 from bayes_color.io.bags.quota import CACHE_BYTES, Quota
 
 LIMIT, STEP = 10**9, 13 * 10**6
@@ -54,3 +58,23 @@ def test_an_existing_folder_or_a_tiny_bound_is_refused(tmp_path):
         Quota(tmp_path, LIMIT, overwrite=True)
     with pytest.raises(InputError, match="GB or more"):
         Quota(tmp_path / "run", 1000, overwrite=False)
+
+
+@pytest.mark.parametrize(("storage", "suffix"), [("mcap", ".mcap"), ("sqlite3", ".db3")])
+def test_static_transforms_outlive_the_first_files(tmp_path, storage, suffix):
+    (folder := tmp_path / "run").mkdir()
+    parts = [folder / f"run_{index}{suffix}" for index in range(4)]
+    mount = Package("geometry_msgs").TransformStamped(child_frame_id="camera")
+    for index, part in enumerate(parts):
+        with contextlib.closing(BagWriter(tmp_path / str(index), storage)) as bag:
+            if not index:
+                bag.write(
+                    "/r1/tf_static", Package("tf2_msgs").TFMessage(transforms=[mount]), 1, True
+                )
+            bag.write("/other", Package("std_msgs").Header(), 100 * index + 5)
+        next((tmp_path / str(index)).glob(f"*{suffix}")).rename(part)
+    drop_part(parts[1], parts[2], drop_part(parts[0], parts[1], None))
+    (bag,) = bags_in(folder)
+    static, *others = bag.messages(None, pytest.fail)
+    assert deserialize(static).transforms[0].child_frame_id == "camera"
+    assert [static.time, *(message.time for message in others)] == [205, 205, 305]

@@ -4,16 +4,17 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
+from ament_index_python.packages import get_package_prefix
 
 from bayes_color.io.bags import BagWriter
 from bayes_color.io.bags.messages import header_at, image_message
 from bayes_color.msg import DetectedObjects
-
-pytest.importorskip("launch_ros")
 
 
 @pytest.fixture
@@ -27,10 +28,22 @@ def launch(outside, monkeypatch):
     monkeypatch.setenv("PATH", f"{outside.folder}{os.pathsep}{os.environ['PATH']}")
 
     def launch(file, **arguments):
+        pytest.importorskip("launch_ros")
         words = [f"{k}:={v}" for k, v in {"namespace": outside.namespace, **arguments}.items()]
         outside.run("launch", ["ros2", "launch", "-n", "bayes_color", file, *words])
 
     return launch
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_the_recorder_never_outlives_the_tool_that_bounds_it(outside, launch, how):
+    tool = Path(get_package_prefix("bayes_color"), "lib/bayes_color/bag_tool")
+    outside.run("tool", [tool, "record", "run", "/camera"])
+    outside.wait((outside.folder / "run/run_0.mcap").exists, "the first file")
+    (recorder,) = psutil.Process(outside.processes["tool"].pid).children()
+    assert outside.stop("tool", how) == (0 if how == signal.SIGINT else -how)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        outside.wait(lambda: recorder.status() == psutil.STATUS_ZOMBIE, "the recorder's end", 20)
 
 
 def test_recording_stops_at_its_bound(outside, launch):

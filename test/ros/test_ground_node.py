@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
@@ -15,6 +16,8 @@ from bayes_color.ros.qos import LATCHED
 K = [525.0, 0.0, 319.5, 0.0, 525.0, 239.5, 0.0, 0.0, 1.0]
 LABELS = np.where(np.arange(480)[:, None] > 239.5 + 131.25, 2, np.ones(640)).astype(np.uint8)
 CONE = DetectedObject(name="cone", x=300, y=380, width=40, height=35)
+KITE = DetectedObject(name="kite", x=300, y=20, width=40, height=35)
+OPTICAL = [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def send(outside):
         info.publish(CameraInfo(header=header, width=640, height=480, k=k))
         materials.publish(image_message(labels, header))
         confidence.publish(image_message(np.uint8(255) * (labels != 255), header))
-        objects.publish(DetectedObjects(header=header, valid=True, objects=[CONE]))
+        objects.publish(DetectedObjects(header=header, valid=True, objects=[CONE, KITE]))
 
     return send
 
@@ -56,6 +59,7 @@ def test_clouds_for_both_kinds_of_layer(outside, send, ask):
     assert xyz(obstacles)[:, 2].min() == pytest.approx(4, abs=0.1)
     assert 3.9 < xyz(free)[:, 2].max() < 4
     assert xyz(obstacles)[:, 1] == pytest.approx(0.9, abs=1e-4)
+    assert [placed.detection.name for placed in objects.objects] == ["cone"]
     assert objects.objects[0].position.z == pytest.approx(525 / (414 - 239.5), abs=0.01)
 
 
@@ -83,24 +87,93 @@ def test_what_cannot_be_projected_is_refused(outside, send, ask, diagnosis, set_
     assert ask(send, *heard)[2].width == 0
 
 
-def test_the_pose_comes_from_tf_at_the_images_stamp(outside, send, ask):
-    tf2_ros = pytest.importorskip("tf2_ros")
-    broadcaster = tf2_ros.TransformBroadcaster(outside.node)
-    turn = Rotation.from_matrix([[0, 0, 1], [-1, 0, 0], [0, -1, 0]]).as_quat()
+def test_a_pose_with_next_to_no_range_is_a_warning(outside, send, diagnosis):
+    outside.start("ground_node", drivable=["pavement"], camera_height=1.0, camera_pitch=-14.0)
+    outside.node.create_timer(0.2, lambda: send(Header()))
+    assert "pitch it down" in diagnosis("sees the ground only from").message
 
+
+def test_depth_places_the_labels_and_must_not_stop(outside, send, ask, diagnosis):
+    depths = outside.node.create_publisher(Image, "aligned", 5)
+    # A wall of the road's colour, 3 m ahead.
+    millimetres = 1000 * np.minimum(525 / np.maximum(np.arange(480) - 239.5, 1), 3)
+    data = np.repeat(millimetres, 640).astype(np.uint16).tobytes()
+
+    def send_with_depth(header):
+        fields = {"height": 480, "width": 640, "step": 1280, "encoding": "16UC1", "data": data}
+        depths.publish(Image(header=header, **fields))
+        send(header, np.full_like(LABELS, 2))
+
+    outside.start("ground_node", "-r", "depth:=aligned", drivable=["pavement"], camera_height=1.0)
+    located = outside.listen(GroundObjects, "ground/objects")
+    _, obstacles, free, objects = ask(send_with_depth, *clouds(outside), located)
+    assert xyz(obstacles)[:, 2] == pytest.approx(3, abs=0.02)
+    assert xyz(free)[:, 2].max() <= 3
+    assert objects.objects[1].position.y == pytest.approx(3 * (54 - 239.5) / 525, abs=0.02)
+    outside.node.create_timer(0.2, lambda: send(Header()))
+    assert diagnosis("no depth image")
+
+
+@pytest.fixture
+def place(outside):
+    """Sends a transform to the image's frame, some nanoseconds from its stamp."""
+    broadcaster = pytest.importorskip("tf2_ros").TransformBroadcaster(outside.node)
+
+    def place(header, parent, height, offset=0, turn=OPTICAL, x=0.0):
+        pose = TransformStamped(child_frame_id=header.frame_id)
+        pose.header.frame_id = parent
+        pose.header.stamp = Time(sec=header.stamp.sec, nanosec=header.stamp.nanosec + offset)
+        pose.transform.translation.x, pose.transform.translation.z = x, height
+        for axis, value in zip("xyzw", Rotation.from_matrix(turn).as_quat().tolist(), strict=True):
+            setattr(pose.transform.rotation, axis, value)
+        broadcaster.sendTransform(pose)
+
+    return place
+
+
+def test_the_pose_comes_from_tf_at_the_images_stamp(outside, send, ask, place):
     def send_while_rising(header):
         # Half way between these two, the camera is 1 m high.
-        for offset, height in ((-400, 0.5), (400, 1.5)):
-            pose = TransformStamped(child_frame_id=header.frame_id)
-            pose.header.frame_id = "base_footprint"
-            pose.header.stamp.sec = header.stamp.sec
-            pose.header.stamp.nanosec = header.stamp.nanosec + offset
-            pose.transform.translation.z = height
-            for axis, value in zip("xyzw", turn.tolist(), strict=True):
-                setattr(pose.transform.rotation, axis, value)
-            broadcaster.sendTransform(pose)
+        place(header, "base_footprint", 0.5, -400)
+        place(header, "base_footprint", 1.5, 400)
         send(header)
 
     outside.start("ground_node", drivable=["pavement"])
     _, obstacles, _ = ask(send_while_rising, *clouds(outside))
     assert xyz(obstacles)[:, 2].min() == pytest.approx(4, abs=0.1)
+
+
+@pytest.mark.parametrize("pose", [{}, {"camera_height": 1.0}])
+def test_an_image_in_a_body_frame_gets_points_in_that_frame(outside, send, ask, place, pose):
+    def send_in_body_frame(header):
+        header.frame_id = "camera_link"
+        place(header, "base_footprint", 1.0, turn=np.eye(3))
+        send(header)
+
+    outside.start("ground_node", drivable=["pavement"], **pose)
+    heard = clouds(outside)
+    outside.wait(lambda: xyz(ask(send_in_body_frame, *heard)[1])[:, 0].min() > 3.9, "tf")
+    assert xyz(heard[1][-1])[:, 2] == pytest.approx(-0.9, abs=1e-3)
+
+
+def test_frames_must_agree_in_odom_while_the_robot_moves(outside, send, ask, place):
+    outside.start("ground_node", drivable=["pavement"], camera_height=1.0)
+    obstacles = clouds(outside)[1]
+
+    def drive(header, x=0.0, thing=None):
+        labels = np.full_like(LABELS, 2)
+        if thing:
+            foot = round(239.5 + 525 / (thing - x))
+            labels[foot - 60 : foot, 300:340] = 0
+        place(header, "odom", 1.0, x=x)
+        send(header, labels)
+
+    for _ in range(3):
+        ask(drive, obstacles)
+    counts = []
+    for step, thing in enumerate([None, 5.0, None, None, 8.0, 8.0, 8.0], start=1):
+        header = Header(stamp=Time(sec=100, nanosec=step * 10**8), frame_id="camera_optical")
+        drive(header, 0.7 * step, thing)
+        outside.wait(lambda header=header: obstacles[-1].header == header, "its cloud")
+        counts.append(obstacles[-1].width > 0)
+    assert counts == [False] * 5 + [True] * 2

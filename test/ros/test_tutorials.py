@@ -20,10 +20,13 @@ def start(request, outside, code_blocks):
         pytest.skip("the ros2 command is not installed")
 
     def start(page):
-        (block,) = (b for b in code_blocks(page, "sh") if b.startswith("ros2 launch") == by_launch)
+        start = "ros2 launch bayes_color" if by_launch else "ros2 run"
+        (block,) = (b for b in code_blocks(page, "sh") if b.startswith(start))
         namespace = outside.namespace
         extra = [f"namespace:={namespace}", "-n"] if by_launch else ["-r", f"__ns:={namespace}"]
         for words in map(shlex.split, block.splitlines()):
+            # The wheels have no `ros2 run`.
+            words = words if by_launch else words[3:]
             outside.run(words[0], [*words, *extra])
 
     return start

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from bayes_color.evaluation.campaign import Evaluation
+from bayes_color.evaluation.free_space import SHARES
 from bayes_color.evaluation.gallery import RIGHT_COLOUR, WRONG_COLOUR
 from bayes_color.evaluation.report.charts import (
     MODEL_COLOURS,
@@ -52,6 +53,7 @@ def render_page(evaluation: Evaluation, models: Sequence[dict], settings: dict[s
         "palettes": evaluation.palettes,
         "model_colours": MODEL_COLOURS,
         "object_colours": OBJECT_COLOURS,
+        "free_space_titles": SHARES,
         "cause_titles": _CAUSE_TITLES,
         "right_colour": RIGHT_COLOUR,
         "wrong_colour": WRONG_COLOUR,

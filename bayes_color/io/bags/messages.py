@@ -15,6 +15,7 @@ from bayes_color.hdr import Bracket
 from bayes_color.io.bags.storage import DamageError, Message, decompress
 from bayes_color.io.image_messages import image_fields
 from bayes_color.io.share import share_folder
+from bayes_color.io.video_packets import PACKET_TYPES
 
 _STORES = {"cdr": Stores.ROS2_JAZZY, "ros1": Stores.ROS1_NOETIC}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -27,6 +28,8 @@ def typestore(encoding: str = "cdr") -> Typestore:
     ours: dict[str, Any] = {}
     for path in share_folder("msg").glob("*.msg"):
         ours |= get_types_from_msg(path.read_text("utf-8"), f"bayes_color/msg/{path.stem}")
+    for name, definition in PACKET_TYPES.items():
+        ours |= get_types_from_msg(definition, name)
     store.register(ours)
     return store
 

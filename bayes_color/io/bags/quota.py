@@ -1,10 +1,12 @@
 """Keeps a bag that is being recorded within a bound on disk use."""
 
 import contextlib
+import itertools
 import shutil
 from pathlib import Path
 
 from bayes_color.errors import InputError
+from bayes_color.io.bags.latched import drop_part
 from bayes_color.io.bags.reader import bags_in
 
 CACHE_BYTES = 32 * 10**6
@@ -32,6 +34,7 @@ class Quota:
         self._folder, self._limit, self._overwrite = folder, limit, overwrite
         self.part_bytes = int(limit // _PARTS)
         self._size = self._growth = 0
+        self._latched: Path | None = None
 
     def has_room(self) -> bool:
         """Whether the recording may go on, within the limit and without filling the disk."""
@@ -44,10 +47,11 @@ class Quota:
         limit = min(self._limit, size + shutil.disk_usage(self._folder).free - _LEFT_FREE)
         parts = [file for bag in bags_in(self._folder) for file in bag.files]
         # The last is being written, and the one before may not be closed yet.
-        for oldest in parts[:-2] if self._overwrite else ():
-            if size + coming > limit:
-                size -= oldest.stat().st_size
-                oldest.unlink()
+        parts = [part for part in parts if part != self._latched]
+        for oldest, following in itertools.pairwise(parts[:-1]):
+            if self._overwrite and size + coming > limit:
+                self._latched = drop_part(oldest, following, self._latched)
+                size = self._measure()
         self._size = size
         return size + coming <= limit
 

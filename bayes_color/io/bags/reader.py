@@ -50,8 +50,8 @@ class Bag:
                         counts[message.topic] += 1
         return +counts
 
-    def messages(self, topic: str, warn: Warn) -> Iterator[Message]:
-        """A topic's messages. What cannot be read is left out, and `warn` hears of it."""
+    def messages(self, topic: str | None, warn: Warn) -> Iterator[Message]:
+        """One topic's messages, or all. `warn` hears of what cannot be read."""
         for name in self._missing_files():
             warn(f"{name} is listed in {_METADATA}, but is missing")
         for file in self.files:
