@@ -156,7 +156,7 @@ def test_an_image_in_a_body_frame_gets_points_in_that_frame(outside, send, ask, 
     assert xyz(heard[1][-1])[:, 2] == pytest.approx(-0.9, abs=1e-3)
 
 
-def test_frames_must_agree_in_odom_while_the_robot_moves(outside, send, ask, place):
+def test_frames_must_agree_in_odom_while_the_robot_moves(outside, send, ask, place, diagnosis):
     outside.start("ground_node", drivable=["pavement"], camera_height=1.0)
     obstacles = clouds(outside)[1]
 
@@ -166,10 +166,15 @@ def test_frames_must_agree_in_odom_while_the_robot_moves(outside, send, ask, pla
             foot = round(239.5 + 525 / (thing - x))
             labels[foot - 60 : foot, 300:340] = 0
         place(header, "odom", 1.0, x=x)
+        outside.pause(0.2)
         send(header, labels)
 
-    for _ in range(3):
+    def is_agreeing():
         ask(drive, obstacles)
+        return ("agreement in", "odom") in [(v.key, v.value) for v in diagnosis("").values]
+
+    outside.wait(is_agreeing, "tf")
+    ask(drive, obstacles)
     counts = []
     for step, thing in enumerate([None, 5.0, None, None, 8.0, 8.0, 8.0], start=1):
         header = Header(stamp=Time(sec=100, nanosec=step * 10**8), frame_id="camera_optical")
