@@ -1,6 +1,11 @@
-"""From a 640x480 image to `ground/obstacles`, seen from outside the nodes."""
+"""From a 640x480 image to `ground/obstacles`, seen from outside the nodes.
+
+The camera publishes with config/fastdds_large_images.xml, unless the argument is `plain`.
+"""
 
 import itertools
+import os
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +20,8 @@ from street_video import video
 
 from bayes_color.ros.messages import image_message, with_data
 
-HERTZ, FRAMES = 15, 200
+HERTZ, FRAMES = 15, 150
+PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 K = [600.0, 0.0, 319.5, 0.0, 600.0, 239.5, 0.0, 0.0, 1.0]
 ROBOT = {"drivable": ["pavement"], "camera_height": 1.3, "camera_pitch": 3.0}
 
@@ -62,7 +68,11 @@ def rows(scene: Path) -> Iterator[tuple]:
 
 
 if __name__ == "__main__" and has_real_data("the delay to ground/obstacles"):
+    if sys.argv[1:] != ["plain"]:
+        os.environ[PROFILE] = str(Path(__file__).parents[1] / "config/fastdds_large_images.xml")
     with outsider() as place:
+        # Fast DDS has read it by now, and the nodes are to keep their defaults.
+        os.environ.pop(PROFILE, None)
         run_command("train", REAL_DATA / "street" / "train", "-o", place.folder / "scene.npz")
         header = ["Nodes", "Placed by", f"Answered of {FRAMES}", "Median, ms", "99%, ms"]
         print_table(f"street at {HERTZ} Hz", header, rows(place.folder / "scene.npz"))

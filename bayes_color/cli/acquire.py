@@ -87,7 +87,7 @@ def _from_dataset(
     from bayes_color.io import Dataset, load_objects, save_objects, write_image
     from bayes_color.objects import ObjectDatabase, ObjectFinder, acquisition
 
-    dataset = Dataset(source, camera)
+    dataset = Dataset(source, camera).for_objects()
     old = load_objects(out) if out.exists() and out.stat().st_size else ObjectDatabase()
     lost = [name for name in old.names if name not in dataset.classes]
     # Any other light was taught from a shot of its own.

@@ -17,6 +17,7 @@ from bayes_color.cli.nav2 import nav2
 from bayes_color.cli.probe import probe
 from bayes_color.cli.recognize import recognize
 from bayes_color.cli.simulate import simulate
+from bayes_color.cli.teach import teach
 from bayes_color.cli.train import train
 from bayes_color.errors import InputError
 
@@ -29,6 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 COMMANDS = (
+    teach,
     extract,
     train,
     acquire,

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,6 @@ from bayes_color.cli.console import output
 from bayes_color.cli.outputs import check_suffix
 from bayes_color.cli.robot import ground_settings, read_lens
 from bayes_color.errors import InputError
-
-if TYPE_CHECKING:
-    from bayes_color.ground.nav2 import Layer
 
 _FIRST_LINE = "# Nav2's parameters, written by `bayes-color nav2`."
 
@@ -51,8 +48,8 @@ def nav2(
     from bayes_color.ground import Lens
     from bayes_color.ground.nav2 import BASE_FILE, Layer
     from bayes_color.io import load_scene
-    from bayes_color.io.atomic import atomic_path
-    from bayes_color.io.parameter_file import read_settings
+    from bayes_color.io.atomic import write_atomically
+    from bayes_color.io.parameter_file import parameter_text, read_settings, read_typed
     from bayes_color.ros.model_settings import ModelSettings
 
     check_suffix(out, (".yaml", ".yml"))
@@ -79,9 +76,11 @@ def nav2(
     if fault := level.range_warning():
         raise InputError(fault)
     layer = Layer(level, model.classes, settings.drivable, semantic, depth, namespace, timeout)
-    text = _written(layer, _read_base(base or BASE_FILE))
-    with atomic_path(out) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    text = (
+        f"{_FIRST_LINE}\n# For a camera {pose.height:g} m high, with {lens.shape[1]}x"
+        f"{lens.shape[0]} pixels and a focal length of {lens.matrix[0]:g}. See docs/robot.md.\n"
+    ) + parameter_text(layer.add_to(read_typed(base or BASE_FILE)))
+    write_atomically(out, text.encode())
     output.print(
         f"Wrote {out}. Obstacles are marked out to {level.max_range:.1f} m, "
         f"and cleared from {level.blind_range:.1f} m on."
@@ -94,47 +93,3 @@ def _shape(size: str) -> tuple[int, int]:
     if not (sides := re.fullmatch(r"(\d+)x(\d+)", size.strip().lower())):
         raise InputError(f"--size reads WIDTHxHEIGHT, as in 640x480, not {size!r}")
     return int(sides[2]), int(sides[1])
-
-
-def _read_base(path: Path) -> Any:
-    import yaml
-
-    from bayes_color.io.yaml_file import parse_yaml
-
-    # That names any fault, but leaves numbers as text, and Nav2 minds their types.
-    parse_yaml(path)
-
-    class Loader(yaml.SafeLoader):
-        pass
-
-    # ROS reads 1e-3 as a number, where YAML 1.1 wants a decimal point.
-    exponent = re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$")
-    Loader.add_implicit_resolver("tag:yaml.org,2002:float", exponent, None)
-    return yaml.load(path.read_bytes(), Loader)
-
-
-def _written(layer: "Layer", base: Any) -> str:
-    import yaml
-
-    class Dumper(yaml.SafeDumper):
-        pass
-
-    # ROS would take an unquoted name such as 1e3 or y for a number or a truth value.
-    Dumper.add_representer(
-        list,
-        lambda dumper, items: yaml.SequenceNode(
-            "tag:yaml.org,2002:seq",
-            [
-                dumper.represent_scalar("tag:yaml.org,2002:str", item, style='"')
-                if isinstance(item, str)
-                else dumper.represent_data(item)
-                for item in items
-            ],
-            flow_style=True,
-        ),
-    )
-    pose, lens = layer.projection.pose, layer.projection.lens
-    return (
-        f"{_FIRST_LINE}\n# For a camera {pose.height:g} m high, with {lens.shape[1]}x"
-        f"{lens.shape[0]} pixels and a focal length of {lens.matrix[0]:g}. See docs/robot.md.\n"
-    ) + yaml.dump(layer.add_to(base), None, Dumper, sort_keys=False, allow_unicode=True, width=100)

@@ -10,7 +10,7 @@ from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations.folder import by_lower_name
-from bayes_color.io.atomic import atomic_path
+from bayes_color.io.atomic import atomic_path, write_atomically
 from bayes_color.io.brackets import write_bracket
 from bayes_color.io.camera_file import load_camera, save_camera
 from bayes_color.io.dataset import (
@@ -22,7 +22,7 @@ from bayes_color.io.dataset import (
     read_radiance,
 )
 from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
-from bayes_color.io.frames import Frame
+from bayes_color.io.frames import FileFrame, Frame
 from bayes_color.io.images import write_image
 from bayes_color.io.radiance_file import save_radiance
 from bayes_color.io.sources import Recording
@@ -48,6 +48,13 @@ class DatasetWriter:
         self._present = list_frames(self._images) if has_frames(self._images) else {}
         self.to_label = self._images
 
+    def holds_another(self, frame: Frame) -> bool:
+        """Whether the frame's name is that of another picture."""
+        if frame.name not in self._present:
+            return False
+        there = Fingerprints([fingerprint(read_radiance(self._present[frame.name], self.camera))])
+        return not there.find(fingerprint(frame.radiance(self.camera)), SAME_VIEW)
+
     def _check_camera(self, content: Content) -> None:
         """Refuse radiance that `train` could not use, since its camera model is missing."""
         if isinstance(content, Radiance) and content.camera_id not in ("", self.camera.id):
@@ -62,17 +69,20 @@ class DatasetWriter:
         for frame in recording.frames() if left else ():
             if frame.name in left:
                 left.remove(frame.name)
-                yield frame.name, self._add(frame)
+                yield frame.name, self.add(frame)
             if not left:
                 return
 
-    def _add(self, frame: Frame) -> bool:
+    def add(self, frame: Frame) -> bool:
+        """Add a frame, and say whether it is new."""
         content = frame.content()
         self._check_camera(content)
         if not isinstance(content, np.ndarray):
             self.to_label = self._root / "previews"
+        if self.holds_another(frame):
+            path = self._present[frame.name]
+            raise InputError(f"{path} is another picture of the same name; rename the recording")
         if frame.name in self._present:
-            self._check_same(frame, self._present[frame.name])
             return False
         self._images.mkdir(parents=True, exist_ok=True)
         if self._unsaved_camera:
@@ -82,6 +92,10 @@ class DatasetWriter:
         return True
 
     def _save(self, frame: Frame, content: Content) -> Path:
+        if isinstance(frame, FileFrame) and isinstance(content, np.ndarray):
+            path = self._images / f"{frame.name}{frame.path.suffix}"
+            write_atomically(path, frame.path.read_bytes())
+            return path
         if isinstance(content, np.ndarray):
             _write_new_image(path := self._images / f"{frame.name}.png", content)
             return path
@@ -93,11 +107,6 @@ class DatasetWriter:
         with tempfile.TemporaryDirectory(dir=self._images, prefix=".") as unfinished:
             write_bracket(Path(unfinished, "bracket"), content)
             return Path(unfinished, "bracket").rename(self._images / frame.name)
-
-    def _check_same(self, frame: Frame, path: Path) -> None:
-        there = Fingerprints([fingerprint(read_radiance(path, self.camera))])
-        if not there.find(fingerprint(frame.radiance(self.camera)), SAME_VIEW):
-            raise InputError(f"{path} is another picture of the same name; rename the recording")
 
 
 def _write_new_image(path: Path, image: np.ndarray) -> None:

@@ -17,7 +17,6 @@ from bayes_color.recognition import Recognizer
 SIZE = 8
 RIGHT_COLOUR, WRONG_COLOUR = (40, 110, 230), (255, 110, 0)
 _WIDTH = 560
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
 
 
 class Exhibit(NamedTuple):
@@ -76,10 +75,11 @@ def _marked(picture: np.ndarray, is_labelled: np.ndarray, is_wrong: np.ndarray) 
     return cv2.addWeighted(grey, 0.35, marks, 0.65, 0)
 
 
-def encode_jpeg(picture: np.ndarray) -> bytes:
-    """An RGB picture as a JPEG that is no wider than the report shows it."""
+def encode_jpeg(picture: np.ndarray, widest: int = _WIDTH, quality: int = 75) -> bytes:
+    """An RGB picture as a JPEG, by default no wider than the report shows it."""
     height, width = picture.shape[:2]
-    if width > _WIDTH:
-        size = (_WIDTH, max(round(height * _WIDTH / width), 1))
+    if width > widest:
+        size = (widest, max(round(height * widest / width), 1))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), _JPEG)[1].tobytes()
+    settings = (cv2.IMWRITE_JPEG_QUALITY, quality)
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), settings)[1].tobytes()

@@ -32,10 +32,13 @@ class Outcome(NamedTuple):
 
     def picture(self) -> np.ndarray:
         """The frame, to draw on."""
-        pixels = self.frame.pixels
-        if pixels is not None and pixels.dtype == np.uint8:
-            return pixels
-        return tone_map(self.radiance)
+        return picture_of(self.frame, self.radiance)
+
+
+def picture_of(frame: Frame, radiance: Radiance) -> np.ndarray:
+    """A frame's own 8-bit pixels, or else its radiance, tone-mapped."""
+    pixels = frame.pixels
+    return pixels if pixels is not None and pixels.dtype == np.uint8 else tone_map(radiance)
 
 
 def replay(recording: Recording, recognizers: Sequence[Recognizer]) -> Iterator[list[Outcome]]:

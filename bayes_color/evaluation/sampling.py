@@ -1,6 +1,6 @@
 """Picks the frames of some recordings that span their light."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -8,6 +8,7 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
+from bayes_color.io.frames import Frame
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Validity
@@ -36,15 +37,25 @@ def describe_light(radiance: Radiance) -> np.ndarray:
 
 
 def survey(
-    recording: Recording, camera: CameraModel, wanted: int = 0
+    recording: Recording,
+    camera: CameraModel,
+    wanted: int = 0,
+    most: int = _MOST_OF_A_RECORDING,
+    look: Callable[[int, Frame, Radiance], None] = lambda *_: None,
 ) -> Iterator[Candidate | None]:
-    """For each frame of an open recording, a candidate; None if it is passed over or blind."""
-    stride, usable = max(recording.count // max(_MOST_OF_A_RECORDING, wanted), 1), 0
+    """For each frame of an open recording, a candidate; None if it is passed over or blind.
+
+    Args:
+        wanted, most: From the larger of these to twice as many frames are read.
+        look: Is shown each frame that is read, with its index.
+    """
+    stride, usable = max(recording.count // max(most, wanted), 1), 0
     for index, frame in enumerate(recording.frames()):
         candidate = None
         try:
             if index % stride == 0:
                 radiance = frame.radiance(camera)
+                look(index, frame, radiance)
                 validity = check_quality(radiance).validity
                 usable += 1
                 if validity is Validity.OK:

@@ -121,7 +121,7 @@ class Truth:
     ) -> list[Boxes | None]:
         """A frame's boxes in each model's ids. None if it has none, or no class is an object."""
         boxes = self._annotations.boxes(name or "", size)
-        tables = (_id_table(self._annotations.classes, model.objects) for model in models)
+        tables = (_id_table(self._annotations.box_classes, model.objects) for model in models)
         return [
             None if boxes is None or table is None else replace(boxes, labels=table[boxes.labels])
             for table in tables

@@ -20,3 +20,9 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_atomically(path: str | Path, content: bytes) -> None:
+    """Write a file through `atomic_path`."""
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(content)

@@ -1,5 +1,6 @@
 """Folders of frames, and data sets: frames with their classes and labels."""
 
+import copy
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -136,6 +137,7 @@ class Dataset(Sequence[LabelledFrame]):
         self.paths = _by_stem(filter(_is_frame, self._annotations.images), source)
         self._names = list(self.paths)
         self._fingerprints: dict[str, str] = {}
+        self._are_pixels_read = True
         self.classes = self._annotations.classes
         self._check_names()
         if not self.is_labelled and (strays := by_lower_name(split.home / "labels")):
@@ -166,6 +168,14 @@ class Dataset(Sequence[LabelledFrame]):
         """Those of the frames read so far: what a model that was taught from them has seen."""
         return tuple(self._fingerprints.values())
 
+    def for_objects(self) -> "Dataset":
+        """What objects are taught from. Beside an ``objects.txt``, that is the boxes alone."""
+        if not (self._annotations.objects and self.has_boxes):
+            return self
+        boxed = copy.copy(self)
+        boxed.classes, boxed._are_pixels_read = self._annotations.objects, False
+        return boxed
+
     def has_labels(self, name: str) -> bool:
         """Whether a frame has labels, of pixels or boxes."""
         return bool(self._annotations.file_of(name) or self._annotations.box_file_of(name))
@@ -183,7 +193,8 @@ class Dataset(Sequence[LabelledFrame]):
         radiance = read_radiance(self.paths[name], self.camera)
         self._fingerprints[name] = fingerprint(radiance)
         annotations, size = self._annotations, radiance.shape
-        labels, lights = annotations.labels(name, size), annotations.lights(name, size)
+        labels = annotations.labels(name, size) if self._are_pixels_read else None
+        lights = annotations.lights(name, size)
         return LabelledFrame(name, radiance, labels, lights, annotations.boxes(name, size))
 
     def _check_names(self) -> None:

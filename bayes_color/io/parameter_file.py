@@ -1,14 +1,51 @@
-"""The parameter files that the nodes take, read without ROS."""
+"""The parameter files that the nodes take, read and written without ROS."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic
+import yaml
 
 from bayes_color.errors import InputError
 from bayes_color.io.yaml_file import parse_yaml, validate
 
 Settings = TypeVar("Settings", bound=pydantic.BaseModel)
+
+
+class _Loader(yaml.SafeLoader):
+    """ROS reads 1e-3 as a number, where YAML 1.1 wants a decimal point."""
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes the names in lists. ROS would take 1e3 or y for a number or a truth value."""
+
+    def represent_list(self, data: Any) -> Any:
+        items = [
+            self.represent_scalar("tag:yaml.org,2002:str", item, style='"')
+            if isinstance(item, str)
+            else self.represent_data(item)
+            for item in data
+        ]
+        return yaml.SequenceNode("tag:yaml.org,2002:seq", items, flow_style=True)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), None
+)
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def read_typed(path: Path) -> Any:
+    """A parameter file's content, with the types that ROS would give it."""
+    # That names any fault, but leaves numbers as text.
+    parse_yaml(path)
+    return yaml.load(path.read_bytes(), _Loader)
+
+
+def parameter_text(content: Any) -> str:
+    """The inverse of `read_typed`."""
+    return yaml.dump(content, None, _Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
 def read_settings(path: Path | None, model: type[Settings], node: str, **given: Any) -> Settings:

@@ -18,6 +18,8 @@ _RESERVED = {**dict.fromkeys(_LABELME_NAMES, UNLABELLED), "unknown": UNKNOWN}
 _HEADING = re.compile(r"class(es)?|(class[ _])?(names?|labels)|materials|objects|.*:", re.I)
 _COLOUR_LINE = re.compile(r"(?P<name>[^:]+):\s*(\d{1,3})[,;\s]+(\d{1,3})[,;\s]+(\d{1,3})\s*(:.*)?")
 
+_LONGEST_NAME = 60
+
 _log = logging.getLogger(__name__)
 
 
@@ -49,6 +51,18 @@ def check_classes(names: tuple[str, ...], source: str | Path) -> tuple[str, ...]
         if count > 1:
             raise InputError(f"{source} names '{name}' {count} times")
     return names
+
+
+def check_name(name: str, others: Sequence[str]) -> None:
+    """Refuse a new class name that a list could not hold, or that is taken."""
+    if not name or name != name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME:
+        raise InputError(f"a name is one line of 1 to {_LONGEST_NAME} characters")
+    if re.search(r'[,;]|^[#"]|[":]$', name):
+        raise InputError("a name has no comma or semicolon, starts with no #, and ends in no colon")
+    if _folded(name) in _RESERVED or find_class(name, others):
+        raise InputError(f"the name '{name}' is taken")
+    if len(others) >= MAX_CLASSES:
+        raise InputError(f"there can be no more than {MAX_CLASSES} classes")
 
 
 def write_classes(path: Path, names: Sequence[str]) -> None:

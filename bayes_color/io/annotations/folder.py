@@ -27,6 +27,7 @@ from bayes_color.io.annotations.splits import (
     training_split,
     whole,
 )
+from bayes_color.io.annotations.taught import current_labels
 from bayes_color.io.images import is_image, is_in_colour, label_ids, load_image, read_labels
 from bayes_color.labels import CAST_SHADOW, UNLABELLED
 
@@ -49,7 +50,8 @@ class Annotations:
 
     Attributes:
         classes: The names of ids 1, 2, ...: from ``classes.txt``, else from the tool's files.
-        objects: The names of the ids in ``objects/``, from ``objects.txt``.
+        objects: From ``objects.txt``: the names of the ids in ``objects/``, and of the boxes.
+        box_classes: The names of the boxes' ids: `objects` if there are any, else `classes`.
         files: Each frame's own file of pixel labels, by its lower-case name.
         shared: The file that labels all other frames of a fixed camera.
         splits: Those that are read. A data set without any is one split.
@@ -57,6 +59,7 @@ class Annotations:
     """
 
     def __init__(self, root: Path, inputs: Iterable[Path] = (), for_training: bool = False) -> None:
+        root = current_labels(root)
         self._open(root)
         is_whole = self.files or self.shared
         splits = [whole(root)] if is_whole else find_splits(root)
@@ -72,7 +75,8 @@ class Annotations:
         self.classes = self._find_classes()
         self._other_sizes: set[Size] = set()
         self._boxed = self._read_boxes()
-        self.classes, self.images = self._boxed.classes, self._boxed.images
+        self.box_classes, self.images = self._boxed.classes, self._boxed.images
+        self.classes = self.classes if self.objects else self.box_classes
 
     @property
     def has_boxes(self) -> bool:
@@ -89,7 +93,7 @@ class Annotations:
         image, photo = self._boxed.frames.get(name.lower()), self._boxed.photos.get(name.lower())
         if image is None:
             return None
-        boxes = to_boxes(image, size, self.classes, photo)
+        boxes = to_boxes(image, size, self.box_classes, photo)
         if len(boxes) and image.size and image.size not in (size, *self._other_sizes):
             self._other_sizes.add(image.size)
             _log.warning(
@@ -135,15 +139,16 @@ class Annotations:
         self.shared = next((f for f in shared if f and self._is_label_file(f)), None)
 
     def _read_boxes(self) -> BoxSet:
+        names = self.objects or self.classes
         if not (self.files or self.shared):
-            return BoxSet(self.splits, self._drawings, self.classes)
+            return BoxSet(self.splits, self._drawings, names)
         try:
-            return BoxSet(self.splits, self._drawings, self.classes, is_painted=True)
+            return BoxSet(self.splits, self._drawings, names, is_painted=True)
         except InputError as error:
             # Pixel labels are of use without the boxes that lie among them.
             _log.warning("The boxes in %s are not read: %s", self._root, error)
             bare = [replace(split, files=()) for split in self.splits]
-            return BoxSet(bare, {}, self.classes, is_painted=True)
+            return BoxSet(bare, {}, names, is_painted=True)
 
     def _find_files(self) -> dict[str, Path]:
         files: dict[str, Path] = {}

@@ -11,6 +11,8 @@ from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import Colour, label_of
 from bayes_color.labels import UNLABELLED
 
+OUR_MARK = ("Software", "bayes_color")
+"""The text in a label image whose ids need no guessing."""
 # An editor's colour management moves a colour by a few codes.
 _COLOUR_TOLERANCE = 6
 # A soft brush leaves blends at its edge. No blend fills a square of this size.

@@ -1,10 +1,18 @@
 """Pascal VOC's XML files, one an image."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bayes_color.errors import InputError
-from bayes_color.io.annotations.shapes import Export, ImageShapes, Shape, rectangle, stated_size
+from bayes_color.io.annotations.shapes import (
+    Export,
+    ImageShapes,
+    Shape,
+    Size,
+    rectangle,
+    stated_size,
+)
 from bayes_color.io.annotations.xml_values import number
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -33,6 +41,25 @@ def read_voc(path: Path, root: Element) -> Export | None:
         is_difficult = (entry.findtext("difficult") or "").strip().lower() in ("1", "true")
         image.shapes.append(Shape(name, shape.points, shape.outline, is_difficult))
     return Export((), [image])
+
+
+def voc_text(file_name: str, size: Size, shapes: Sequence[Shape]) -> bytes:
+    """A file that `read_voc` reads, of shapes that are two corners each."""
+    root = Element("annotation")
+
+    def add(parent: Element, **values: object) -> None:
+        for tag, value in values.items():
+            SubElement(parent, tag).text = str(value)
+
+    add(root, filename=file_name)
+    add(SubElement(root, "source"), database="bayes_color")
+    add(SubElement(root, "size"), width=size[1], height=size[0], depth=3)
+    for shape in shapes:
+        add(entry := SubElement(root, "object"), name=shape.name, difficult=int(shape.is_ignored))
+        corners = (f"{value:g}" for point in shape.points for value in point)
+        add(SubElement(entry, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
+    indent(root)
+    return tostring(root, "utf-8")
 
 
 def _origin(root: Element) -> tuple[int, int]:

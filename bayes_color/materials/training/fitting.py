@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
@@ -27,6 +28,7 @@ class Fitting:
     """The frames' lights and the samples of their labels, from which scenes are made.
 
     Attributes:
+        classes: Those that are drawn somewhere. The others are `undrawn`.
         frames: All the prepared frames, with their labels.
         used, labelled: Those that the lights, and the reflectances, are learned from.
         site: None unless the registered frames show every class.
@@ -45,9 +47,11 @@ class Fitting:
             raise InputError(
                 f"{len(classes)} classes were given; training needs 1 to {MAX_CLASSES}"
             )
-        self.prepared, self.classes, self._is_quick = prepared, tuple(classes), is_quick
+        self.prepared, self._is_quick = prepared, is_quick
         self.frames, self.site, self.basis = prepared.relabelled(labels), None, DIAGONAL
-        _check_labels(self.frames, classes)
+        self.classes = _drop_undrawn(self.frames, classes)
+        self.undrawn = [name for name in classes if name not in self.classes]
+        classes = self.classes
         self.used = [frame for frame in self.frames if frame.shift is not None]
         if prepared.site and _label_counts(self.used)[1 : len(classes) + 1].min() >= _FEWEST_CELLS:
             self.site, self.basis = prepared.site, prepared.basis
@@ -127,7 +131,9 @@ class Fitting:
         ]
         # A fixed camera has no new pixels to learn from: its guesses would only confirm themselves.
         self_train = not (self._is_quick or self.has_map)
-        return fit_appearance(self.prepared.views, labels, len(self.classes), self_train)
+        return fit_appearance(
+            self.prepared.views, labels, len(self.classes), self_train, self._is_quick
+        )
 
 
 def _has_labels(frame: Frame) -> bool:
@@ -138,19 +144,23 @@ def _label_counts(frames: Sequence[Frame]) -> np.ndarray:
     return np.sum([np.bincount(frame.labels.ravel(), minlength=256) for frame in frames], axis=0)
 
 
-def _check_labels(frames: Sequence[Frame], classes: Sequence[str]) -> None:
+def _drop_undrawn(frames: Sequence[Frame], classes: Sequence[str]) -> tuple[str, ...]:
+    """The classes that have labels. The frames are renumbered for them."""
     counts = _label_counts(frames)
     stray = np.flatnonzero(counts[len(classes) + 1 : UNLABELLED]) + len(classes) + 1
     if len(stray):
         raise InputError(f"the labels hold the id {stray[0]}, but there are {len(classes)} classes")
-    missing = [
-        name for name, count in zip(classes, counts[1:], strict=False) if count < _FEWEST_CELLS
-    ]
-    if missing:
+    drawn = 1 + np.flatnonzero(counts[1 : len(classes) + 1] >= _FEWEST_CELLS)
+    if not len(drawn):
         raise InputError(
-            f"next to nothing is labelled {', '.join(missing)}: "
-            "paint a patch of each class with its id (255 is not labelled), or take it off the list"
+            f"next to nothing is labelled {', '.join(classes)}: "
+            "paint a patch of each class with its id (255 is not labelled)"
         )
+    ids = np.full(256, UNLABELLED, np.uint8)
+    ids[UNKNOWN], ids[drawn] = UNKNOWN, 1 + np.arange(len(drawn))
+    for frame in frames:
+        frame.labels = cv2.LUT(frame.labels, ids)
+    return tuple(classes[label - 1] for label in drawn)
 
 
 def _points(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.appearance import Appearance, Novelty
 from bayes_color.materials.training.views import View, Views
 
-_SAMPLES, _OUTLIER_SHARE = 20_000, 0.2
+_SAMPLES, _QUICK_SAMPLES, _OUTLIER_SHARE = 20_000, 6000, 0.2
 # However few the user's strokes, they make up this share of the samples, so that a repair tells.
 _STROKE_SHARE = 0.25
 # The rarest class gets at least this share of an even split.
@@ -27,7 +27,11 @@ _WEIGHTS = (1.5, 0.25)
 
 
 def fit_appearance(
-    views: Views, labels: Sequence[np.ndarray], class_count: int, self_train: bool = True
+    views: Views,
+    labels: Sequence[np.ndarray],
+    class_count: int,
+    self_train: bool = True,
+    is_quick: bool = False,
 ) -> Appearance:
     """Fit to each frame's (h, w) labels.
 
@@ -35,7 +39,7 @@ def fit_appearance(
     They are taken on the frames as they are, and must hold for the altered copies too.
     """
     prior = Calibration(np.array(_WEIGHTS), np.zeros(class_count))
-    head = _fit_head(views, [(labels, 1.0)], class_count)
+    head = _fit_head(views, [(labels, 1.0)], class_count, _QUICK_SAMPLES if is_quick else _SAMPLES)
     appearance = Appearance(
         views.backbone, views.projection, head, _fit_novelty(views, labels), prior
     )
@@ -49,7 +53,7 @@ def fit_appearance(
         _guess(appearance, view, own) for view, own in zip(views.views, labels, strict=False)
     ]
     parts = [(labels, share), (guesses, 1 - share)]
-    return replace(appearance, head=_fit_head(views, parts, class_count))
+    return replace(appearance, head=_fit_head(views, parts, class_count, _SAMPLES))
 
 
 def _guess(appearance: Appearance, view: View, labels: np.ndarray) -> np.ndarray:
@@ -64,7 +68,10 @@ def _guess(appearance: Appearance, view: View, labels: np.ndarray) -> np.ndarray
 
 
 def _fit_head(
-    views: Views, parts: Sequence[tuple[Sequence[np.ndarray], float]], class_count: int
+    views: Views,
+    parts: Sequence[tuple[Sequence[np.ndarray], float]],
+    class_count: int,
+    samples: int,
 ) -> Linear:
     """Logistic regression on sets of label images, each with its share of the samples."""
     rng, outlier = np.random.default_rng(0), class_count + 1
@@ -73,14 +80,12 @@ def _fit_head(
         counts = np.array([np.bincount(own.ravel(), minlength=256)[:outlier] for own in labels])
         totals = counts[[view.frame for view in views.views]].sum(axis=0)
         shares = np.maximum(totals / max(totals.sum(), 1), _RARE_SHARE / outlier)
-        rates = np.append(
-            share * _SAMPLES * shares / np.maximum(totals, 1), np.zeros(256 - outlier)
-        )
+        rates = np.append(share * samples * shares / np.maximum(totals, 1), np.zeros(256 - outlier))
         # Each frame's cells are drawn once for all its views.
         by_frame = [_draw(own, rates, views, index, rng) for index, own in enumerate(labels)]
         for own, view in zip(drawn, views.views, strict=True):
             own.append(_seen_in(view, *next(by_frame[view.frame])))
-    rate = _OUTLIER_SHARE * _SAMPLES / max(sum(view.outliers.sum() for view in views.views), 1)
+    rate = _OUTLIER_SHARE * samples / max(sum(view.outliers.sum() for view in views.views), 1)
     for own, view in zip(drawn, views.views, strict=True):
         cells = np.argwhere(view.outliers & (rng.random(view.outliers.shape) < rate))[:, ::-1]
         own.append(((cells + 0.5) / view.outliers.shape[::-1], np.full(len(cells), outlier)))

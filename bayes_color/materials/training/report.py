@@ -91,11 +91,16 @@ def summarise(
         names = enumerate(("unknown", *classes))
         ious = {name: float(counts[k, k] / unions[k]) for k, name in names if counts[k].any()}
 
-    notes = []
+    notes = [
+        f"Warning: next to nothing is labelled {name}, so it is left out. Paint a patch of it."
+        for name in model.undrawn
+    ]
     if model.prepared.lacks_backbone:
         notes.append("The backbone could not be had, so this is taught on colour alone.")
     if not (model.samples.label == UNKNOWN).any():
-        notes.append("Nothing is labelled 0. Paint 0 on what is none of these, to tell it better.")
+        notes.append(
+            "Nothing is labelled 0, 'none of these'. Paint that on walls, cars and people."
+        )
     how = "places" if is_by_place(model) else "frames"
     figures = errors, pairs, unknown_error, ious
     return TrainingReport(len(model.used), model.basis.frames, how, *figures, tuple(notes))

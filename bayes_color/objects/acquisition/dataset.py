@@ -31,6 +31,8 @@ def acquire(
     camera: CameraModel,
     backbone: Backbone | str | Path | None = None,
     progress: Progress = silent,
+    *,
+    is_quick: bool = False,
 ) -> tuple[ObjectDatabase, Report]:
     """Teach objects from boxes, masks or strokes, and cross-validate the result.
 
@@ -39,6 +41,7 @@ def acquire(
         classes: The names of labels 1, 2, ...
         camera: The model that the frames came through.
         backbone: One that is loaded, or a choice for `load_backbone`; None for the default.
+        is_quick: Hold nothing out: a draft to look at while labelling. It is not calibrated.
     """
     if len({*classes}) < len(classes) or not 0 < len(classes) <= MAX_CLASSES:
         raise InputError(f"there must be 1 to {MAX_CLASSES} classes, each with a name of its own")
@@ -47,7 +50,7 @@ def acquire(
         backbone = load_backbone(backbone)
     with fitting():
         teaching = TeachingSet(frames, classes, camera, progress)
-        folds = _folds(teaching)
+        folds = np.zeros(len(teaching.frames), int) if is_quick else _folds(teaching)
         subsets = [folds != fold for fold in range(-1, folds.max() + 1 if folds.any() else 0)]
         database, *by_fold = teaching.map(
             lambda subset: _fit_colours(teaching, subset), subsets, "Finding patches"
