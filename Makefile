@@ -20,7 +20,7 @@ test:
 
 # TESTS=test/io runs only those, here and in test-versions.
 test-with-ros: lint
-	$(LOOPBACK) pytest -n 2 --dist loadfile $(TESTS)
+	$(LOOPBACK) pytest -n 2 --dist loadfile -m 'not browser' $(TESTS)
 
 test-versions: $(VERSIONS:%=test-on-%)
 

@@ -7,6 +7,7 @@ time that the fusion kernels take to compile.
 import contextlib
 import functools
 import os
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,7 @@ Value = TypeVar("Value")
 
 # Each thread of `map_threads` may hold a frame in memory.
 _MOST_MAPPED = 4
+_fits, _fits_lock, _fit_settings = list[None](), threading.Lock(), contextlib.ExitStack()
 
 
 class Errand(Generic[Value]):
@@ -87,10 +89,21 @@ def fitting() -> Iterator[None]:
     # Imported first, so that the limit reaches the libraries that it loads.
     from sklearn.exceptions import ConvergenceWarning
 
-    with threadpoolctl.threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
+    # Both settings belong to the process, so fits in several threads share them.
+    with _fits_lock:
+        if not _fits:
+            _fit_settings.enter_context(threadpoolctl.threadpool_limits(1))
+            _fit_settings.enter_context(warnings.catch_warnings())
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "One of the clusters is empty")
+        _fits.append(None)
+    try:
         yield
+    finally:
+        with _fits_lock:
+            _fits.pop()
+            if not _fits:
+                _fit_settings.close()
 
 
 def thread_count() -> int:

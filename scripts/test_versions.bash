@@ -43,8 +43,12 @@ versions=$(python -c 'import platform, cv2, numba, numpy; print(f"Python {platfo
   f"NumPy {numpy.__version__}, OpenCV {cv2.__version__}, Numba {numba.__version__}")')
 
 # The first test that needs a kernel compiles it, perhaps with a small share of a core.
-status=0
-pytest --quiet -p no:cacheprovider --timeout 900 -m 'not slow' \
+status=0 chosen='not slow and not browser'
+if [ "$name" = newest ]; then
+  chosen='not slow'
+  uv pip install playwright
+fi
+pytest --quiet -p no:cacheprovider --timeout 900 -m "$chosen" \
   --ignore "$root/test/ros" "${@/#/$root/}" >pytest.log 2>&1 || status=$?
 [ $status -eq 0 ] || cat pytest.log
 conclude "$versions: $(tail -n 1 pytest.log)"

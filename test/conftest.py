@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -144,3 +145,16 @@ def encode_video():
         return [(packet.pts, bytes(packet)) for packet in packets + encoder.encode(None)]
 
     return encode_video
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Chromium under Playwright. With REQUIRE_BROWSER set, as in CI, its absence is a failure."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[offline])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 
+from bayes_color.labels import UNKNOWN
 from bayes_color.materials.training import TrainingReport
 from bayes_color.objects.acquisition.report import Score
 from bayes_color.recognition import ClassNames, Result, Validity
@@ -12,6 +13,7 @@ from bayes_color.recognition import ClassNames, Result, Validity
 # A frame that has just been worked on waits its turn, since its doubt may be of a kind that no
 # stroke removes. Each edit since then gives back this much of its claim.
 _RECOVERY = 0.1
+_GOOD_ENOUGH = 0.95
 
 
 class Quality(NamedTuple):
@@ -27,11 +29,15 @@ class Quality(NamedTuple):
     advice: list[str]
 
 
-def sureness(result: Result, names: ClassNames) -> float | None:
-    """From 0 to 1: the mean confidence, less the doubt of the candidates. None if it is blind."""
+def sureness(result: Result, names: ClassNames, is_unknown_taught: bool) -> float | None:
+    """From 0 to 1: the mean confidence, less the doubt of the candidates. None if it is blind.
+
+    Until "none of these" has been painted, the unknown is only what is new, and counts as doubt.
+    """
     if result.validity is not Validity.OK:
         return None
-    shares = [cv2.mean(result.confidence)[0] / 255] if names.materials else []
+    confidence = result.confidence * (is_unknown_taught | (result.materials != UNKNOWN))
+    shares = [cv2.mean(confidence)[0] / 255] if names.materials else []
     chances = [d.probability for d in (*result.detections, *result.rejected) if d.label]
     if names.objects:
         shares.append(1 - sum(min(p, 1 - p) for p in chances) / max(len(chances), 1))
@@ -60,8 +66,7 @@ def material_quality(report: TrainingReport) -> Quality:
         f"{one} and {other} get mixed up. Paint both where they meet, or merge them."
         for one, other, _ in report.inseparable
     ]
-    if len(scores) > 1:
-        worst = min(scores, key=scores.__getitem__)
+    if scores and scores[worst := min(scores, key=scores.__getitem__)] < _GOOD_ENOUGH:
         advice.append(f"Paint more {worst}, in frames that have none yet.")
     if report.held_out != "frames":
         advice.append("Paint in three frames or more.")

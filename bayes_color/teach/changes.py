@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from bayes_color.errors import InputError
+from bayes_color.progress import Progress
 
 _log = logging.getLogger(__name__)
 
@@ -48,11 +49,13 @@ class Changes(threading.Condition):
                 self.work[job] = now
                 self.announce()
 
-    def progress(self, job: str) -> Callable[[Sequence[Any], str], Iterator[Any]]:
-        """A `Progress` that reports."""
+    def progress(self, job: str, is_stale: Callable[[], bool] = bool) -> Progress:
+        """One that reports, and ends its job once that `is_stale`."""
 
         def progress(items: Sequence[Any], title: str) -> Iterator[Any]:
             for done, item in enumerate(items):
+                if is_stale():
+                    raise CancelledError(title)
                 self.report(job, title, done / len(items))
                 yield item
 

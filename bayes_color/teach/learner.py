@@ -58,6 +58,7 @@ class Learner:
         self.recognizer: Recognizer | None = None
         self.quality: dict[Kind, Quality] = {}
         self.sure: dict[str, float] = {}
+        self._has_unknown = False
         self._prepared: Preparation | None = None
         self._results: dict[tuple[str, int], tuple[Result, ClassNames]] = {}
         self._trainer, self._loading = Trainer(workspace.dataset.root, backbone), threading.Lock()
@@ -142,6 +143,7 @@ class Learner:
             if wanted and workspace.painted.intersection(wanted[1:]) - labels.keys():
                 return
         is_drawn = any(((ids != UNKNOWN) & (ids != UNLABELLED)).any() for ids in labels.values())
+        self._has_unknown = any((ids == UNKNOWN).any() for ids in labels.values())
         scene = fit(prepared, classes, labels) if prepared and is_drawn else None
         self._adopt("materials", Taught(version, False, scene))
 
@@ -151,9 +153,13 @@ class Learner:
             names = self._latest_first(workspace.boxed, workspace.boxed, _DRAFT_BOXED_FRAMES)
             classes = workspace.dataset.names["objects"]
             boxes = {name: workspace.dataset.numbered_boxes(name) for name in names}
+
+        def is_stale() -> bool:
+            return workspace.versions["objects"] != version
+
         if any(own and (own.labels % UNLABELLED).any() for own in boxes.values()):
             frames = [LabelledFrame(n, workspace.open(n)[1], boxes=own) for n, own in boxes.items()]
-            given = workspace.camera, self._backbone(16), self._changes.progress(BOXING)
+            given = workspace.camera, self._backbone(16), self._changes.progress(BOXING, is_stale)
             database = acquire(frames, classes, *given, is_quick=True)[0]
         self._adopt("objects", Taught(version, False, database))
 
@@ -210,6 +216,8 @@ class Learner:
             if is_stale or self._changes.is_closed:
                 return
             assert recognizer is not None
-            share = sureness(recognizer.recognize(workspace.open(name)[1]), recognizer.names)
+            share = sureness(
+                recognizer.recognize(workspace.open(name)[1]), recognizer.names, self._has_unknown
+            )
             sure |= {} if share is None else {name: share}
         self.sure = sure

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from dataclasses import replace
 from functools import partial
 
@@ -198,21 +197,13 @@ def test_the_page_stands_alone_and_keeps_names_as_text(work, evaluate, day):
         assert f">{heading}</h" in page
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-@pytest.mark.slow
-def test_a_browser_decodes_every_picture(work, evaluate, day):
+@pytest.mark.browser
+def test_a_browser_decodes_every_picture(work, evaluate, day, browser):
     evaluate("bags", "--truth", "truth", *day.scene)
-    page = (work / "report/index.html").read_text()
-    probe = (
-        "onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length"
-    )
-    page = page.replace("default-src 'none';", "default-src 'none'; script-src 'unsafe-inline';")
-    (work / "probe.html").write_text(f"{page}<script>{probe}</script>")
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    options = ["--headless", "--no-sandbox", f"--user-data-dir={work / 'profile'}", *offline]
-    command = ["chromium", *options, "--dump-dom", (work / "probe.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert f"<title>{page.count('<img')}</title>" in shown
+    with browser.new_page() as page:
+        page.goto((work / "report/index.html").as_uri())
+        widths = page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)")
+    assert len(widths) > 10 and all(widths)
 
 
 def test_mean_iou_comes_first(work, cli, day):

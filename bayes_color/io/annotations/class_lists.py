@@ -15,7 +15,8 @@ Colour = tuple[int, int, int]
 
 _LABELME_NAMES = ("_background_", "__ignore__")
 _RESERVED = {**dict.fromkeys(_LABELME_NAMES, UNLABELLED), "unknown": UNKNOWN}
-_HEADING = re.compile(r"class(es)?|(class[ _])?(names?|labels)|materials|objects|.*:", re.I)
+# No class is called so. Words such as "objects" and "labels" may well be classes.
+_HEADING = re.compile(r"class(es)?|class[ _](names?|labels?)|.*:", re.I)
 _COLOUR_LINE = re.compile(r"(?P<name>[^:]+):\s*(\d{1,3})[,;\s]+(\d{1,3})[,;\s]+(\d{1,3})\s*(:.*)?")
 
 _LONGEST_NAME = 60
@@ -59,7 +60,7 @@ def check_name(name: str, others: Sequence[str]) -> None:
         raise InputError(f"a name is one line of 1 to {_LONGEST_NAME} characters")
     if re.search(r'[,;]|^[#"]|[":]$', name):
         raise InputError("a name has no comma or semicolon, starts with no #, and ends in no colon")
-    if _folded(name) in _RESERVED or find_class(name, others):
+    if _folded(name) in _RESERVED or _HEADING.fullmatch(name) or find_class(name, others):
         raise InputError(f"the name '{name}' is taken")
     if len(others) >= MAX_CLASSES:
         raise InputError(f"there can be no more than {MAX_CLASSES} classes")

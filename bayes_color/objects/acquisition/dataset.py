@@ -71,7 +71,7 @@ def acquire(
             network = load_backbone() if is_default else backbone
             if is_default and network is None:
                 notes.append("The backbone could not be had, so this is taught on colour alone.")
-            learned, checked = _learn(teaching, folds, database, by_fold, network)
+            learned, checked = _learn(teaching, folds, database, by_fold, network, is_quick)
             if checked and _is_better(by_colour, Report(classes, checked).total):
                 notes.append("Colour alone did clearly better on held-out frames than appearance.")
             else:
@@ -104,6 +104,7 @@ def _learn(
     database: ObjectDatabase,
     by_fold: Sequence[ObjectDatabase],
     backbone: Backbone | None,
+    is_quick: bool,
 ) -> tuple[ObjectDatabase, list[HeldOut]]:
     """The database with what the boxes teach, and what that finds in held-out frames."""
     frames = [frame for frame in teaching.frames if frame.is_complete]
@@ -111,7 +112,7 @@ def _learn(
     if len({fold for fold, frame in zip(folds, frames, strict=True) if len(frame.labels)}) < 2:
         by_fold = ()
     subsets = [np.flatnonzero(folds != fold) for fold in range(-1, len(by_fold))]
-    model, *models = fit_models(teaching, frames, subsets, backbone)
+    model, *models = fit_models(teaching, frames, subsets, backbone, is_quick)
     calibration, thresholds = model.calibration, np.full(model.classes, 0.5)
     if by_fold:
         fitted = list(zip(by_fold, models, strict=True))

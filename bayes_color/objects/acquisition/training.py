@@ -38,6 +38,8 @@ _APPEARANCE = Recipe(
 )
 # Windows from attention, and as many around the boxes, over all the frames.
 _LAYOUT_SAMPLES, _APPEARANCE_SAMPLES = 8000, 2000
+# A draft takes this share of them.
+_QUICK_SHARE = 0.35
 # The weights of the `SOURCES`, and the bias, before cross-validation.
 _WEIGHTS, _BIAS = (0.8, 0.15, 0.3, 1.0), -1.0
 
@@ -47,6 +49,7 @@ def fit_models(
     frames: Sequence[TeachingFrame],
     subsets: Sequence[np.ndarray],
     backbone: Backbone | None,
+    is_quick: bool,
 ) -> list[WindowModel]:
     """A model for each subset of the frames, given as indices. The first must hold them all.
 
@@ -58,6 +61,7 @@ def fit_models(
     labels = np.concatenate([frame.labels for frame in frames])
     # More boxes or classes need more samples.
     effort = np.clip(max(len(labels) / 500, len(np.unique(labels)) / 10), 1, 3)
+    effort *= _QUICK_SHARE if is_quick else 1
     shares = _box_shares(frames)
     copies = {frame: effort * own for frame, own in zip(frames, shares, strict=True)}
 

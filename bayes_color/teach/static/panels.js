@@ -6,6 +6,7 @@ import { NONE, boxes, edit, finds, openFrame, store, update } from "./store.js";
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 const LEGENDS = {
+  materials: "Magenta: none of the materials",
   confidence: "Orange: the model is unsure",
   light: "Yellow: lit. Blue: in shadow",
   unknown: "Magenta: none of the materials",
@@ -66,9 +67,9 @@ function showClasses({ materials, objects, drivable, zones }) {
   );
 }
 
-function showQuality({ quality, faults, model }) {
+function showQuality({ quality, faults, frames }) {
   const parts = Object.values(quality);
-  const waiting = model ? "It is checked on held-out labels whenever you pause." : "Label something first.";
+  const waiting = frames.some((one) => one.is_painted || one.is_boxed) ? "It is checked on held-out labels whenever you pause." : "Label something first.";
   fill($("#quality"), [quality, waiting], () => {
     if (!parts.length) return [element("p", { className: "quiet" }, waiting)];
     return parts.flatMap(({ measure, scores, advice, is_current }) => [
@@ -146,7 +147,8 @@ function showStatus(state) {
   $("#folder").textContent = state.folder;
   $("#hint").textContent = hint(state);
   const legend = store.view === "free" && !state.drivable.length ? "Tick a material as drivable" : LEGENDS[store.view];
-  $("#notes").textContent = [legend, ...(store.shown.result?.notes ?? [])].filter(Boolean).join(" · ");
+  const hasPixels = store.shown.result?.model && state.materials.length;
+  $("#notes").textContent = [hasPixels && legend, ...(store.shown.result?.notes ?? [])].filter(Boolean).join(" · ");
   [$("#undo").disabled, $("#redo").disabled] = state.can_step.map((can) => !can);
   $("#view").value = store.view;
   for (const button of document.querySelectorAll("[data-tool]")) {

@@ -61,7 +61,8 @@ function draw() {
   const { picture, size, result, labels } = store.shown;
   const ratio = devicePixelRatio;
   [canvas.width, canvas.height] = [canvas.clientWidth * ratio, canvas.clientHeight * ratio];
-  Object.assign(canvas.dataset, { frame: picture ? (store.shown.frame ?? "source") : "", model: result?.model ?? 0 });
+  const { frame = "", position = "" } = labels || result ? store.shown : {};
+  Object.assign(canvas.dataset, { frame: labels ? frame : "", position, model: result?.model ?? 0 });
   if (!picture) return;
   if (drawnSize !== String(size)) [drawnSize, zoomed] = [String(size), null];
   const { scale, x, y } = placement();
