@@ -170,7 +170,7 @@ class Dataset(Sequence[LabelledFrame]):
 
     def for_objects(self) -> "Dataset":
         """What objects are taught from. Beside an ``objects.txt``, that is the boxes alone."""
-        if not (self._annotations.objects and self.has_boxes):
+        if not (self._annotations.objects_name_boxes and self.has_boxes):
             return self
         boxed = copy.copy(self)
         boxed.classes, boxed._are_pixels_read = self._annotations.objects, False

@@ -134,6 +134,11 @@ def test_a_featureless_photo_still_trains(rig, code):
     assert (classify(scene, radiance).materials == 1).all()
 
 
+def test_a_class_that_is_never_drawn_is_left_out_with_a_note(rig):
+    scene, report = train(rig.frames[:1], (*CLASSES, "water"), rig.camera, backbone=None)
+    assert scene.classes == tuple(CLASSES) and "labelled water" in "".join(report.notes)
+
+
 def test_bad_training_input_is_named(rig, photos):
     frame = rig.frames[0]
     small = Radiance(frame.radiance.mean[:50], frame.radiance.variance[:50])
@@ -142,7 +147,6 @@ def test_bad_training_input_is_named(rig, photos):
         ([], CLASSES, None, "no frames"),
         ([frame], (), None, "0 classes"),
         ([frame], CLASSES[:1], None, "the id 2"),
-        ([frame], (*CLASSES, "water"), None, "labelled water"),
         ([nothing], CLASSES, None, "labelled vegetation, pavement"),
         ([replace(frame, radiance=small)], CLASSES, None, "not the size"),
         ([frame], CLASSES, 11, "from 1 to 10"),

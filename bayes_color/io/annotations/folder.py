@@ -50,8 +50,9 @@ class Annotations:
 
     Attributes:
         classes: The names of ids 1, 2, ...: from ``classes.txt``, else from the tool's files.
-        objects: From ``objects.txt``: the names of the ids in ``objects/``, and of the boxes.
-        box_classes: The names of the boxes' ids: `objects` if there are any, else `classes`.
+        objects: From ``objects.txt``: the names of the ids in ``objects/``, or else of boxes.
+        objects_name_boxes: Whether `objects` does name the boxes.
+        box_classes: The names of the boxes' ids: `objects` in that case, else `classes`.
         files: Each frame's own file of pixel labels, by its lower-case name.
         shared: The file that labels all other frames of a fixed camera.
         splits: Those that are read. A data set without any is one split.
@@ -71,12 +72,13 @@ class Annotations:
         colours, objects = self._entries.get("labelmap.txt"), self._entries.get("objects.txt")
         self._colours = read_colours(colours) if colours else {}
         self.objects = read_classes(objects) if objects else ()
+        self.objects_name_boxes = bool(self.objects and not self._objects)
         self._is_listed = "classes.txt" in self._entries
         self.classes = self._find_classes()
         self._other_sizes: set[Size] = set()
         self._boxed = self._read_boxes()
         self.box_classes, self.images = self._boxed.classes, self._boxed.images
-        self.classes = self.classes if self.objects else self.box_classes
+        self.classes = self.classes if self.objects_name_boxes else self.box_classes
 
     @property
     def has_boxes(self) -> bool:
@@ -139,7 +141,7 @@ class Annotations:
         self.shared = next((f for f in shared if f and self._is_label_file(f)), None)
 
     def _read_boxes(self) -> BoxSet:
-        names = self.objects or self.classes
+        names = self.objects if self.objects_name_boxes else self.classes
         if not (self.files or self.shared):
             return BoxSet(self.splits, self._drawings, names)
         try:

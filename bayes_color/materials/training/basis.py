@@ -69,6 +69,8 @@ def learn_basis(frames: Sequence[Frame], colour: np.ndarray, count: int | None) 
         count: The number of basis functions; None to choose it from the fitting error.
     """
     labelled = np.any([(f.labels != UNKNOWN) & (f.labels != UNLABELLED) for f in frames], axis=0)
+    if not labelled.any():
+        return DIAGONAL
     clear = [(frame.shade < 0.25) & ~frame.changed for frame in frames]
     even = [index for index, lit in enumerate(clear) if lit[labelled].mean() >= _LIT_SHARE]
     if count is not None and count > max(len(even), 1):
