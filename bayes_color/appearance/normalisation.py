@@ -101,13 +101,13 @@ def _spread(values: np.ndarray) -> np.float32:
     return np.sqrt(total / np.float32(values.size)) + _NOISE
 
 
-def frame_input(image: np.ndarray) -> np.ndarray:
+def frame_input(image: np.ndarray, sample: np.ndarray | None = None) -> np.ndarray:
     """A backbone's (1, 3, H, W) input, from a positive linear (H, W, 3) float32 frame.
 
     Most of any veil of haze is subtracted. The frame's geometric mean stands for its light, and is
-    divided out with half of its cast.
+    divided out with half of its cast. For a part of a frame, give a `sample` of the whole.
     """
-    sample = image[3::6, 3::6].reshape(-1, 3)
+    sample = (image[3::6, 3::6] if sample is None else sample).reshape(-1, 3)
     darkest = int(_VEIL_SHARE * len(sample))
     veil = np.float32(_VEIL_REMOVED) * np.partition(sample, darkest, axis=0)[darkest]
     sample = np.maximum(sample - veil, 0)

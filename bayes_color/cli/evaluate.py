@@ -11,7 +11,7 @@ import typer
 
 from bayes_color.cli import options
 from bayes_color.cli.console import messages, output
-from bayes_color.cli.inputs import open_recordings
+from bayes_color.cli.inputs import open_recordings, recognition_settings
 from bayes_color.cli.options import Camera, Colours, NoUnknown, Objects, Scene, Topics
 from bayes_color.cli.robot import describe_robot, ground_settings
 from bayes_color.errors import InputError
@@ -63,6 +63,7 @@ def evaluate(
         int, typer.Option("--jobs", "-j", min=0, help="Inputs to run at once; 0 chooses.")
     ] = 0,
     colour: Colours = None,
+    sequence: options.AsSequence = False,
     params: options.Params = None,
     drivable: options.Drivable = None,
     camera_height: options.CameraHeight = None,
@@ -85,28 +86,25 @@ def evaluate(
     from bayes_color.evaluation.report import ReportFolder
     from bayes_color.evaluation.truth import Truth
     from bayes_color.io.atomic import atomic_path
-    from bayes_color.io.models import load_recognizer
     from bayes_color.io.recordings import find_recordings
 
     min_height = MIN_SCORED_HEIGHT if min_height is None else min_height
     report, labels = ReportFolder(out), Truth(truth, sources) if truth else None
     if labels and labels.is_empty:
         raise InputError(f"{truth} holds no labels; to evaluate without any, leave --truth out")
-    models = [{"scene": scene and str(scene), "objects": objects and str(objects)}]
-    models += [models[0] | _by_kind(compare)] if compare else []
-    loaders = [
-        functools.partial(
-            load_recognizer, model["scene"], model["objects"], camera, no_unknown=no_unknown
-        )
-        for model in models
-    ]
+    recordings = find_recordings(sources, sequence)
+    settings = recognition_settings(
+        params, recordings, scene=scene, objects=objects, camera=camera, colours=colour or None
+    )
+    each = [settings, *([settings.model_copy(update=_by_kind(compare))] if compare else [])]
+    models = [{"scene": own.scene or None, "objects": own.objects or None} for own in each]
+    loaders = [functools.partial(own.load_recognizer, no_unknown=no_unknown) for own in each]
     ground = ground_settings(params, drivable, camera_height, camera_pitch, camera_roll)
     robot = describe_robot(ground, camera_info, focal_length)
-    materials = [load().names.materials for load in loaders] if colour or robot else []
-    colours = parse_colours(colour or (), [name for own in materials for name in own])
+    materials = [load().names.materials for load in loaders] if settings.colours or robot else []
+    colours = parse_colours(settings.colours, [name for own in materials for name in own])
     for own in materials:
         ground.drivable_ids(own)
-    recordings = find_recordings(sources)
     opened = {recording.name: recording.count for recording in open_recordings(recordings, topics)}
     with rich.progress.Progress(console=messages) as bar, atomic_path(report.rows) as rows:
         task = bar.add_task("Evaluating", total=sum(opened.values()) or None)
@@ -120,6 +118,7 @@ def evaluate(
             min_height,
             colours,
             robot,
+            settings.new_stream,
         )
         report.write(
             evaluation,
@@ -132,6 +131,9 @@ def evaluate(
     _print_mean_iou(evaluation, no_unknown)
     _print_objects(evaluation, min_height)
     _print_free_space(evaluation)
+    for first, *_ in evaluation.recordings:
+        if counts := ", ".join(f"{count} {kind}" for kind, count in first["events"].items()):
+            output.print(f"Events in {first['name']}: {counts}")
     output.print(f"Wrote {report.page} and {report.metrics}")
     if evaluation.is_unmatched or any(runs[0]["failure"] for runs in evaluation.recordings):
         raise typer.Exit(1)

@@ -1,13 +1,15 @@
-"""Opens a command's recordings, and tells the user what was wrong with them."""
+"""Opens a command's recordings and settings, and tells the user what was wrong with them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bayes_color.cli.console import messages
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
     from bayes_color.io.sources import Recording
+    from bayes_color.ros.recognition_settings import RecognitionSettings
 
 
 def open_recordings(found: Sequence["Recording"], topics: list[str] | None) -> list["Recording"]:
@@ -32,3 +34,17 @@ def print_faults(recording: "Recording") -> None:
     """Print what could not be read."""
     for line in recording.fault_lines():
         messages.print(f"{recording.name}: {line}", style="red")
+
+
+def recognition_settings(
+    params: Path | None, recordings: Sequence["Recording"], **given: Any
+) -> "RecognitionSettings":
+    """recognition_node's settings, from its parameter file and the options that were given."""
+    from bayes_color.io.parameter_file import read_settings
+    from bayes_color.ros.recognition_settings import RecognitionSettings
+
+    given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
+    settings = read_settings(params, RecognitionSettings, "recognition_node", **given)
+    if settings.event_rules().zones and not all(recording.is_ordered for recording in recordings):
+        messages.print("Independent photos have no zones and no events; add --sequence for them.")
+    return settings

@@ -55,3 +55,7 @@ FocalLength = Annotated[float | None, typer.Option(min=1, help="The lens's, in p
 CameraInfoFile = Annotated[
     Path | None, typer.Option("--camera-info", metavar="FILE", help="A ROS lens calibration.")
 ]
+AsSequence = Annotated[
+    bool,
+    typer.Option("--sequence", help="Take photos as a sequence, with times from names or EXIF."),
+]

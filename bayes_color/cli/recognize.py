@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import rich.progress
 import typer
 
+from bayes_color.cli import options
 from bayes_color.cli.console import messages, output
-from bayes_color.cli.inputs import open_recordings, print_faults
+from bayes_color.cli.inputs import open_recordings, print_faults, recognition_settings
 from bayes_color.cli.options import Camera, Colours, Format, NoUnknown, Objects, Scene, Topics
 from bayes_color.cli.outputs import check_results
 from bayes_color.errors import InputError
@@ -36,6 +37,8 @@ def recognize(
     storage: Annotated[
         Format, typer.Option("--format", help="PNG files, or a ROS 2 bag in this storage.")
     ] = Format.PNG,
+    sequence: options.AsSequence = False,
+    params: options.Params = None,
     no_unknown: NoUnknown = False,
     where: Annotated[
         str | None, typer.Option(metavar="NAME", help="Find this object alone.")
@@ -45,14 +48,16 @@ def recognize(
         Names, typer.Option(metavar="NAME", help="A canonical light that may occur.")
     ] = None,
     mask: Annotated[Path | None, typer.Option(help="An image, white where to search.")] = None,
-    n_best: Annotated[int, typer.Option(min=0, help="Stop after N objects; 0 for all.")] = 0,
+    n_best: Annotated[
+        int | None, typer.Option(min=0, help="Stop after N objects; 0 for all.")
+    ] = None,
     min_probability: Annotated[
         float | None,
         typer.Option(min=0, max=1, help="The least to report. [default: each object's threshold]"),
     ] = None,
     time_budget: Annotated[
-        float, typer.Option(min=0, help="Seconds to search a frame for; 0 for no limit.")
-    ] = 0,
+        float | None, typer.Option(min=0, help="Seconds to search a frame for; 0 for no limit.")
+    ] = None,
     material_prior: Annotated[
         Names, typer.Option(metavar="NAME=WEIGHT", help="A factor on a material's prior.")
     ] = None,
@@ -71,51 +76,52 @@ def recognize(
 
     Writes materials/, lights/, objects/, confidence/ and overlay/ with a PNG for each frame,
     classes.json and detections.jsonl; or a bag with the recognition node's topics. A video or a bag
-    is a sequence, with tracks and events; photos and bracket folders are independent frames.
-    Options that take a NAME, except --where, may be repeated.
+    is a sequence, with tracks and events; photos and bracket folders are independent frames,
+    unless you add --sequence. Options that take a NAME, except --where, may be repeated.
     """
     from bayes_color.draw.palette import parse_colours
     from bayes_color.evaluation.replay import ResultWriter, replay
-    from bayes_color.io.images import read_mask
-    from bayes_color.io.models import load_recognizer
     from bayes_color.io.recordings import find_recordings
     from bayes_color.io.result_bag import ResultBag
     from bayes_color.io.results import ResultFolder
-    from bayes_color.materials import MaterialOptions
-    from bayes_color.objects import Search
-    from bayes_color.recognition.weights import parse_weights
 
     if storage is Format.PNG:
         check_results(out, source)
-    found = find_recordings([source])
+    found = find_recordings([source], sequence)
     recordings = open_recordings(found, topics)
-    options = MaterialOptions(
-        material_priors=parse_weights(material_prior or ()),
-        light_priors=parse_weights(light_prior or ()),
-        hour=hour,
-    )
-    search = Search(
-        objects=tuple(only or ()),
-        illuminants=tuple(illuminant or ()),
-        mask=read_mask(mask) if mask else None,
+    settings = recognition_settings(
+        params,
+        recordings,
+        scene=scene,
+        objects=objects,
+        camera=camera,
+        material_priors=material_prior or None,
+        light_priors=light_prior or None,
+        only=only or None,
+        illuminants=illuminant or None,
+        mask=mask,
         where=where,
         n_best=n_best,
         min_probability=min_probability,
         time_budget=time_budget,
+        draw_attention=attention or None,
+        colours=colour or None,
     )
-    recognizer = load_recognizer(
-        scene, objects, camera, options=options, search=search, no_unknown=no_unknown
-    )
+    recognizer = settings.load_recognizer(hour=hour, no_unknown=no_unknown)
     names, written, is_whole = recognizer.names, 0, len(recordings) == len(found)
-    colours = parse_colours(colour or (), names.materials)
+    colours = parse_colours(settings.colours, names.materials)
 
     def open_target() -> ResultFolder | ResultBag:
         is_folder = storage is Format.PNG
         return ResultFolder(out, names) if is_folder else ResultBag(out, names, storage.value)
 
-    with contextlib.closing(ResultWriter(open_target, names, attention, colours)) as writer:
+    with contextlib.closing(
+        ResultWriter(open_target, names, settings.draw_attention, colours)
+    ) as writer:
         for recording in recordings:
-            count = _follow(recording, replay(recording, [recognizer]), writer.write)
+            count = _follow(
+                recording, replay(recording, [recognizer], settings.new_stream), writer.write
+            )
             written += count
             is_whole &= count > 0 and not (recording.skipped or recording.failure)
     total = written + sum(recording.skipped for recording in recordings)

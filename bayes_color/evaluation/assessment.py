@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +14,21 @@ from bayes_color.draw.palette import Colours
 from bayes_color.errors import InputError
 from bayes_color.evaluation import gallery
 from bayes_color.evaluation.detections import Pairing, pair_with_boxes, pair_with_regions
+from bayes_color.evaluation.event_log import EventLog
 from bayes_color.evaluation.free_space import Ground, Robot
 from bayes_color.evaluation.gallery import Exhibit, Gallery, draw_outcome, encode_jpeg
 from bayes_color.evaluation.mistake_gallery import CloseUps, MistakeGallery
 from bayes_color.evaluation.mistakes import find_mistakes
-from bayes_color.evaluation.replay import Outcome, replay
+from bayes_color.evaluation.replay import NewStream, Outcome, replay
 from bayes_color.evaluation.scorecard import ERRORS, Row, Scorecard
 from bayes_color.evaluation.timeline import Timeline
 from bayes_color.evaluation.truth import Labels, Truth, renumber
 from bayes_color.ground import GroundProjection
 from bayes_color.io.fingerprint import Fingerprints, fingerprint
+from bayes_color.io.frames import Frame
 from bayes_color.io.sources import Recording
-from bayes_color.recognition import Recognizer
+from bayes_color.recognition import Recognizer, Stream
+from bayes_color.recognition.stream.clock import Clock
 
 _MOST_LISTED = 200
 
@@ -37,6 +41,7 @@ class Findings(NamedTuple):
         galleries: Its ``worst`` and ``least_sure`` frames, and those that show its ``free_space``.
         mistakes: For each model, its worst misses and false detections.
         used_labels: The names of the labels that found their frame in it.
+        events: The first model's `EventLog.shown`.
     """
 
     name: str
@@ -45,6 +50,7 @@ class Findings(NamedTuple):
     galleries: dict[str, list[Exhibit]]
     mistakes: list[CloseUps]
     used_labels: set[str]
+    events: list[dict[str, Any]]
 
 
 class Assessment:
@@ -58,7 +64,9 @@ class Assessment:
         min_height: float = MIN_SCORED_HEIGHT,
         colours: Colours | None = None,
         robot: Robot | None = None,
+        new_stream: NewStream = Stream,
     ) -> None:
+        self._new_stream, self._event_logs = new_stream, [EventLog() for _ in recognizers]
         self._robot = robot
         self._projection: GroundProjection | None = None
         self._recording, self._recognizers, self._truth = recording, recognizers, truth
@@ -78,14 +86,14 @@ class Assessment:
         )
         self._used_labels: set[str] = set()
         self._trained_on, self._trained_names = 0, list[str]()
-        self._position, self._time, self._last_stamp = 0, 0.0, 0
+        self._position, self._time, self._clock = 0, 0.0, Clock()
 
     def run(self, rows_file: Path, advance: Callable[[int], None] = lambda _: None) -> None:
         """Go through the frames, and write a line for each. What fails is noted, not raised."""
         recording = self._recording
         try:
             with rows_file.open("w", encoding="utf-8") as lines:
-                for outcomes in replay(recording, self._recognizers):
+                for outcomes in replay(recording, self._recognizers, self._new_stream):
                     lines.write(json.dumps(self._add(outcomes)) + "\n")
                     advance(1)
         except (InputError, OSError) as error:
@@ -108,6 +116,7 @@ class Assessment:
             galleries,
             mistakes,
             self._used_labels,
+            self._event_logs[0].shown,
         )
 
     def _summary(self, model: int) -> dict[str, Any]:
@@ -116,20 +125,21 @@ class Assessment:
             "name": recording.name,
             "path": str(recording.path),
             "topic": recording.topic or None,
-            "is_sequence": recording.is_sequence,
+            "is_sequence": recording.is_ordered,
             "failure": recording.failure or None,
             "warnings": recording.fault_lines(),
             "skipped_frames": recording.skipped,
             "trained_on_frames": self._trained_on,
             "trained_on": self._trained_names,
             **self._scorecards[model].summary(),
+            "events": dict(self._event_logs[model].counts),
             "blind_periods": timeline.blind_periods,
             "timeline": timeline.summary(),
         }
 
     def _add(self, outcomes: Sequence[Outcome]) -> Row:
         frame, prints = outcomes[0].frame, [fingerprint(outcome.radiance) for outcome in outcomes]
-        self._follow_clock(frame.nanoseconds)
+        self._follow_clock(frame)
         # Left out for both models, so that they are compared on the same frames.
         is_trained = any(seen.find(text) for seen, text in zip(self._taught, prints, strict=True))
         self._trained_on += is_trained
@@ -148,6 +158,10 @@ class Assessment:
                 mistakes = find_mistakes(pairing, scorecard.names.objects)
                 self._mistakes[model].offer(frame.name, mistakes, functools.cache(outcome.picture))
             self._timelines[model].add(frame.name, self._time, rows[-1])
+            if events := self._event_logs[model].add(outcome, self._time):
+                rows[-1]["events"] = events
+            if zones := outcome.result.zones:
+                rows[-1]["zones"] = [*map(asdict, zones)]
         if self._robot:
             self._add_ground(self._robot, outcomes, rows, truths)
         for note in outcomes[0].result.notes:
@@ -183,12 +197,10 @@ class Assessment:
                 lambda: [[*map(encode_jpeg, one.draw(outcomes[0].picture()))] for one in grounds],
             )
 
-    def _follow_clock(self, stamp: int) -> None:
-        if self._position and stamp < self._last_stamp:
-            self._recording.warn("time went backwards, so recognition started afresh")
-        elif self._position:
-            self._time = round(self._time + (stamp - self._last_stamp) / 1e9, 6)
-        self._last_stamp = stamp
+    def _follow_clock(self, frame: Frame) -> None:
+        self._time = round(self._time + self._clock.step(frame.seconds, frame.arrival), 6)
+        if self._clock.went_back:
+            self._recording.warn("time went backwards")
 
     def _find_labels(
         self, outcome: Outcome, content: str, is_trained: bool

@@ -18,12 +18,13 @@ from bayes_color.evaluation.assessment import Assessment, Findings
 from bayes_color.evaluation.free_space import Robot
 from bayes_color.evaluation.gallery import Exhibit, best_of
 from bayes_color.evaluation.mistake_gallery import CloseUps, merge_close_ups
+from bayes_color.evaluation.replay import NewStream
 from bayes_color.evaluation.scorecard import Scorecard
 from bayes_color.evaluation.truth import Truth
 from bayes_color.io.dataset import images_folder
 from bayes_color.io.sources import Recording
 from bayes_color.kernels import limit_threads
-from bayes_color.recognition import Recognizer
+from bayes_color.recognition import Recognizer, Stream
 
 # Starting the workers takes about as long as recognising this many frames.
 _FRAMES_WORTH_WORKERS = 300
@@ -45,6 +46,7 @@ class Evaluation:
             under the empty name.
         mistakes: Each model's worst misses and false detections in all recordings.
         palettes: Each model's colours of materials, as in the galleries.
+        events: The `Findings.events` of each recording, by its name.
         is_unmatched: Whether there were labels, but none found its frame.
     """
 
@@ -53,6 +55,7 @@ class Evaluation:
     galleries: dict[str, dict[str, list[Exhibit]]] = field(default_factory=dict)
     mistakes: list[CloseUps] = field(default_factory=list)
     palettes: list[np.ndarray] = field(default_factory=list)
+    events: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     is_unmatched: bool = False
 
@@ -67,6 +70,7 @@ def evaluate(
     min_height: float = MIN_SCORED_HEIGHT,
     colours: Colours | None = None,
     robot: Robot | None = None,
+    new_stream: NewStream = Stream,
 ) -> Evaluation:
     """Run open recordings through a model, or through two to compare them.
 
@@ -79,6 +83,7 @@ def evaluate(
         min_height: True boxes that are fewer pixels high count neither way.
         colours: The colours of materials in the pictures, in place of those by name.
         robot: With it, free space is measured and drawn.
+        new_stream: Makes the stream for a sequence, with its zones and rules.
     """
     recognizers = [load() for load in loaders]
     truths = [truth or _own_truth(recording) for recording in recordings]
@@ -93,11 +98,12 @@ def evaluate(
     with tempfile.TemporaryDirectory(dir=rows_file.parent, prefix=".") as folder:
         parts = [Path(folder, str(index)) for index in range(len(recordings))]
         tasks = [
-            _Task(*task, min_height, colours, robot)
+            _Task(*task, min_height, colours, robot, new_stream)
             for task in zip(recordings, truths, parts, strict=True)
         ]
         for found in _run(tasks, recognizers, loaders, jobs, advance):
             summaries[found.name], shown = found.summaries, found.galleries
+            evaluation.events[found.name] = found.events
             uses.update(found.used_labels)
             for total, scorecard in zip(pooled, found.scorecards, strict=True):
                 total.merge(scorecard)
@@ -126,12 +132,19 @@ class _Task:
     min_height: float
     colours: Colours | None
     robot: Robot | None
+    new_stream: NewStream
 
     def run(
         self, recognizers: Sequence[Recognizer], advance: Callable[[int], None] = lambda _: None
     ) -> Findings:
         assessment = Assessment(
-            self.recording, recognizers, self.truth, self.min_height, self.colours, self.robot
+            self.recording,
+            recognizers,
+            self.truth,
+            self.min_height,
+            self.colours,
+            self.robot,
+            self.new_stream,
         )
         if not self.recording.failure:
             assessment.run(self.rows_file, advance)

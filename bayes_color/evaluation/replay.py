@@ -9,6 +9,7 @@ import numpy as np
 
 from bayes_color.draw.overlay import draw_overlay
 from bayes_color.draw.palette import Colours
+from bayes_color.draw.snapshot import encode_snapshot
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
@@ -20,6 +21,8 @@ from bayes_color.recognition import ClassNames, Recognizer, Result, Stream
 if TYPE_CHECKING:
     from bayes_color.io.result_bag import ResultBag
     from bayes_color.io.results import ResultFolder
+
+NewStream = Callable[[Recognizer], Stream]
 
 
 class Outcome(NamedTuple):
@@ -41,16 +44,18 @@ def picture_of(frame: Frame, radiance: Radiance) -> np.ndarray:
     return pixels if pixels is not None and pixels.dtype == np.uint8 else tone_map(radiance)
 
 
-def replay(recording: Recording, recognizers: Sequence[Recognizer]) -> Iterator[list[Outcome]]:
+def replay(
+    recording: Recording, recognizers: Sequence[Recognizer], new_stream: NewStream = Stream
+) -> Iterator[list[Outcome]]:
     """Each usable frame of an open recording, through each recogniser.
 
     A sequence goes through a new `Stream`, exactly as in the node.
     """
-    streams, usable = [Stream(recognizer) for recognizer in recognizers], 0
+    streams, usable = [new_stream(recognizer) for recognizer in recognizers], 0
     for frame, decoding in _read_ahead(recording, [r.camera for r in recognizers]):
         try:
             outcomes = [
-                _recognize(frame, radiance, ms, stream, recording.is_sequence)
+                _recognize(frame, radiance, ms, stream, recording.is_ordered)
                 for (radiance, ms), stream in zip(decoding.result(), streams, strict=True)
             ]
         except InputError as error:
@@ -88,10 +93,10 @@ class ResultWriter:
             self._pending.result()
 
     def _write(self, outcome: Outcome) -> None:
-        overlay = draw_overlay(
-            outcome.picture(), outcome.result, self._names, self._attention, self._colours
-        )
-        self._target.write(outcome.frame, outcome.result, overlay)
+        picture, result = outcome.picture(), outcome.result
+        overlay = draw_overlay(picture, result, self._names, self._attention, self._colours)
+        snapshots = (encode_snapshot(picture, event) for event in result.events)
+        self._target.write(outcome.frame, result, overlay, snapshots)
 
 
 def _read_ahead(
@@ -119,7 +124,7 @@ def _recognize(
     frame: Frame, radiance: Radiance, decoding_ms: float, stream: Stream, is_sequence: bool
 ) -> Outcome:
     if is_sequence:
-        result, milliseconds = _timed(stream.recognize, radiance, frame.seconds)
+        result, milliseconds = _timed(stream.recognize, radiance, frame.seconds, frame.arrival)
     else:
         result, milliseconds = _timed(stream.recognizer.recognize, radiance)
     return Outcome(frame, radiance, result, decoding_ms + milliseconds)

@@ -22,7 +22,7 @@ class Frame:
 
     Attributes:
         name: Unique in its recording, and fit for a file's stem.
-        nanoseconds: When it was taken. The frames of a folder count as one a second.
+        nanoseconds: When it was taken. Independent photos count as one a second.
     """
 
     name: str
@@ -32,6 +32,11 @@ class Frame:
     def seconds(self) -> float:
         """The time that a `Stream` is given."""
         return self.nanoseconds / 1e9
+
+    @property
+    def arrival(self) -> float | None:
+        """When it was received, in seconds, if that is known."""
+        return None
 
     @functools.cached_property
     def pixels(self) -> np.ndarray | None:
@@ -97,6 +102,10 @@ class MessageFrame(Frame):
     @property
     def seconds(self) -> float:
         return stamp_seconds(self.message.header)
+
+    @property
+    def arrival(self) -> float | None:
+        return self.recorded / 1e9
 
     @functools.cached_property
     def pixels(self) -> np.ndarray | None:

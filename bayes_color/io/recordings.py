@@ -14,13 +14,18 @@ from bayes_color.io.sources import BagTopic, Photos, Recording, Video, file_stem
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
 
-def find_recordings(paths: Sequence[Path]) -> list[Recording]:
-    """Each input, and each bag and video in an input folder or below it, once."""
+def find_recordings(paths: Sequence[Path], as_sequence: bool = False) -> list[Recording]:
+    """Each input, and each bag and video in an input folder or below it, once.
+
+    Args:
+        as_sequence: The photos of a folder follow each other, in the order of their times.
+    """
     found = {r.path.resolve(): r for path in paths for r in _recordings_at(path)}
     recordings = list(found.values())
     names = Counter(file_stem(recording.name).lower() for recording in recordings)
     taken: set[str] = set()
     for place, recording in found.items():
+        recording.is_ordered |= as_sequence
         if names[file_stem(recording.name).lower()] > 1:
             recording.name = f"{place.parent.name}-{recording.name}"
         options = (f"{n}-{recording.name}" for n in itertools.count(2))

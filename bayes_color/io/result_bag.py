@@ -1,5 +1,6 @@
 """Results as a bag, on the topics of the recognition node."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
@@ -23,8 +24,10 @@ class ResultBag:
         self._bag = BagWriter(folder, storage)
         self._unannounced: ClassNames | None = names
 
-    def write(self, frame: Frame, result: Result, overlay: np.ndarray) -> None:
-        """Write one frame's messages."""
+    def write(
+        self, frame: Frame, result: Result, overlay: np.ndarray, snapshots: Iterable[bytes] = ()
+    ) -> None:
+        """Write one frame's messages. The overlay stands in for the snapshots."""
         header, time = header_at(frame.nanoseconds, "camera"), frame.nanoseconds
         if isinstance(frame, MessageFrame):
             header, time = frame.message.header, frame.recorded
@@ -40,6 +43,8 @@ class ResultBag:
         self._bag.write("/illumination", _MESSAGES.illumination(result, header), time)
         for event in result.events:
             self._bag.write("/events", _MESSAGES.event(event, header), time)
+        if result.zones != ():
+            self._bag.write("/zones", _MESSAGES.zones(result, header), time)
 
     def close(self) -> None:
         """Finish the bag."""

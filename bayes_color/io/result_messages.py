@@ -60,6 +60,14 @@ class ResultMessages:
             message.detection = self.detection(event.detection)
         return message
 
+    def zones(self, result: Result, header: Any) -> Any:
+        """How full each zone is, if that can be told."""
+        zones = [
+            self._msg.Zone(name=z.name, occupied=bool(z.occupied), share=z.share, count=z.count)
+            for z in result.zones or ()
+        ]
+        return self._msg.Zones(header=header, valid=result.zones is not None, zones=zones)
+
     def classes(self, names: ClassNames, header: Any) -> Any:
         """The names of the ids."""
         return self._msg.LabelClasses(

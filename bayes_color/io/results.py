@@ -3,23 +3,26 @@
 import itertools
 import json
 import logging
+from collections.abc import Iterable
 from dataclasses import asdict
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.io.atomic import atomic_path
+from bayes_color.io.atomic import atomic_path, write_atomically
 from bayes_color.io.quick_png import write_quick_png
 from bayes_color.recognition import ClassNames, Result
+from bayes_color.recognition.stream.clock import is_unix_time
 
 if TYPE_CHECKING:
     from bayes_color.io.frames import Frame
 
 LABEL_IMAGES = ("materials", "lights", "objects", "confidence")
 FOLDERS = (*LABEL_IMAGES, "overlay")
-_ENTRIES = (*FOLDERS, "classes.json", "detections.jsonl")
+_ENTRIES = (*FOLDERS, "events", "classes.json", "detections.jsonl")
 _AFTER_NAME = b'", "validity": '
 
 _log = logging.getLogger(__name__)
@@ -33,8 +36,19 @@ def frame_record(name: str, result: Result) -> dict[str, Any]:
         "detections": [asdict(detection, dict_factory=_entries) for detection in result.detections],
         "illumination": [asdict(light) for light in result.illumination],
         "events": [asdict(event, dict_factory=_entries) for event in result.events],
+        "zones": result.zones and [asdict(zone) for zone in result.zones],
         "notes": list(result.notes),
     }
+
+
+def readable_time(nanoseconds: int) -> str:
+    """A stamp as local time with its zone or, if it gives no date, as h:mm:ss."""
+    milliseconds = nanoseconds // 10**6
+    if not is_unix_time(milliseconds / 1000):
+        minutes, rest = divmod(milliseconds, 60_000)
+        return f"{minutes // 60}:{minutes % 60:02d}:{rest / 1000:06.3f}"
+    moment = datetime.fromtimestamp(milliseconds / 1000, timezone.utc).astimezone()
+    return moment.isoformat(" ", "milliseconds" if milliseconds % 1000 else "seconds")
 
 
 def _entries(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -62,12 +76,19 @@ class ResultFolder:
         self._lines = self._lines_file.open("a", buffering=1, encoding="utf-8")
         self._has_earlier_lines = self._lines.tell() > 0
 
-    def write(self, frame: "Frame", result: Result, overlay: np.ndarray) -> None:
-        """Write one frame's images and its line."""
+    def write(
+        self, frame: "Frame", result: Result, overlay: np.ndarray, snapshots: Iterable[bytes] = ()
+    ) -> None:
+        """Write one frame's images, a JPEG for each of its events, and its line."""
         images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
         for kind, image in images.items():
             write_quick_png(self.root / kind / f"{frame.name}.png", image)
-        record = frame_record(frame.name, result) | {"seconds": frame.nanoseconds / 1e9}
+        record = frame_record(frame.name, result)
+        record["seconds"] = frame.nanoseconds / 1e9
+        for number, (event, jpeg) in enumerate(zip(record["events"], snapshots, strict=False), 1):
+            name = f"events/{frame.name}_{number}.jpg"
+            write_atomically(self.root / name, jpeg)
+            event |= {"time": readable_time(frame.nanoseconds), "snapshot": name}
         self._lines.write(json.dumps(record, default=lambda number: number.tolist()) + "\n")
 
     def close(self) -> None:

@@ -81,7 +81,8 @@ def save_scene(path: str | Path, scene: SceneModel) -> None:
         mapped_by=scene.mapped_by,
     )
     arrays |= to_arrays(scene.appearance, "appearance")
-    # Only appearance is new in version 2, so release 0.1.0 can read any other scene.
+    arrays |= to_arrays(scene.site_appearance, "site_appearance")
+    # Release 0.1.0 would misread only a scene with `appearance`, so all others are version 1.
     version = _VERSION if scene.appearance else 1
     text = json.dumps({"format": "bayes_color/scene", "version": version} | header.model_dump())
     present: dict[str, Any] = {key: array for key, array in arrays.items() if array is not None}
@@ -121,6 +122,7 @@ def load_scene(path: str | Path) -> SceneModel:
             appearance = from_arrays(Appearance, stored, "appearance")
             if len(appearance.calibration.biases) != len(header.classes):
                 raise ValueError("its appearance does not match its classes")
+        site_appearance = from_arrays(Appearance | None, stored, "site_appearance")
     except (ValueError, KeyError, np.linalg.LinAlgError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     return SceneModel(
@@ -133,6 +135,7 @@ def load_scene(path: str | Path) -> SceneModel:
         trained_on=header.trained_on,
         appearance=appearance,
         mapped_by=header.mapped_by,
+        site_appearance=site_appearance,
         **parts,
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from bayes_color.errors import InputError
@@ -18,18 +19,22 @@ class SiteMapStore:
         digest = hashlib.sha256(Path(scene_file).read_bytes()).hexdigest()[:12]
         self.path = folder / f"site_map_{digest}.npz"
 
-    def load(self) -> SceneModel | None:
-        """The scene as last saved, if any."""
+    def load(self, trained: SceneModel) -> SceneModel:
+        """The trained scene, with the site map as last saved."""
         try:
-            return load_scene(self.path) if self.path.exists() else None
+            site = load_scene(self.path).site_map if self.path.exists() else None
         except InputError as error:
             _log.error("Using the site map as trained, since %s", error)
-            return None
+            return trained
+        if not (site and trained.site_map):
+            return trained
+        # Release 0.1.0 blended materials that come and go into the maps that it saved.
+        return replace(trained, site_map=site.without(trained.site_map.transient))
 
     def save(self, scene: SceneModel) -> None:
         """Save an adapted scene. A full disk must not stop the rig."""
         try:
-            save_scene(self.path, scene)
+            save_scene(self.path, replace(scene, site_appearance=None))
         except OSError as error:
             _log.error("Cannot save the site map in %s: %s", self.path, error)
 

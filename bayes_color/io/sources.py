@@ -18,6 +18,7 @@ from bayes_color.io.brackets import LIST_NAME
 from bayes_color.io.dataset import has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
 from bayes_color.io.images import is_image
+from bayes_color.io.photo_times import photo_times
 from bayes_color.io.video_packets import PACKET_TYPES, PacketDecoder, is_packet
 from bayes_color.limits import check_image_size
 from bayes_color.topics import camera_info_topic
@@ -42,6 +43,7 @@ class Recording:
     Attributes:
         name: Unique among the inputs.
         is_sequence: Whether its frames follow each other, or are independent.
+        is_ordered: Whether it is recognised as a stream: a sequence, or photos taken as one.
         topic: That of a bag.
         count: How many frames to expect; 0 if that is not known.
         faults: What could not be read, and how often.
@@ -49,7 +51,7 @@ class Recording:
         failure: What stopped it from being read; empty if nothing did.
     """
 
-    is_sequence = True
+    is_sequence = is_ordered = True
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
@@ -88,7 +90,7 @@ class Recording:
 class Photos(Recording):
     """A photo, a folder of independent frames, or one bracket with its list of exposures."""
 
-    is_sequence = False
+    is_sequence = is_ordered = False
 
     def open(self, topics: Sequence[str] = ()) -> None:
         if self.path.is_dir() and not images_folder(self.path) and not has_frames(self.path):
@@ -98,10 +100,13 @@ class Photos(Recording):
         else:
             self._files = list_frames(images_folder(self.path) or self.path)
         self.count = len(self._files)
+        self._times = {name: index * 10**9 for index, name in enumerate(self._files)}
+        if self.is_ordered:
+            self._times = photo_times(self._files)
 
     def frames(self) -> Iterator[Frame]:
-        for index, (name, path) in enumerate(self._files.items()):
-            yield FileFrame(name, index * 10**9, path)
+        for name, nanoseconds in self._times.items():
+            yield FileFrame(name, nanoseconds, self._files[name])
 
 
 class Video(Recording):

@@ -1,5 +1,6 @@
 """Learned appearance: what the backbone's features say of each cell, joined to its colour."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ SOURCES = ("appearance", "colour")
 
 # The backbone sees about this many pixels. More gain little, and cost time in proportion.
 _PIXELS = 150_000
+# At the usual scale it overlooks a distant person, and takes a dark car for a shadow.
+_ZOOM = 2
+# The coarse cells that are added around a box. The head leans on the context of each cell.
+_CONTEXT = 2
 # Colour is never surer than this, since it knows nothing of a cell's surroundings.
 _COLOUR_FLOOR = np.float32(1e-3)
 # The cosine distance over which the odds of being novel rise by e.
@@ -142,8 +147,8 @@ class Appearance:
         maps = run_backbone(self.backbone, network_image(mean, trained_shape))
         return FeatureMaps.of(maps, self.projection)
 
-    def scores(self, maps: FeatureMaps) -> Scores:
-        """Apply the head, and judge novelty."""
+    def scores(self, maps: FeatureMaps, with_rim: bool = True) -> Scores:
+        """Apply the head, and judge novelty. The rim is the doubt around an outlier."""
         outputs = maps.apply(self.head)
         outlier = (
             outputs[-1] - np.log(np.exp(outputs[:-1] - (top := outputs[:-1].max(0))).sum(0)) - top
@@ -152,29 +157,59 @@ class Appearance:
             self.novelty.distances(maps.descriptors()) - self.novelty.threshold
         ) / _NOVELTY_STEP
         novel = np.maximum(_OUTLIER_WEIGHT * outlier, cv2.resize(excess, outlier.shape[::-1]))
-        rim = cv2.dilate(_OUTLIER_WEIGHT * outlier, np.ones((_RIM, _RIM), np.uint8))
-        novel = np.maximum(novel, np.minimum(rim - _RIM_DROP, _RIM_ODDS))
+        if with_rim:
+            rim = cv2.dilate(_OUTLIER_WEIGHT * outlier, np.ones((_RIM, _RIM), np.uint8))
+            novel = np.maximum(novel, np.minimum(rim - _RIM_DROP, _RIM_ODDS))
         return Scores(outputs[1:-1] - np.logaddexp(outputs[0], outputs[-1]), novel)
+
+    def novelty_in(
+        self, mean: np.ndarray, trained_shape: tuple[int, int], box: tuple[int, int, int, int]
+    ) -> np.ndarray | None:
+        """`Scores.novel` for each pixel of a box, from a closer look. None if it is too large."""
+        frame = np.array(mean.shape[1::-1])
+        scale = _ZOOM * _scale(mean.shape, trained_shape)
+        size = MAX_STRIDE * np.ceil(np.multiply(box[2:], scale) / MAX_STRIDE + _CONTEXT).astype(int)
+        if size.prod() > _PIXELS / 2:
+            return None
+        extent = np.clip(np.ceil(size / scale).astype(int), box[2:], frame)
+        left, top = np.clip(box[:2] - (extent - box[2:]) // 2, 0, frame - extent)
+        window = mean[top : top + extent[1], left : left + extent[0]]
+        step = max(round(_ZOOM * 6 / scale), 1)
+        image, sample = _bounded(cv2.resize(window, size.tolist())), mean[::step, ::step].copy()
+        maps = FeatureMaps.of(run_backbone(self.backbone, image, _bounded(sample)), self.projection)
+        rows = np.float32((maps.row + 1) * extent[1] + 2 * top) / np.float32(frame[1]) - 1
+        scores = self.scores(maps._replace(row=np.asarray(rows)), with_rim=False)
+        novel = cv2.resize(scores.novel, extent.tolist())
+        return novel[box[1] - top :, box[0] - left :][: box[3], : box[2]]
 
 
 def network_image(mean: np.ndarray, trained_shape: tuple[int, int]) -> np.ndarray:
     """A frame at the backbone's size, positive and finite. A far smaller one may be a crop."""
     height, width, _ = mean.shape
-    scale = np.sqrt(_PIXELS / max(height * width, trained_shape[0] * trained_shape[1] / 4))
+    scale = _scale(mean.shape, trained_shape)
     size = [
         MAX_STRIDE * int(np.clip(round(side * scale / MAX_STRIDE), 1, 32))
         for side in (width, height)
     ]
     while mean.shape[1] >= 2 * size[0] and mean.shape[0] >= 2 * size[1]:
         mean = cv2.resize(mean, (mean.shape[1] // 2, mean.shape[0] // 2))
-    image = cv2.resize(mean, size)
+    return _bounded(cv2.resize(mean, size))
+
+
+def _scale(shape: tuple[int, ...], trained_shape: tuple[int, int]) -> float:
+    return math.sqrt(_PIXELS / max(shape[0] * shape[1], trained_shape[0] * trained_shape[1] / 4))
+
+
+def _bounded(image: np.ndarray) -> np.ndarray:
     return np.fmin(np.fmax(image, 1e-20, out=image), 1e15, out=image)
 
 
-def run_backbone(backbone: Backbone, image: np.ndarray) -> dict[int, np.ndarray]:
+def run_backbone(
+    backbone: Backbone, image: np.ndarray, sample: np.ndarray | None = None
+) -> dict[int, np.ndarray]:
     """(h, w, channels) maps by stride, of a `network_image` with its light taken out."""
     # One thread, since the colour model works beside it.
-    maps = backbone.features(frame_input(image), threads=1)
+    maps = backbone.features(frame_input(image, sample), threads=1)
     return {s: np.ascontiguousarray(maps[s][0].transpose(1, 2, 0)) for s in (8, 16, 32)}
 
 

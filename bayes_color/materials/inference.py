@@ -109,6 +109,8 @@ def warm_up(scene: SceneModel) -> None:
     # Any scene gives a frame of this size cells of several pixels, whose edges are then sharpened.
     tiles = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8)
     classify(scene, scene.camera.linearize(tiles.repeat(80, axis=0).repeat(80, axis=1)))
+    if looks := scene.site_appearance:
+        looks.novelty_in(np.ones((*scene.shape, 3), np.float32), scene.shape, (0, 0, 1, 1))
     if scene.site_map:
         # The map steps aside for any picture but its own.
         own = np.exp(np.moveaxis(scene.site_map.colour, 0, 2))

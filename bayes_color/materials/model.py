@@ -7,7 +7,7 @@ is log g, and the rest of β. With n = 1 this is the diagonal model.
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -128,6 +128,13 @@ class SiteMap:
         """(labels,) the materials that are nowhere in the map, because they come and go."""
         return ~self.materials.any(axis=(1, 2))
 
+    def without(self, labels: np.ndarray) -> "SiteMap":
+        """A copy in which the materials of a (labels,) mask are nowhere."""
+        if not self.materials[labels].any():
+            return self
+        materials = self.materials * ~labels[:, None, None]
+        return replace(self, materials=materials / np.maximum(materials.sum(axis=0), 1e-30))
+
     @functools.cached_property
     def tolerances(self) -> np.ndarray:
         """(2, 4, h, w) the `variation`, then the variance of the extra sun that a cell may catch.
@@ -176,6 +183,7 @@ class SceneModel:
         trained_on: Fingerprints of the frames that it learned from, if they came from a data set.
         appearance: None if colour decides alone, or with a site map.
         mapped_by: The name of the backbone that labelled the site map, if one did.
+        site_appearance: The appearance that labelled it. A stream asks it about new changes.
     """
 
     classes: tuple[str, ...]
@@ -191,6 +199,7 @@ class SceneModel:
     trained_on: tuple[str, ...] = ()
     appearance: Appearance | None = None
     mapped_by: str = ""
+    site_appearance: Appearance | None = None
 
     @property
     def lights(self) -> tuple[str, ...]:

@@ -2,11 +2,13 @@
 
 import functools
 import time
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.errors import InputError
+from bayes_color.objects.candidate import Candidate
 from bayes_color.objects.database import ObjectDatabase, check_known
 from bayes_color.objects.decision import Decisions
 from bayes_color.objects.illumination.estimate import LightModel
@@ -16,6 +18,8 @@ from bayes_color.objects.search import FoundObjects, Search
 from bayes_color.objects.window_model import WindowModel
 from bayes_color.objects.window_search import WindowSearch
 from bayes_color.radiance import Radiance
+
+Finish = Callable[[Callable[[FoundObjects], np.ndarray] | None], FoundObjects]
 
 
 class ObjectFinder:
@@ -35,20 +39,37 @@ class ObjectFinder:
 
     def find(self, radiance: Radiance, search: Search | None = None) -> FoundObjects:
         """Answer *What is in the frame?* or, with `search.where`, *Where is this object?*"""
-        search = search or Search()
+        return self.begin(radiance, search or Search())(None)
+
+    def begin(self, radiance: Radiance, search: Search) -> Finish:
+        """As `find`, but returns a function that ends the search.
+
+        That function may take another, which proposes (n, 4) boxes from what was found so far.
+        """
         self.prepare(search)
         deadline = time.perf_counter() + (search.time_budget or np.inf)
         sought = 0 if search.where is None else self.database.names.index(search.where) + 1
         pyramid = Pyramid(radiance)
         decisions = Decisions(self.database.objects, search, radiance.shape)
-        for source in self._searches(search.objects, search.illuminants):
+        sources = self._searches(search.objects, search.illuminants)
+
+        def is_done_after(candidates: Iterable[Candidate]) -> bool:
             # Candidates are worked out only as they are asked for, so stopping saves the rest.
-            for candidate in source.candidates(pyramid, decisions.taken, sought, search.force):
+            for candidate in candidates:
                 decisions.decide(candidate)
                 found = len(decisions.detections)
                 if found and (found == search.n_best or time.perf_counter() > deadline):
-                    return decisions.result()
-        return decisions.result()
+                    return True
+            return False
+
+        def finish(propose: Callable[[FoundObjects], np.ndarray] | None) -> FoundObjects:
+            if propose and not is_done and isinstance(sources[0], WindowSearch):
+                is_done_after(sources[0].candidates_at(pyramid, propose(decisions.result())))
+            return decisions.result()
+
+        arguments = pyramid, decisions.taken, sought, search.force
+        is_done = any(is_done_after(source.candidates(*arguments)) for source in sources)
+        return finish
 
     def prepare(self, search: Search) -> None:
         """Refuse a search that names what the database lacks, and build the tables for it."""

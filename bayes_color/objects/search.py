@@ -64,7 +64,7 @@ class Detection:
         attention_point: Where the search first looked.
         order: Its place in the sequence of attention, from 1.
         track_id: The same from frame to frame in a stream; 0 outside one.
-        mask: (height, width) bool, a reported object's pixels within its box.
+        mask: (height, width) bool, a reported detection's pixels within its box.
     """
 
     name: str

@@ -61,16 +61,15 @@ class WindowSearch:
         self, pyramid: Pyramid, taken: np.ndarray, sought: int, force: bool
     ) -> Iterator[Candidate]:
         """As `RegionSearch.candidates`."""
-        last = np.array(pyramid.shape[::-1]) - 1
-        for points, corners, evidence in self.judge(pyramid, taken, sought):
-            chances = self._model.calibration.posterior(evidence) @ self._objects
-            order = np.argsort(-chances.max(axis=1), kind="stable")
-            if force:
-                chances /= chances.sum(axis=1, keepdims=True) + 1e-300
-            points = np.clip(points, 0, last).astype(int)
-            for index in order.tolist():
-                grow = functools.partial(box_mask, pyramid, corners[index])
-                yield Candidate(tuple(points[index].tolist()), corners[index], chances[index], grow)
+        for judged in self.judge(pyramid, taken, sought):
+            yield from self._candidates(pyramid, judged, force)
+
+    def candidates_at(self, pyramid: Pyramid, corners: np.ndarray) -> Iterator[Candidate]:
+        """The candidates at the first few of (n, 4) boxes that come from elsewhere."""
+        if len(corners := corners[:_BATCH]):
+            colour = self._colour_evidence(Windows(pyramid, corners))
+            judged, _ = self._judge_batch(pyramid, corners, colour, self._objects.any(axis=1))
+            yield from self._candidates(pyramid, judged, force=False)
 
     def judge(self, pyramid: Pyramid, taken: np.ndarray, sought: int = 0) -> Iterator[Judged]:
         """Batches of windows in the order of attention, until they hold nothing promising."""
@@ -103,6 +102,17 @@ class WindowSearch:
             # Only a crowd can have filled a page.
             if found * _WINDOWS_AN_OBJECT < 2 * len(page):
                 return
+
+    def _candidates(self, pyramid: Pyramid, judged: Judged, force: bool) -> Iterator[Candidate]:
+        points, corners, evidence = judged
+        chances = self._model.calibration.posterior(evidence) @ self._objects
+        order = np.argsort(-chances.max(axis=1), kind="stable")
+        if force:
+            chances /= chances.sum(axis=1, keepdims=True) + 1e-300
+        points = np.clip(points, 0, np.array(pyramid.shape[::-1]) - 1).astype(int)
+        for index in order.tolist():
+            grow = functools.partial(box_mask, pyramid, corners[index])
+            yield Candidate(tuple(points[index].tolist()), corners[index], chances[index], grow)
 
     def _judge_batch(
         self, pyramid: Pyramid, corners: np.ndarray, colour: np.ndarray, wanted: np.ndarray

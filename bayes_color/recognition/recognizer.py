@@ -2,12 +2,12 @@
 
 import copy
 import functools
-from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from bayes_color.boxes import corners_of
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.labels import UNKNOWN, UNLABELLED
@@ -61,10 +61,6 @@ class Recognizer:
             )
         self.scene, self.objects, self.no_unknown = scene, objects, no_unknown
         self.camera: CameraModel = cameras[0]
-        self.options, self.search = options or MaterialOptions(), search or Search()
-        if no_unknown:
-            self.options = replace(self.options, detect_unknown=False)
-            self.search = replace(self.search, force=True)
         self.names = ClassNames(
             materials=tuple(scene.classes) if scene is not None else (),
             lights=tuple(scene.lights) if scene is not None else (),
@@ -73,12 +69,18 @@ class Recognizer:
         self._finder = ObjectFinder(objects) if objects is not None else None
         self._usual_dark = dark_level(scene) if scene is not None else 0.0
         self._map_structure = map_structure(scene) if scene is not None else None
-        self._check_settings()
+        self._use(options or MaterialOptions(), search or Search())
 
     def with_scene(self, scene: SceneModel) -> "Recognizer":
         """A copy that uses an adapted version of its scene."""
         other = copy.copy(self)
         other.scene = scene
+        return other
+
+    def with_settings(self, options: MaterialOptions, search: Search) -> "Recognizer":
+        """A copy that uses the same models with other priors and another search."""
+        other = copy.copy(self)
+        other._use(options, search)
         return other
 
     def warm_up(self) -> None:
@@ -109,13 +111,15 @@ class Recognizer:
             assert self._finder is not None
             return self._combine(radiance.shape, None, self._finder.find(radiance, self.search))
         finder = self._finder
-        job: Callable[[], FoundObjects | None]
-        job = functools.partial(finder.find, radiance, self.search) if finder else lambda: None
-        errand = Errand(job)
+        errand = Errand(lambda: finder and finder.begin(radiance, self.search))
         labels = self._label_materials(self.scene, radiance, previous, hour)
-        found = errand.result()
+        finish = errand.result()
         if labels is None:
             return Result.blind(radiance.shape, Validity.COVERED)
+        # What differs from a site map is worth a look, even where attention did not go.
+        has_changes = labels.changed is not None and not self.no_unknown
+        propose = functools.partial(_unexplained, labels) if has_changes else None
+        found = finish(propose) if finish else None
         if self.no_unknown:
             return self._combine(radiance.shape, labels, found)
         if labels.light_is_strange:
@@ -167,7 +171,9 @@ class Recognizer:
             labels = classify(scene, visibility.radiance, options, previous)
         return visibility.applied_to(labels)
 
-    def _check_settings(self) -> None:
+    def _use(self, options: MaterialOptions, search: Search) -> None:
+        self.options = replace(options, detect_unknown=False) if self.no_unknown else options
+        self.search = replace(search, force=True) if self.no_unknown else search
         if self.scene is not None:
             self.options.material_weights(self.scene)
             self.options.light_weights(self.scene)
@@ -210,3 +216,10 @@ class Recognizer:
             scene_labels=labels,
             rejected=rejected,
         )
+
+
+def _unexplained(labels: SceneLabels, found: FoundObjects) -> np.ndarray:
+    """The (n, 4) corners of the unknown regions."""
+    return np.reshape(
+        [corners_of(region.box) for region in unknown_regions(labels, found)], (-1, 4)
+    )

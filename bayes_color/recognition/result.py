@@ -19,6 +19,22 @@ class Event:
     detection: Detection | None = None
 
 
+@dataclass(frozen=True)
+class Occupancy:
+    """How full a zone is.
+
+    Attributes:
+        occupied: A thing has appeared in it and not left, or things cover half of it.
+        share: Of its pixels, those that known objects and unknown regions cover.
+        count: The things that have appeared in it and not left.
+    """
+
+    name: str
+    occupied: bool
+    share: float
+    count: int
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """Label images, (H, W) uint8 each, and what was found in them.
@@ -34,6 +50,7 @@ class Result:
         scene_labels: The scene model's own answer, from which a stream starts its next frame.
         events: In a stream, what has appeared or left. A blind frame has none.
         rejected: Candidates under their object's threshold. They have no pixels in `objects`.
+        zones: In a stream with zones, how full each is. None while that cannot be told.
     """
 
     materials: np.ndarray
@@ -47,6 +64,7 @@ class Result:
     scene_labels: SceneLabels | None = None
     events: tuple[Event, ...] = ()
     rejected: tuple[Detection, ...] = ()
+    zones: tuple[Occupancy, ...] | None = ()
 
     @classmethod
     def blind(cls, shape: tuple[int, int], validity: Validity) -> "Result":

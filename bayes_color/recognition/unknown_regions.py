@@ -19,7 +19,7 @@ from bayes_color.recognition.region_shapes import (
 NAME = "unknown"
 MAX_REGIONS = 100
 # Shares of the frame: of its area for a region, and of its side for the specks and gaps in one.
-_SMALLEST_AREA = 4e-4
+SMALLEST_AREA = 4e-4
 _SPECK = 1 / 300
 
 
@@ -30,7 +30,10 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
     Without one, only compact things do, so that buildings and shores do not. No box covers over
     half of the frame.
     """
-    strange = labels.materials == UNKNOWN if labels.changed is None else labels.changed
+    strange = labels.materials == UNKNOWN
+    if labels.changed is not None:
+        # A change may also be a taught material that comes and goes.
+        strange &= labels.changed
     if found is not None and found.searched is not None:
         strange = strange & found.searched
     mask = strange.astype(np.uint8)
@@ -44,7 +47,7 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
         mask &= cv2.dilate((found.labels > 0).view(np.uint8), square, iterations=3) ^ 1
     mask = cv2.morphologyEx(cv2.morphologyEx(mask, cv2.MORPH_OPEN, square), cv2.MORPH_CLOSE, square)
 
-    least_area = _SMALLEST_AREA * mask.size
+    least_area = SMALLEST_AREA * mask.size
     select = things_in if labels.changed is None else bounded_parts
     shapes = [
         part
@@ -60,7 +63,7 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
             piece, box[0], box[1], labels.materials, labels.confidence
         )
         detections.append(
-            Detection(NAME, UNKNOWN, p_unknown, (), box, centroid, area, point, order)
+            Detection(NAME, UNKNOWN, p_unknown, (), box, centroid, area, point, order, 0, piece > 0)
         )
     return detections
 

@@ -1,7 +1,7 @@
 """Projects labels onto the ground, as the clouds that Nav2's layers read."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,8 @@ class GroundStage(FrameStage):
         self._info: CameraInfo | None = None
         self._classes: list[str] | None = None
         self._facts: dict[str, str] = {}
-        self.prepare(settings)()
+        self._body: np.ndarray | None = None
+        self.prepare(settings, self.live)()
         self._points, self._obstacles, self._free = (
             self.advertise(PointCloud2, f"ground/{name}")
             for name in ("points", "obstacles", "free")
@@ -61,15 +62,17 @@ class GroundStage(FrameStage):
             self.on_close(lambda: self.node.destroy_subscription(names))
         kernel_cache.load(warm_up, "ground")
 
-    def prepare(self, settings: GroundSettings) -> Callable[[], None]:
-        project = functools.lru_cache(1)(
-            functools.partial(settings.project, body=settings.read_body())
-        )
+    def prepare(
+        self, settings: GroundSettings, changed: Collection[str] = ()
+    ) -> Callable[[], None]:
+        body = settings.read_body() if "body_mask" in changed else self._body
+        project = functools.lru_cache(1)(functools.partial(settings.project, body=body))
         self._poses.listen(settings)
 
         def apply() -> None:
             with self.between_frames:
                 self._settings, self._project, self._agreement = settings, project, Agreement()
+                self._body = body
 
         return apply
 

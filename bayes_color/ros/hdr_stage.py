@@ -1,6 +1,6 @@
 """Fuses brackets into radiance and variance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ class HdrStage(FrameStage):
         kernel_cache.load(warm_up, "hdr")
         self._preview = View(self, "radiance/preview")
 
-    def prepare(self, settings: HdrSettings) -> Callable[[], None]:
+    def prepare(self, settings: HdrSettings, changed: Collection[str] = ()) -> Callable[[], None]:
         if model_file := settings.camera or settings.scene or settings.objects:
             camera = recorded_camera(model_file)
             return lambda: setattr(self, "_camera_for", lambda _: camera)

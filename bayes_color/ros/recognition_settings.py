@@ -1,19 +1,21 @@
 """The recognition stage's parameters, and the library's objects that they describe."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import Any, Literal
 
 from pydantic import Field
 
+from bayes_color import io
 from bayes_color.io.images import read_mask
-from bayes_color.io.models import load_recognizer
+from bayes_color.io.models import recorded_camera
 from bayes_color.materials import MaterialOptions
 from bayes_color.objects import Search
-from bayes_color.recognition import Recognizer
-from bayes_color.recognition.events import EventRules
+from bayes_color.recognition import Recognizer, Stream
 from bayes_color.recognition.stream import ADAPT_HOURS
-from bayes_color.recognition.validity import FROZEN_SECONDS
+from bayes_color.recognition.stream.events import EventRules
+from bayes_color.recognition.stream.freeze import FROZEN_SECONDS
+from bayes_color.recognition.stream.zones import Zone
 from bayes_color.recognition.weights import parse_weights
-from bayes_color.recognition.zones import Zone
 from bayes_color.ros.model_settings import FilePath, ModelSettings
 
 
@@ -68,24 +70,42 @@ class RecognitionSettings(ModelSettings):
             return self.frozen_seconds
         return 0.0 if is_simulated else FROZEN_SECONDS
 
-    def load_recognizer(self) -> Recognizer:
-        """Read the model files and the mask."""
+    def load_recognizer(
+        self, current: Recognizer | None = None, changed: Collection[str] = (), **settings: Any
+    ) -> Recognizer:
+        """Read the model files and the mask. Those of `current` are kept unless `changed`."""
+
+        def read(name: str, load: Any, kept: Any) -> Any:
+            path = getattr(self, name)
+            return kept if current and name not in changed else load(path) if path else None
+
         options = MaterialOptions(
             material_priors=parse_weights(self.material_priors),
             light_priors=parse_weights(self.light_priors),
+            hour=settings.pop("hour", None),
         )
         search = Search(
             objects=tuple(self.only),
             illuminants=tuple(self.illuminants),
-            mask=read_mask(self.mask) if self.mask else None,
+            mask=read("mask", read_mask, current and current.search.mask),
             where=self.where or None,
             n_best=self.n_best,
             min_probability=self.min_probability if self.min_probability >= 0 else None,
             time_budget=self.time_budget,
         )
-        return load_recognizer(
-            self.scene, self.objects, self.camera, options=options, search=search
-        )
+        if current and not {"scene", "objects", "camera"} & set(changed):
+            return current.with_settings(options, search)
+        scene = read("scene", io.load_scene, current and current.scene)
+        objects = read("objects", io.load_objects, current and current.objects)
+        recognizer = Recognizer(scene, objects, options=options, search=search, **settings)
+        if self.camera:
+            recognizer.check_camera(recorded_camera(self.camera).id)
+        return recognizer
+
+    def new_stream(self, recognizer: Recognizer) -> Stream:
+        """A stream with these settings, on a real camera's frames."""
+        patience = self.patience_with_repeats(is_simulated=False)
+        return Stream(recognizer, self.event_rules(), self.adapt_hours, patience)
 
     def event_rules(self) -> EventRules:
         """What is worth an event."""

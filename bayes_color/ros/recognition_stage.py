@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
@@ -16,9 +16,10 @@ from bayes_color.errors import InputError
 from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.io.stage_messages import decode_radiance, stamp_seconds
 from bayes_color.io.video_packets import PacketDecoder, is_packet
+from bayes_color.materials import SceneModel
 from bayes_color.msg import RadianceImage
 from bayes_color.radiance import Radiance
-from bayes_color.recognition import Result, Stream, Validity
+from bayes_color.recognition import Recognizer, Result, Stream, Validity
 from bayes_color.ros import kernel_cache
 from bayes_color.ros.frame_types import INPUTS, VIDEO_PACKAGES
 from bayes_color.ros.handover import Labels
@@ -46,6 +47,8 @@ class RecognitionStage(FrameStage):
     def configure(self, settings: RecognitionSettings) -> None:
         self._stream: Stream | None = None
         self._latest: tuple[Radiance, Result, Header] | None = None
+        self._trained: Recognizer | None = None
+        self._saved: SceneModel | None = None
         self._store: SiteMapStore | None = None
         self._evidence: dict[str, str] = {}
         self._video, self._without_frame = PacketDecoder(Header), 0
@@ -60,44 +63,42 @@ class RecognitionStage(FrameStage):
         self.on_close(self._save_site_map)
         self.intake.before_large.append(lambda: setattr(self, "_latest", None))
 
-    def prepare(self, settings: RecognitionSettings) -> Callable[[], None]:
-        rules = settings.event_rules()
-        trained = settings.load_recognizer()
+    def prepare(
+        self, settings: RecognitionSettings, changed: Collection[str] = ()
+    ) -> Callable[[], None]:
+        rules, current = settings.event_rules(), self._trained
+        trained = settings.load_recognizer(current, changed)
         colours = parse_colours(settings.colours, trained.names.materials)
-        models = {"objects": trained.objects, "materials": trained.scene}
-        parts = (part for part, model in models.items() if model is not None)
-        kernel_cache.load(trained.warm_up, *parts)
+        scene, objects = trained.scene, trained.objects
+        has_new_scene = not current or scene is not current.scene
+        if not current or has_new_scene or objects is not current.objects:
+            models = {"objects": objects, "materials": scene}
+            kernel_cache.load(trained.warm_up, *(part for part in models if models[part]))
         # A replayed bag must neither depend on the rig's saved map nor change it.
         is_replay = self.node.get_parameter("use_sim_time").value
-        has_map = trained.scene is not None and trained.scene.site_map is not None
-        store = (
-            SiteMapStore(self.state_folder, settings.scene) if has_map and not is_replay else None
-        )
-
-        evidence = (
-            {"object evidence": describe_evidence(trained.objects)} if trained.objects else {}
-        )
-        evidence |= (
-            {"material evidence": trained.scene.describe_evidence()} if trained.scene else {}
-        )
+        store = self._store
+        if has_new_scene:
+            is_kept = scene and scene.site_map and not is_replay
+            store = SiteMapStore(self.state_folder, settings.scene) if is_kept else None
+        evidence = {"object evidence": describe_evidence(objects)} if objects else {}
+        evidence |= {"material evidence": scene.describe_evidence()} if scene else {}
 
         def apply() -> None:
             with self.between_frames:
-                self._save_site_map()
-                adapted = store.load() if store else None
-                recognizer = trained.with_scene(adapted) if adapted else trained
-                self._trained, self._store, self._saved = trained, store, recognizer.scene
-                if self._stream and self._stream.recognizer.names == recognizer.names:
-                    self._stream.continue_with(recognizer)
-                else:
-                    self._stream = Stream(recognizer)
+                stream = self._stream or Stream(trained)
+                adapted = stream.recognizer.scene
+                if has_new_scene:
+                    self._save_site_map()
+                    adapted = self._saved = store.load(scene) if store and scene else scene
+                if stream.recognizer.names != trained.names:
                     self._latest = None
-                self._stream.rules, self._stream.adapt_hours = rules, settings.adapt_hours
-                self._stream.frozen_seconds = settings.patience_with_repeats(is_replay)
-                self._settings, self._evidence = settings, evidence
-                self._colours = colours
+                stream.continue_with(trained.with_scene(adapted) if adapted else trained)
+                stream.rules, stream.adapt_hours = rules, settings.adapt_hours
+                stream.frozen_seconds = settings.patience_with_repeats(is_replay)
+                self._stream, self._trained, self._store = stream, trained, store
+                self._settings, self._evidence, self._colours = settings, evidence, colours
                 now = Header(stamp=self.node.get_clock().now().to_msg())
-                self._publisher.announce(recognizer.names, now)
+                self._publisher.announce(trained.names, now)
 
         return apply
 
@@ -122,7 +123,7 @@ class RecognitionStage(FrameStage):
         radiance = (
             frame if isinstance(frame, Radiance) else decode_radiance(frame, recognizer.camera)
         )
-        result = self._stream.recognize(radiance, stamp_seconds(header))
+        result = self._stream.recognize(radiance, stamp_seconds(header), time.monotonic())
         self._latest = (radiance, result, header)
         if self.downstream:
             classes = list(recognizer.names.materials)
@@ -148,7 +149,7 @@ class RecognitionStage(FrameStage):
             self._saved = scene
 
     def _reset_site_map(self, request: Any, response: Any) -> Any:
-        assert self._stream is not None
+        assert self._stream is not None and self._trained is not None
         scene = self._trained.scene
         if scene is None or scene.site_map is None:
             response.message = "the scene has no site map"

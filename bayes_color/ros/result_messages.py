@@ -20,6 +20,7 @@ detection_message = _OURS.detection
 objects_message = _OURS.objects
 illumination_message = _OURS.illumination
 event_message = _OURS.event
+zones_message = _OURS.zones
 classes_message = _OURS.classes
 
 

@@ -26,6 +26,7 @@ class ResultPublisher:
         self._classes = stage.advertise(msg.LabelClasses, "labels/classes", qos.LATCHED)
         self._objects = stage.advertise(msg.DetectedObjects, "objects")
         self._events = stage.advertise(msg.Event, "events", qos.EVERY_MESSAGE)
+        self._zones = stage.advertise(msg.Zones, "zones", qos.LATCHED)
         self._illumination = stage.advertise(msg.Illumination, "illumination")
         if vision:
             self._detections = stage.advertise(vision.Detection2DArray, "detections")
@@ -40,7 +41,7 @@ class ResultPublisher:
                 self._label_info.publish(result_messages.label_info_message(names, header))
 
     def publish(self, result: Result, header: Header) -> None:
-        """Publish a frame's labels, detections, light and events."""
+        """Publish a frame's labels, detections, light, events and zones."""
         for kind, publisher in self._labels.items():
             if publisher.get_subscription_count():
                 publisher.publish(image_message(getattr(result, kind), header))
@@ -48,6 +49,8 @@ class ResultPublisher:
         self._illumination.publish(result_messages.illumination_message(result, header))
         for event in result.events:
             self._events.publish(result_messages.event_message(event, header))
+        if result.zones != ():
+            self._zones.publish(result_messages.zones_message(result, header))
         # This message cannot say "blind", and an empty one would pass for "all clear".
         if vision and result.validity is Validity.OK:
             self._detections.publish(result_messages.detection_array_message(result, header))

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -50,8 +50,11 @@ class Stage:
         """Load models and advertise. Raises `InputError` for a bad setting or file."""
         raise NotImplementedError
 
-    def prepare(self, settings: Any) -> Callable[[], None]:
-        """Check and load what changed `live` parameters need; return what puts them to use."""
+    def prepare(self, settings: Any, changed: Collection[str] = ()) -> Callable[[], None]:
+        """Check and load what `live` parameters need; return what puts them to use.
+
+        A file is read again only if its own parameter is among those `changed`.
+        """
         raise NotImplementedError
 
     def run(self) -> None:

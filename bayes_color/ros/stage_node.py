@@ -133,7 +133,7 @@ class StageNode(LifecycleNode):
                 f"{', '.join(sorted(fixed))} can change only while the node is unconfigured"
             )
         commits = [
-            stage.prepare(parameters.read(self, stage.Settings, changes))
+            stage.prepare(parameters.read(self, stage.Settings, changes), ours)
             for stage in self._stages
             if ours & stage.live
         ]

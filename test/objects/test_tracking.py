@@ -1,7 +1,7 @@
 import pytest
 
 from bayes_color.objects import Detection
-from bayes_color.recognition.tracking import Tracker
+from bayes_color.recognition.stream.tracking import Tracker
 
 
 def seen(x, y=50, label=1):

@@ -9,7 +9,7 @@ from bayes_color.ground import free_pixels
 from bayes_color.hdr import CameraModel
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Recognizer, Stream
-from bayes_color.recognition.events import EventRules
+from bayes_color.recognition.stream.events import EventRules
 
 RNG = np.random.default_rng(0)
 

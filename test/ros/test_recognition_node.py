@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 
 from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
 from bayes_color.io import Dataset, read_photo, save_objects
-from bayes_color.msg import DetectedObjects, Event, LabelClasses
+from bayes_color.msg import DetectedObjects, Event, LabelClasses, Zones
 from bayes_color.objects.acquisition import acquire
 from bayes_color.ros.grab import grab_radiance
 from bayes_color.ros.messages import image_message
@@ -170,13 +170,33 @@ def test_an_object_in_a_zone_appears_and_leaves(outside, taught_site, camera, as
     outside.start("recognition_node", zones=[f"gate: {corners}"], **taught_site.files)
     events, heard = outside.listen(Event, "events"), outside.listen(DetectedObjects, "objects")
     empty = taught_site.site.render(13.0, 7, objects=False).irradiance
-    ask(lambda header: camera(header, taught_site.expose(empty)), heard)
+    zones = outside.listen(Zones, "zones")
+    ask(lambda header: camera(header, taught_site.expose(empty)), heard, zones)
     for second, scene in enumerate([view.irradiance] * 3 + [empty] * 3, start=101):
         camera(Header(stamp=Time(sec=second)), taught_site.expose(scene))
         outside.wait(lambda second=second: heard[-1].header.stamp.sec == second, "a result")
     outside.wait(lambda: len(events) >= 2, "two events")
     summary = [(e.kind, e.zone, e.detection.name, e.header.stamp.sec) for e in events]
     assert summary == [("appeared", "gate", "red_barrel", 101), ("left", "gate", "red_barrel", 104)]
+    outside.wait(lambda: zones[-1].header.stamp.sec == 106, "the zones")
+    states = [(m.valid, m.zones[0].occupied, m.zones[0].share > 0.1) for m in zones[-6:]]
+    assert states == [(True, True, True)] * 3 + [(True, False, False)] * 3
+
+
+def test_a_model_file_is_read_only_when_its_parameter_is_set(
+    outside, taught_site, camera, ask, set_parameters, tmp_path
+):
+    path = tmp_path / "objects.yaml"
+    save_objects(path, taught_site.objects)
+    outside.start("recognition_node", scene=taught_site.files["scene"], objects=path)
+    heard = outside.listen(DetectedObjects, "objects")
+    assert "red_barrel" in names(*ask(camera, heard))
+    path.write_text(path.read_text().replace("red_barrel", "drum"))
+    assert set_parameters("recognition_node", min_area=5).successful
+    assert set_parameters("recognition_node", scene=str(taught_site.files["scene"])).successful
+    assert "red_barrel" in names(*ask(camera, heard))
+    assert set_parameters("recognition_node", objects=str(path)).successful
+    assert "drum" in names(*ask(camera, heard))
 
 
 def test_vision_msgs_carry_the_same_detections(outside, taught_site, camera, ask):

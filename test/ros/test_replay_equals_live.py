@@ -65,7 +65,7 @@ def test_a_bag_gives_the_labels_that_the_nodes_give(outside, taught_site, topic,
         found = {name: [m for m in got if m.header == header] for name, got in heard.items()}
         return all(found.values()) and {name: got[-1] for name, got in found.items()}
 
-    # Until all are connected, from a later time: the jump back then starts the stream afresh.
+    # Until all are connected, the first picture is sent. Its return then starts the stream afresh.
     probe = deserialize_message(next(bags_in(bag)[0].messages(topic, pytest.fail)).data, kind)
     probe.header.stamp.sec = 10**6
 
@@ -76,6 +76,9 @@ def test_a_bag_gives_the_labels_that_the_nodes_give(outside, taught_site, topic,
         return answers(probe.header)
 
     outside.wait(is_connected, "the nodes")
+    # A picture that only repeats is a frozen camera, not a recording that starts again.
+    publisher.publish(sent[-1])
+    outside.wait(lambda: answers(sent[-1].header), "another picture")
     for message, line in zip(sent, lines, strict=True):
         for got in heard.values():
             got.clear()

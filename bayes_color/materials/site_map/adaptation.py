@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
@@ -21,9 +22,9 @@ def adapt_site_map(
 ) -> SceneModel:
     """A copy of the scene whose map has moved a fraction `rate` towards a classified frame.
 
-    The light is divided out first. Shadows and clipped cells teach nothing, and a changed region
-    enters all at once when it has lasted for about 1 / `rate` frames. If the map was not in use for
-    the frame, the scene itself is returned.
+    The light is divided out first. Shadows, clipped cells and materials that come and go teach
+    nothing. A changed region enters all at once when it has lasted for about 1 / `rate` frames. If
+    the map was not in use for the frame, the scene itself is returned.
     """
     if not 0 <= rate <= 1:
         raise InputError(f"the site map's rate must be from 0 to 1, not {rate}")
@@ -36,10 +37,14 @@ def adapt_site_map(
         return scene
     found = compare(site, shift, scene.light_classes, cells, state.light_weights, state.map_light)
     lit = found.light.parameters[:3, None, None].astype(np.float32)
-    priors = np.ones((len(site.materials), cells.shape[1]))
+    priors = np.repeat(~site.transient[:, None], cells.shape[1], axis=1).astype(float)
     materials, _ = posterior(scene.reflectances, state.light, cells, priors)
     usable = (found.shade < 0.25) & np.isfinite(cells[NOISE]).all(axis=0)
-    seen = np.concatenate([cells[COLOUR] - lit, materials, [found.changed, usable]])
+    materials[site.transient] = 0
+    ids = cv2.resize(labels.materials, usable.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    is_passing = np.isin(ids, np.flatnonzero(site.transient))
+    flags = [found.changed * ~is_passing, usable & ~is_passing]
+    seen = np.concatenate([cells[COLOUR] - lit, materials, flags])
     *planes, changed, usable = shifted(seen, -shift, site.hidden.shape)
     is_changed, step = changed > 0.5, np.float32(rate)
     hidden = site.hidden + step * (is_changed - site.hidden)

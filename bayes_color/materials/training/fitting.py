@@ -108,6 +108,7 @@ class Fitting:
             # A site map holds what the backbone had to say.
             appearance=None if site else appearance,
             mapped_by=appearance.backbone.name if site and appearance else "",
+            site_appearance=appearance if site else None,
         )
 
     def is_held_out(self, masks: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Gives each detection the same id from frame to frame."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from bayes_color.objects import Detection
 _REACH_UNKNOWN, _REACH_KNOWN = 1.0, 3.0
 # Something that stays put is the same thing, even if its name flickers.
 _RENAMED_REACH = 0.3
-_LONGEST_FORECAST = 0.5
+_LONGEST_FORECAST = 1.0
 _UNMATCHED = 1e6
 
 
@@ -34,13 +34,22 @@ class Tracker:
     survives one missed frame at any frame rate.
     """
 
-    def __init__(self, patience: float = 1.0) -> None:
+    def __init__(self, patience: float = 1.0, ids: Iterator[int] | None = None) -> None:
         self.patience = patience
         self._tracks: list[_Track] = []
-        self._ids = itertools.count(1)
+        self._ids = ids or itertools.count(1)
 
-    def update(self, detections: Sequence[Detection], seconds: float) -> list[Detection]:
-        """The detections of the frame taken at `seconds`, in the same order, with track ids."""
+    def update(
+        self,
+        detections: Sequence[Detection],
+        seconds: float,
+        first_id: Callable[[Detection], int] | None = None,
+    ) -> list[Detection]:
+        """The detections of the frame taken at `seconds`, in the same order, with track ids.
+
+        Args:
+            first_id: The id of a detection that continues no track; 0 leaves it untracked.
+        """
         tracks = [
             track
             for track in self._tracks
@@ -60,8 +69,9 @@ class Tracker:
                 track.detection = replace(detection, track_id=track.detection.track_id)
                 track.seconds, track.misses = seconds, 0
             else:
-                track = _Track(replace(detection, track_id=next(self._ids)), seconds, np.zeros(2))
-                tracks.append(track)
+                track_id = first_id(detection) if first_id else next(self._ids)
+                track = _Track(replace(detection, track_id=track_id), seconds, np.zeros(2))
+                tracks += [track] if track_id else []
             tracked.append(track.detection)
         self._tracks = tracks
         return tracked
