@@ -4,6 +4,7 @@
 """
 
 import multiprocessing
+import signal
 import sys
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -62,6 +63,9 @@ _PARTS = {
 if __name__ == "__main__":
     if strangers := set(sys.argv[1:]) - _PARTS.keys():
         sys.exit(f"no part is called {min(strangers)!r}; there are {', '.join(_PARTS)}")
-    with ProcessPoolExecutor(thread_count(), multiprocessing.get_context("spawn")) as pool:
+    # Ctrl-C ends this process and its workers at once, with no traceback from each.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    context, quiet = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_DFL)
+    with ProcessPoolExecutor(thread_count(), context, signal.signal, quiet) as pool:
         for job in [pool.submit(_PARTS[name]) for name in sys.argv[1:] or _PARTS]:
             job.result()

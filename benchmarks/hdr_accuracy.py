@@ -90,7 +90,7 @@ def spread_rows() -> Iterator[tuple]:
             "repeats, left-out frames",
             listed(left_out_repeat_spreads(read_bracket(REAL_DATA / "repeats"))),
         )
-        for name in "skyline", "window", "wrong_times":
+        for name in "skyline", "window", "wrong_times", "memorial":
             yield f"{name}, odd against even", listed(odd_even_spreads(real_bracket(name)))
 
 
@@ -111,6 +111,7 @@ def left_out_rows() -> Iterator[tuple]:
         ("window", "window", 12, 10, 3),
         ("wrong_times, the six true times", "wrong_times", 6, 4, 2),
         ("wrong_times, all eleven as stated", "wrong_times", 11, 5, 2),
+        ("memorial", "memorial", 16, 14, 2),
         ("handheld", "handheld", 3, 1, 1),
         ("people", "people", 3, 1, 1),
     ):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import cv2
+import numpy as np
 from harness import REAL_DATA, has_real_data, median_ms, print_table
 from hdr_measures import (
     PEERS,
@@ -27,6 +28,13 @@ def fusion_row(name: str, bracket: Bracket, camera: CameraModel) -> tuple:
     return name, f"{len(frames)} of {width}x{height}", ours, *peers, f"{min(peers) / ours:.1f}x"
 
 
+def shaken(sensor: Sensor) -> Bracket:
+    scene, rng = wide_scene((480, 640)), np.random.default_rng(0)
+    moves = (np.c_[np.eye(2), rng.uniform(-0.7, 0.7, 2)] for _ in range(14))
+    options = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT}
+    return shoot([cv2.warpAffine(scene, move, (640, 480), **options) for move in moves], sensor)
+
+
 def fusion_rows() -> Iterator[tuple]:
     sensor = Sensor()
     for shape in (240, 320), (480, 640), (720, 1280), (1080, 1920):
@@ -34,6 +42,7 @@ def fusion_rows() -> Iterator[tuple]:
         yield fusion_row("Simulated, steady", shoot(scene, sensor), sensor.camera_model())
     moving = shoot(with_moving_objects(wide_scene((480, 640)), 14), sensor)
     yield fusion_row("Simulated, objects cross 40% of it", moving, sensor.camera_model())
+    yield fusion_row("Simulated, 0.7 pixels of shake", shaken(sensor), sensor.camera_model())
     if has_real_data("real brackets"):
         for name in "skyline", "window", "handheld":
             bracket = read_bracket(REAL_DATA / "brackets" / name)
@@ -43,6 +52,18 @@ def fusion_rows() -> Iterator[tuple]:
                 ]
                 bracket = Bracket(small, bracket.exposures)
             yield fusion_row(name, bracket, calibrate(bracket))
+
+
+def hand_held_rows() -> Iterator[tuple]:
+    for name in ("handheld", "people") if has_real_data("hand-held brackets") else ():
+        bracket = read_bracket(REAL_DATA / "brackets" / name)
+        camera, frames = calibrate(bracket), list(bracket.frames)
+        merge = min(fusion_row(name, bracket, camera)[3:5])
+        ours = median_ms(lambda b=bracket, c=camera: fuse(b, c), 0.5)
+        peer = merge + median_ms(
+            lambda f=frames: cv2.createAlignMTB().process(f, [*map(np.copy, f)]), 0.5
+        )
+        yield name, ours, peer, f"{peer / ours:.1f}x"
 
 
 def other_rows() -> Iterator[tuple]:
@@ -75,4 +96,7 @@ def other_rows() -> Iterator[tuple]:
 if __name__ == "__main__":
     header = "Bracket", "Frames", "fuse", *PEERS, "Against the faster"
     print_table("Fusion, in ms", header, fusion_rows())
+    print_table(
+        "Hand-held, in ms", ("Bracket", "fuse", "AlignMTB and a merge", "Ratio"), hand_held_rows()
+    )
     print_table("At 640x480, in ms", ("Job", "Ours", "OpenCV's", "Its time"), other_rows())

@@ -23,7 +23,8 @@ def fuse(
         typer.Option(
             "--output",
             "-o",
-            help=".npz or .exr for radiance and variance; .png or .jpg for a tone-mapped picture.",
+            help=".npz or .exr for radiance and variance; .hdr for radiance alone; "
+            ".png or .jpg for a tone-mapped picture.",
         ),
     ],
     camera: Annotated[
@@ -39,11 +40,11 @@ def fuse(
     from bayes_color.hdr import fuse_with_report
     from bayes_color.io.atomic import atomic_path
     from bayes_color.io.brackets import read_bracket
-    from bayes_color.io.images import IMAGE_SUFFIXES, write_image
+    from bayes_color.io.images import WRITTEN_SUFFIXES, write_image
     from bayes_color.io.models import recorded_camera
     from bayes_color.io.radiance_file import RADIANCE_SUFFIXES, save_radiance
 
-    is_picture = out.suffix.lower() in IMAGE_SUFFIXES
+    is_picture = out.suffix.lower() in WRITTEN_SUFFIXES
     if is_picture:
         check_picture(out)
     elif out.suffix.lower() == ".npz":

@@ -1,6 +1,7 @@
 """The entry point. Commands import their stages when they run, so that --help is quick."""
 
 import logging
+import signal
 import sys
 import warnings
 
@@ -55,6 +56,8 @@ def main() -> None:
     logging.getLogger("bayes_color").setLevel(logging.INFO)
     # Our own limit on pixels is lower than Pillow's, and has its own message.
     warnings.filterwarnings("ignore", ".*decompression bomb")
+    # Unwinding stops the workers, and closes what is being written.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="bayes-color")
     except (InputError, OSError) as error:

@@ -1,5 +1,6 @@
 """Many recordings, side by side, pooled into one evaluation."""
 
+import os
 import shutil
 import tempfile
 from collections import Counter
@@ -21,7 +22,7 @@ from bayes_color.evaluation.mistake_gallery import CloseUps, merge_close_ups
 from bayes_color.evaluation.replay import NewStream
 from bayes_color.evaluation.scorecard import Scorecard
 from bayes_color.evaluation.truth import Truth
-from bayes_color.io.dataset import images_folder
+from bayes_color.io.frame_files import images_folder
 from bayes_color.io.sources import Recording
 from bayes_color.kernels import limit_threads
 from bayes_color.recognition import Recognizer, Stream
@@ -179,7 +180,9 @@ def _in_workers(tasks: list[_Task], loaders: Sequence[Loader], jobs: int) -> Ite
     pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
     threads = max(joblib.cpu_count() // jobs, 1)
     try:
-        for found in pool(joblib.delayed(_work)(task, loaders, threads) for task in tasks):
+        for found in pool(
+            joblib.delayed(_work)(task, loaders, threads, Path.cwd()) for task in tasks
+        ):
             del left[found.name]
             yield found
     except BrokenProcessPool:
@@ -191,7 +194,9 @@ def _in_workers(tasks: list[_Task], loaders: Sequence[Loader], jobs: int) -> Ite
                 task.recording.failure = "its process crashed, or ran out of memory"
 
 
-def _work(task: _Task, loaders: Sequence[Loader], threads: int) -> Findings:
+def _work(task: _Task, loaders: Sequence[Loader], threads: int, folder: Path) -> Findings:
+    # A worker may be left over from an earlier call, in another folder.
+    os.chdir(folder)
     limit_threads(threads)
     recognizers = [load() for load in loaders]
     for recognizer in recognizers:

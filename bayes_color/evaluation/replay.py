@@ -96,7 +96,7 @@ class ResultWriter:
         picture, result = outcome.picture(), outcome.result
         overlay = draw_overlay(picture, result, self._names, self._attention, self._colours)
         snapshots = (encode_snapshot(picture, event) for event in result.events)
-        self._target.write(outcome.frame, result, overlay, snapshots)
+        self._target.write(outcome.frame, outcome.radiance, result, overlay, snapshots)
 
 
 def _read_ahead(

@@ -13,8 +13,10 @@ from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations import Annotations
 from bayes_color.io.annotations.class_lists import find_class
-from bayes_color.io.dataset import frame_name, read_radiance
+from bayes_color.io.annotations.listing import fold
+from bayes_color.io.dataset import read_radiance
 from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
+from bayes_color.io.frame_files import frame_name
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.recognition import ClassNames
 
@@ -75,13 +77,13 @@ class Truth:
         for path in self._annotations.images:
             with contextlib.suppress(InputError):
                 name = frame_name(path)
-                if name.lower() in self.names:
-                    self._prints[name.lower()] = fingerprint(read_radiance(path, camera))
+                if fold(name) in self.names:
+                    self._prints[fold(name)] = fingerprint(read_radiance(path, camera))
         self._index = Fingerprints(self._prints.values())
 
     def find(self, name: str, content: str | None) -> str | None:
         """The name of a frame's own labels. A frame of a sequence also gives its fingerprint."""
-        name = name.lower()
+        name = fold(name)
         if content is None:
             return name if name in self.names else None
         # Two simulations can have the same name, topic and stamps.

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 
 _LARGEST_SIDE = 1280
@@ -19,6 +20,10 @@ def align(bracket: Bracket, reference: int) -> tuple[Bracket, np.ndarray, float]
         and the largest shift in pixels. That is 0 if nothing had to move.
     """
     height, width = bracket.frames[0].shape[:2]
+    missing = find_borders(bracket)
+    # Frames with such borders have been registered already.
+    if missing is not None:
+        return bracket, missing, 0.0
     missing = np.zeros((height, width), np.uint64)
     if min(height, width) < _SMALLEST_SIDE:
         return bracket, missing, 0.0
@@ -37,14 +42,16 @@ def align(bracket: Bracket, reference: int) -> tuple[Bracket, np.ndarray, float]
             flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        covered = cv2.warpPerspective(
-            np.ones((height, width), np.uint8),
-            warps[k],
-            (width, height),
-            flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
-        )
-        missing[covered == 0] |= np.uint64(1 << int(order[k]))
+        missing[_uncovered(warps[k], height, width)] |= np.uint64(1 << int(order[k]))
     return aligned, missing, max(shifts)
+
+
+def _uncovered(warp: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The (H, W) pixels of the reference that lie outside a frame."""
+    corners = np.array([[(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)]], float)
+    outline = cv2.perspectiveTransform(corners, np.linalg.inv(warp)).clip(-1e6, 1e6)
+    mask = np.ones((height, width), np.uint8)
+    return cv2.fillConvexPoly(mask, np.rint(outline[0]).astype(np.int32), 0).view(bool)
 
 
 def _warps_from(reference: int, frames: list[np.ndarray]) -> list[np.ndarray]:

@@ -8,10 +8,15 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr import evidence, levels
 from bayes_color.hdr.alignment import align
+from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.channels import fit_channel_shifts
-from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
+from bayes_color.hdr.exposures import (
+    describe_contradictions,
+    errors_as_listed,
+    in_order_of_brightness,
+)
 from bayes_color.hdr.matches import match_histograms, match_pixels
 from bayes_color.hdr.misfit import allow_for_misfit
 from bayes_color.hdr.noise import fit_noise
@@ -64,9 +69,10 @@ def fit_camera(
         return camera, ["The frames share one exposure, which gives the noise; the curve is sRGB's"]
 
     evidence.check_exposures_act(samples, top_code)
+    floor_code = max(levels.floor_code(samples), levels.fog_code(samples, top_code))
     clip_code, white_code = levels.clip_and_white(samples, top_code)
     camera = camera.replace(
-        floor_level=levels.floor_code(samples) * 255 / top_code,
+        floor_level=floor_code * 255 / top_code,
         clip_level=round(clip_code * 255 / top_code, 3),
         white_level=round(white_code * 255 / top_code, 3),
     )
@@ -75,7 +81,9 @@ def fit_camera(
         matches = match(samples, camera)
         evidence.check_matches(matches)
         response, shown, misfit = fit_response(matches, stated, camera)
-        evidence.check_response(response, misfit, camera.clip_level)
+        # Histograms end below the shoulder, so that part of their curve is only a guess.
+        top = matches.high.max() if match is match_histograms else camera.clip_level
+        evidence.check_response(response, misfit, top)
         camera = _with_response(camera, response)
         samples = [s._replace(exposures=e) for s, e in zip(samples, shown, strict=True)]
         camera = fit_noise(samples, camera)
@@ -84,11 +92,12 @@ def fit_camera(
     evidence.check_noise(camera)
     camera = allow_for_misfit(samples, camera)
 
-    warnings = []
-    for listed, bracket, seen in zip(as_listed, brackets, shown, strict=True):
-        errors = np.log(seen[np.argsort(bracket.order)] / listed.exposures)
-        warnings += describe_contradictions(bracket.names, anchor(errors, np.ones(len(bracket))))
-    return fit_outliers(samples, camera), warnings
+    camera, warnings = fit_outliers(samples, camera), []
+    # Fusion's own test, so that both name the same frames.
+    for listed, bracket in zip(as_listed, brackets, strict=True):
+        errors = survey(bracket, camera, find_borders(bracket)).log_errors
+        warnings += describe_contradictions(listed.names, errors_as_listed(errors, bracket, listed))
+    return camera, warnings
 
 
 def _choose(brackets: Sequence[Bracket]) -> list[Bracket]:

@@ -49,6 +49,13 @@ def anchor(log_errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return log_errors - np.average(errors, weights=weights)
 
 
+def errors_as_listed(log_errors: np.ndarray, dealt: Bracket, listed: Bracket) -> np.ndarray:
+    """The errors of the listed exposures, from those after `in_order_of_brightness`."""
+    if dealt is listed:
+        return log_errors
+    return anchor(log_errors + np.log(dealt.exposures / listed.exposures), np.ones(len(listed)))
+
+
 def describe_contradictions(names: Sequence[str], log_errors: np.ndarray) -> list[str]:
     """A warning if any frame's exposure was corrected by much."""
     wrong = [

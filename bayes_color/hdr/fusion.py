@@ -6,18 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.hdr.alignment import align
+from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration import fit_camera
 from bayes_color.hdr.camera_model import CameraModel
 from bayes_color.hdr.evidence import FOR_THESE_FRAMES, TooLittleEvidence
-from bayes_color.hdr.exposures import anchor, describe_contradictions, in_order_of_brightness
+from bayes_color.hdr.exposures import (
+    describe_contradictions,
+    errors_as_listed,
+    in_order_of_brightness,
+)
 from bayes_color.hdr.ghosts import merge_without_ghosts
 from bayes_color.hdr.merging import Merge
 from bayes_color.hdr.noise import robust_variances
 from bayes_color.hdr.survey import Survey, is_calibrated, survey
 from bayes_color.hdr.tables import kernel_frames
+from bayes_color.hdr.tremor import remove_tremor, shifted
 from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
+
+_OTHER_CURVE = (
+    "The camera's curve is a little off the model's, so the variance is larger; calibrate it"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -76,24 +86,23 @@ def fuse_with_report(
     camera.check_bits(bracket.stack)
     stated, bracket = bracket, in_order_of_brightness(bracket)
     was_reordered = bracket is not stated
-    if is_calibrated(camera, bracket) and not was_reordered:
+    dealt = bracket
+    missing, shake = find_borders(bracket), 0.0
+    if is_calibrated(camera, bracket) and not was_reordered and missing is None:
         found, merge = _survey_while_merging(bracket, camera)
     else:
-        found, merge = survey(bracket, camera), None
-    missing, shake = None, 0.0
-    if found.is_shaken:
-        bracket, missing, shake = align(bracket, found.reference)
-    if shake:
-        found = survey(bracket, camera, missing)._replace(reference=found.reference)
-    log_errors = found.log_errors + np.log(bracket.exposures / stated.exposures)
-    if was_reordered:
-        log_errors = anchor(log_errors, np.ones(len(bracket)))
+        found, merge = survey(bracket, camera, missing), None
+    if found.is_shaken and missing is None:
+        bracket, missing, shake, found = _steadied(bracket, camera, found)
+    log_errors = errors_as_listed(found.log_errors, dealt, stated)
     if was_reordered or log_errors.any():
         bracket = bracket.with_exposures(stated.exposures * np.exp(log_errors))
     if found.contradicts_camera:
         warnings.append("The bracket does not fit the camera model; calibrate this camera")
     else:
-        warnings += describe_contradictions(bracket.names, log_errors)
+        warnings += [_OTHER_CURVE] * found.has_other_curve + describe_contradictions(
+            bracket.names, log_errors
+        )
 
     if merge is None:
         merge = Merge(kernel_frames(bracket, found.camera, found.noise_scales))
@@ -109,6 +118,9 @@ def warm_up() -> None:
     frame = np.zeros((1, 1, 3), np.uint8)
     CameraModel.srgb().linearize(frame)
     fuse(Bracket([frame, frame], 1), CameraModel.srgb())
+    flat = Bracket(np.zeros((2, 48, 48, 3), np.uint8), 1)
+    remove_tremor(flat, kernel_frames(flat, CameraModel.srgb()), 0, 255)
+    shifted(flat.stack, np.zeros((2, 2)), 255)
     robust_variances(np.ones(1), np.zeros(1, np.uint8), rounds=1)
 
 
@@ -121,6 +133,22 @@ def _survey_while_merging(bracket: Bracket, camera: CameraModel) -> tuple[Survey
             return found, None
         merge.finish()
     return found, merge
+
+
+def _steadied(
+    bracket: Bracket, camera: CameraModel, found: Survey
+) -> tuple[Bracket, np.ndarray | None, float, Survey]:
+    """What `align` gives, and a new survey. A mere tremor is far quicker to take out."""
+    top_code = camera.top_code(bracket.stack.dtype)
+    if steadied := remove_tremor(
+        bracket, kernel_frames(bracket, camera), found.reference, top_code
+    ):
+        again = survey(steadied[0], camera)
+        if not again.is_shaken:
+            return steadied[0], None, steadied[1], again._replace(reference=found.reference)
+    bracket, missing, shake = align(bracket, found.reference)
+    again = survey(bracket, camera, missing) if shake else found
+    return bracket, missing, shake, again._replace(reference=found.reference)
 
 
 def _remove_ghosts(merge: Merge, reference: int, missing: np.ndarray | None) -> float:

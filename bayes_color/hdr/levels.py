@@ -26,6 +26,19 @@ def floor_code(samples: Sequence[Samples]) -> int:
     return int(lowest) if counts[lowest] >= max(_FEWEST, counts[above].sum() / 2) else 0
 
 
+def fog_code(samples: Sequence[Samples], top_code: int) -> int:
+    """The code up to which values are fog, if that differs between the channels, as on film; or 0.
+
+    The three then share no toe, so fog is treated as a floor.
+    """
+    codes = max(samples, key=lambda bracket: np.ptp(np.log(bracket.exposures))).codes
+    brightness = codes.sum(axis=(0, 1))
+    darkest = codes[:, :, brightness <= np.percentile(brightness, 25)]
+    fog, level = np.median(darkest[:3], axis=2), top_code / 255
+    is_fog = len(codes) > 3 and np.ptp(fog, axis=0).max() <= level and np.ptp(fog[0]) > 2 * level
+    return round(fog.max() + 2 * level) if is_fog else 0
+
+
 def highest_code(samples: Sequence[Samples]) -> int:
     """The highest code but for a few strays."""
     from_top = np.cumsum(_histogram(samples)[::-1])

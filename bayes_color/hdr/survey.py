@@ -27,6 +27,9 @@ from bayes_color.hdr.tables import AS_MODELLED, NOISE_LEVELS, kernel_frames
 
 # Values are sampled from each frame, up to this many in all.
 _VALUES = 20_000
+# The share of a step by which dark and bright values may differ before the curve is blamed.
+_LEAST_MISFIT = 0.03
+_TOE = 0.1
 _BAND_EDGES = factor_levels(len(NOISE_LEVELS) + 1)[1:-1]
 
 
@@ -40,6 +43,7 @@ class Survey(NamedTuple):
         reference: the frame with the most well-exposed pixels.
         is_shaken: whether edges seem to have moved between frames.
         contradicts_camera: whether the bracket clearly comes from another camera.
+        has_other_curve: whether its ratios depend on the level, which no wrong time explains.
     """
 
     log_errors: np.ndarray
@@ -48,6 +52,7 @@ class Survey(NamedTuple):
     reference: int
     is_shaken: bool
     contradicts_camera: bool
+    has_other_curve: bool = False
 
     def confirms(self, camera: CameraModel) -> bool:
         """Whether the bracket can be merged as it is, through the model as it is."""
@@ -79,6 +84,11 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
 
     stated_steps = np.diff(np.log(bracket.exposures[frames.order]))
     step_errors, measured = _step_errors(signals, np.exp(stated_steps, dtype=np.float32))
+    is_stretched = _is_stretched(step_errors[measured], stated_steps[measured])
+    is_trusted, top_code = is_calibrated(camera, bracket), camera.top_code(bracket.stack.dtype)
+    misfit = 0.0
+    if not is_trusted:
+        step_errors, misfit = _without_curve_errors(signals, stated_steps, step_errors)
     ratios = np.exp(stated_steps + step_errors, dtype=np.float32)
     exposures = np.append(np.float32(1), np.cumprod(ratios))
     log_errors = np.append(0, np.cumsum(step_errors))
@@ -87,7 +97,6 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
         shares = (weights / (weights.sum(axis=0) + 1e-30)).sum(axis=1, dtype=float)
         log_errors = anchor(log_errors, shares * (clear_counts > 0))
 
-    is_trusted, top_code = is_calibrated(camera, bracket), camera.top_code(bracket.stack.dtype)
     adapted = _with_seen_clipping(signals, ratios, camera, top_code, is_trusted)
     signals = signals._replace(
         usable=signals.codes < math.ceil(adapted.clip_level * top_code / 255)
@@ -95,14 +104,20 @@ def survey(bracket: Bracket, camera: CameraModel, missing: np.ndarray | None = N
     # Frames further apart show a slow drift.
     reach = min(4, len(bracket) - 1)
     far_ratios = exposures[reach:] / exposures[:-reach]
+    scales = _noise_scales(signals, ratios, camera, is_trusted)
+    if misfit:
+        variances = camera.variance(NOISE_LEVELS, camera.gain, top_code).mean(axis=0)
+        # A curve is off by most in its toe, which is a fixed part of the range.
+        errors = misfit * np.sqrt(_TOE * camera.signal(NOISE_LEVELS).clip(0))
+        scales = tuple((scales + errors**2 / variances).tolist())
     return Survey(
         log_errors[np.argsort(frames.order)],
-        _noise_scales(signals, ratios, camera, is_trusted),
+        scales,
         adapted,
         reference=int(frames.order[clear_counts.argmax()]),
         is_shaken=edges_moved(signals, ratios) or edges_moved(signals, far_ratios),
-        contradicts_camera=_has_other_curve(step_errors[measured], stated_steps[measured])
-        or adapted.clip_level < 0.93 * camera.clip_level,
+        contradicts_camera=is_stretched or adapted.clip_level < 0.93 * camera.clip_level,
+        has_other_curve=misfit > 0,
     )
 
 
@@ -149,6 +164,28 @@ def _step_errors(signals: Signals, stated: np.ndarray) -> tuple[np.ndarray, np.n
     return np.where(is_real, errors, 0), measured
 
 
+def _without_curve_errors(
+    signals: Signals, steps: np.ndarray, errors: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Tell a wrong curve from wrong times: a wrong time changes a ratio alike at all levels.
+
+    Returns:
+        The steps' errors that the curve does not explain, and its misfit in the log of a signal.
+    """
+    slopes = []
+    for short in np.flatnonzero(steps + errors > 0.1):
+        low, high = signals.mean[short : short + 2, signals.clear[short : short + 2].all(axis=0)]
+        if len(low) >= 4 * FEWEST:
+            halves = np.array_split(np.log(high / low)[np.argsort(low * high)], 2)
+            slopes.append((np.median(halves[1]) - np.median(halves[0])) / (steps + errors)[short])
+    if len(slopes) < 3 or abs(np.sign(slopes).mean()) < 0.75:
+        return errors, 0.0
+    misfit = abs(float(np.median(slopes)))
+    if misfit < _LEAST_MISFIT:
+        return errors, 0.0
+    return errors * (np.abs(errors) > CONTRADICTION + 2 * misfit * steps), misfit
+
+
 def _noise_scales(
     signals: Signals, ratios: np.ndarray, camera: CameraModel, is_trusted: bool
 ) -> tuple[float, ...]:
@@ -167,7 +204,7 @@ def _noise_scales(
     return tuple(np.exp(np.interp(np.arange(len(NOISE_LEVELS)), known, errors)))
 
 
-def _has_other_curve(errors: np.ndarray, steps: np.ndarray) -> bool:
+def _is_stretched(errors: np.ndarray, steps: np.ndarray) -> bool:
     """Wrong times upset some steps, but a wrong curve stretches or shrinks nearly all."""
     stretches = errors[steps > 0.1] / steps[steps > 0.1]
     stretched = max((stretches > 0.1).sum(), ((stretches < -0.1) & (stretches > -0.8)).sum())

@@ -1,6 +1,7 @@
 """Brackets on disk: a folder of exposures, with their settings in a list or in EXIF."""
 
 import logging
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket
 from bayes_color.hdr.bracket import check_bracket_size, check_exposure_count
+from bayes_color.hdr.pairing import estimate_exposures, find_strangers
 from bayes_color.io.exif import read_exif_exposure
 from bayes_color.io.exposure_list import (
     LIST_SUFFIXES,
@@ -15,10 +17,12 @@ from bayes_color.io.exposure_list import (
     read_exposure_list,
     write_exposure_list,
 )
-from bayes_color.io.images import is_image, open_image, read_photo, write_image
+from bayes_color.io.images import is_image, open_image, orientation, read_photo, write_image
 from bayes_color.progress import Progress, silent
 
 LIST_NAME = "exposures.csv"
+# How often each EXIF orientation turns the stored pixels to the left.
+_QUARTER_TURNS: dict[int | None, int] = {3: 2, 6: 3, 8: 1}
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +31,7 @@ def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
     """Read a folder of images, with perhaps a text or CSV list of their exposures.
 
     What no list says comes from EXIF. Equally bright frames that state no time are taken for
-    repeats of an exposure of 1 second.
+    repeats of an exposure of 1 second. Others get estimated times.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -48,17 +52,24 @@ def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
     times, gains, f_numbers = (
         _setting(field, images, listed, tagged) for field in Exposure._fields
     )
-    frames = [read_photo(image) for image in progress(images, "Reading")]
-    if times is None and not _are_equally_bright(frames):
-        raise InputError(
-            f"{folder} has no exposure times: the images have none in EXIF, and no list names "
-            f"them. Add {LIST_NAME}, with a row such as '{images[0].name},1/250' for each image. "
-            "If they are ordinary photos, give this folder on its own"
-        )
+    frames = _turned_alike([read_photo(image) for image in progress(images, "Reading")], images)
     try:
-        return Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])
+        bracket = Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])
+        for stranger in find_strangers(bracket.frames, bracket.names):
+            # With stated times it is a bracket, and the frame may show a large moving thing.
+            if times is None or "upside down" in stranger:
+                raise InputError(stranger)
+            logger.warning("%s: %s", folder, stranger)
+        if times is None and not _are_equally_bright(frames):
+            bracket = bracket.with_exposures(estimate_exposures(bracket.frames))
+            logger.warning(
+                "%s has no exposure times, so their ratios are estimated, on no fixed scale. "
+                "For true ones add %s, with a row such as '%s,1/250' for each image",
+                *(folder, LIST_NAME, images[0].name),
+            )
     except InputError as error:
         raise InputError(f"{folder}: {error}") from None
+    return bracket
 
 
 def write_bracket(folder: str | Path, bracket: Bracket) -> None:
@@ -70,6 +81,13 @@ def write_bracket(folder: str | Path, bracket: Bracket) -> None:
         settings = bracket.exposure_times[i], bracket.gains[i], bracket.f_numbers[i]
         exposures[f"{i:02}.png"] = Exposure(*map(float, settings))
     write_exposure_list(folder / LIST_NAME, exposures)
+
+
+def _turned_alike(frames: list[np.ndarray], images: list[Path]) -> list[np.ndarray]:
+    """A camera that points up or down may tag each exposure with another orientation."""
+    turns = [_QUARTER_TURNS.get(orientation(image), 0) for image in images]
+    usual = statistics.mode(turns)
+    return [np.rot90(frame, usual - turn) for frame, turn in zip(frames, turns, strict=True)]
 
 
 def _are_equally_bright(frames: list[np.ndarray]) -> bool:

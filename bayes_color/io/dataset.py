@@ -1,8 +1,11 @@
 """Folders of frames, and data sets: frames with their classes and labels."""
 
+import contextlib
 import copy
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import os
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,72 +13,39 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket, CameraModel, calibrate, fuse
-from bayes_color.io.annotations import Annotations, read_classes
-from bayes_color.io.annotations.folder import EXPORTED_NAMES
-from bayes_color.io.annotations.listing import by_lower_name, some_names
+from bayes_color.io.annotations import Annotations, labelme
+from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.brackets import read_bracket
 from bayes_color.io.camera_file import load_camera
 from bayes_color.io.fingerprint import fingerprint
-from bayes_color.io.images import is_image, read_photo
+from bayes_color.io.frame_files import (
+    by_name,
+    files_among,
+    frame_name,
+    images_folder,
+    is_frame,
+    warn_of_unread,
+)
+from bayes_color.io.images import read_photo
 from bayes_color.io.radiance_file import load_radiance
 from bayes_color.labels import LabelledFrame
 from bayes_color.radiance import Radiance
 
-__all__ = [
-    "Dataset",
-    "default_camera",
-    "frame_name",
-    "has_frames",
-    "images_folder",
-    "list_frames",
-    "read_classes",
-    "read_content",
-    "read_radiance",
-]
-
 Content = np.ndarray | Bracket | Radiance
 """A frame as it was recorded: a photo, a bracket, or radiance."""
 
-RADIANCE_SUFFIX = ".radiance.npz"
+_LABEL_FOLDER = re.compile(r"(^|/)(label|ann|mask|seg|gt|ground.?truth)[^/]*(/|$)", re.I)
+_LABEL_FILE = re.compile(
+    r".*\.(json|jsonl|ndjson|xml|npy|h5|hdf5|ilp|mat|tfrecord)"
+    r"|.*(annot|label|mask|segment|_gt\b).*\.\w+",
+    re.I,
+)
+_NO_LABEL_FILE = re.compile(
+    r"\..*|labelmap\.txt|label_next\.txt|(metrics|notes)\.json|.*\.db", re.I
+)
 _BRACKETS_TO_CALIBRATE = 4
 
 _log = logging.getLogger(__name__)
-
-
-def images_folder(root: Path) -> Path | None:
-    """A data set's folder of frames. LabelMe's VOC export calls it ``JPEGImages``."""
-    entries = by_lower_name(root)
-    return entries.get("images") or entries.get("jpegimages")
-
-
-def has_frames(folder: Path) -> bool:
-    """Whether `list_frames` would find any."""
-    return any(map(_is_frame, by_lower_name(folder).values()))
-
-
-def list_frames(source: str | Path) -> dict[str, Path]:
-    """Name a photo, or a folder's photos, bracket sub-folders and radiance files, by stem."""
-    source = Path(source)
-    if not source.exists():
-        raise InputError(f"{source} does not exist")
-    paths = [source] if source.is_file() else filter(_is_frame, sorted(source.iterdir()))
-    return _by_stem(paths, source)
-
-
-def frame_name(path: Path) -> str:
-    """The name of a photo, a bracket folder or a radiance file."""
-    return path.name if path.is_dir() else path.stem.removesuffix(".radiance")
-
-
-def _by_stem(paths: Iterable[Path], source: Path) -> dict[str, Path]:
-    frames: dict[str, Path] = {}
-    for path in paths:
-        if (name := frame_name(path)) in frames:
-            raise InputError(f"{frames[name]} and {path} have the same stem; rename one")
-        frames[name] = path
-    if not frames:
-        raise InputError(f"{source} holds no photos and no bracket folders")
-    return frames
 
 
 def read_content(path: Path) -> Content:
@@ -134,16 +104,16 @@ class Dataset(Sequence[LabelledFrame]):
                 "and no labels beside its photos"
             )
         source = split.images[0] if split.images else split.home
-        self.paths = _by_stem(filter(_is_frame, self._annotations.images), source)
+        files = list(files_among(self._annotations.images))
+        warn_of_unread(files, source)
+        self.paths = by_name(((frame_name(p), p) for p in filter(is_frame, files)), source)
         self._names = list(self.paths)
         self._fingerprints: dict[str, str] = {}
         self._are_pixels_read = True
         self.classes = self._annotations.classes
         self._check_names()
-        if not self.is_labelled and (strays := by_lower_name(split.home / "labels")):
-            raise InputError(
-                f"{min(strays.values())} is neither a PNG nor LabelMe's shapes, nor boxes"
-            )
+        if not self.is_labelled:
+            _refuse_unread_labels(split.home)
         if camera is None and (camera_file := by_lower_name(split.home).get("camera.yaml")):
             camera = load_camera(camera_file)
         self.camera = camera or default_camera(list(self.paths.values()))
@@ -199,7 +169,7 @@ class Dataset(Sequence[LabelledFrame]):
 
     def _check_names(self) -> None:
         """Warn of labels that no image is named as, and refuse a set in which none is."""
-        annotations, names = self._annotations, {name.lower() for name in self._names}
+        annotations, names = self._annotations, {fold(name) for name in self._names}
         files = {name: annotations.box_file_of(name) for name in annotations.frame_names()}
         labelled = {name: file for name, file in (files | annotations.files).items() if file}
         unused = {name: file for name, file in labelled.items() if name not in names}
@@ -207,15 +177,27 @@ class Dataset(Sequence[LabelledFrame]):
             name = min(unused)
             raise InputError(f"no label file is named as an image is; see {unused[name]} ({name})")
         if unused:
-            shown = (
-                f.name if n in f.name.lower() else f"{n} in {f.name}" for n, f in unused.items()
-            )
+            shown = (f.name if n in fold(f.name) else f"{n} in {f.name}" for n, f in unused.items())
             _log.warning("No image is named as these labels are: %s", some_names(map(Path, shown)))
 
 
-def _is_frame(path: Path) -> bool:
-    if path.name[0] == ".":
-        return False
-    if path.is_dir():
-        return any(map(is_image, path.iterdir())) and not (path / EXPORTED_NAMES).exists()
-    return is_image(path) or path.name.endswith(RADIANCE_SUFFIX)
+def _refuse_unread_labels(home: Path) -> None:
+    """Training without labels is right only if the user has made none."""
+    for folder, folders, names in os.walk(home):
+        folders[:] = sorted(n for n in folders if n[0] != "." and not n.endswith("_overlays"))
+        place = "/".join(Path(folder).relative_to(home).parts)
+        for name in sorted(names):
+            is_label = _LABEL_FOLDER.search(place) or _LABEL_FILE.fullmatch(name)
+            if is_label and not (_NO_LABEL_FILE.fullmatch(name) or _is_drawing(Path(folder, name))):
+                raise InputError(
+                    f"{Path(folder, name)} looks like labels, but none of the data set's can be "
+                    "read: it is neither a PNG in labels/ or SegmentationClass/, nor LabelMe's "
+                    "shapes, nor boxes. To train without labels, move such files away"
+                )
+
+
+def _is_drawing(path: Path) -> bool:
+    """LabelMe also saves a file for a photo that was only opened."""
+    with contextlib.suppress(InputError):
+        return path.suffix.lower() == ".json" and labelme.read_drawing(path) is not None
+    return False

@@ -1,18 +1,26 @@
 """Photos and label images on disk."""
 
 import io
+import re
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps
 
 from bayes_color.errors import InputError
 from bayes_color.labels import UNLABELLED
 from bayes_color.limits import MAX_PIXELS, check_image_size
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".webp")
+WRITTEN_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".webp")
+IMAGE_SUFFIXES = (*WRITTEN_SUFFIXES, ".jfif", ".jpe", ".heic", ".heif", ".hif", ".avif")
+ORIENTATION_TAG = 0x0112
+# Some versions of OpenCV cannot read these, or do not turn them upright.
+_READ_BY_PILLOW = ("HEIF", "AVIF", "WEBP")
 _END_OF_JPEG = b"\xff\xd9"
+
+pillow_heif.register_heif_opener()
 
 
 def is_image(path: Path) -> bool:
@@ -54,6 +62,8 @@ def decode_photo(data: bytes, source: str, colour: bool = True) -> np.ndarray:
     with open_image(io.BytesIO(data), source) as header:
         if colour and Image.getmodebase(header.mode) == "L":
             raise InputError(f"{source} has no colour; colour images are needed")
+        if header.format in _READ_BY_PILLOW:
+            return np.array(load_image(io.BytesIO(data), source).convert("RGB"))
         if header.format == "JPEG" and not data.rstrip(b"\0").endswith(_END_OF_JPEG):
             # OpenCV 4.5 would fill the missing part with grey.
             load_image(io.BytesIO(data), source)
@@ -68,11 +78,28 @@ def load_image(file: str | Path | io.BytesIO, source: str = "") -> Image.Image:
     """Read an image, upright, in the mode in which it was saved."""
     with open_image(file, source) as image:
         try:
-            upright = ImageOps.exif_transpose(image)
-        except (OSError, SyntaxError) as error:
+            # Pillow would keep only the upper byte of 16-bit colour, where ids are in the lower.
+            is_deep = re.search("RGBA?;16", str(getattr(image, "tile", "")))
+            upright = (is_deep and _from_low_bytes(file)) or ImageOps.exif_transpose(image)
+        except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
             raise InputError(f"{source or file} is damaged or cut short: {error}") from None
     assert upright is not None
     return upright
+
+
+def _from_low_bytes(file: str | Path | io.BytesIO) -> Image.Image | None:
+    """A 16-bit colour image whose values all fit into 8 bits."""
+    data = file.getvalue() if isinstance(file, io.BytesIO) else Path(file).read_bytes()
+    values = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if values is None or values[..., :3].max() > 255:
+        return None
+    return Image.fromarray(np.dstack([values[..., 2::-1], values[..., 3:] >> 8]).astype(np.uint8))
+
+
+def orientation(path: Path) -> int | None:
+    """An image's EXIF orientation, if it states one."""
+    with open_image(path) as image:
+        return Image.Image.getexif(image).get(ORIENTATION_TAG)
 
 
 def is_in_colour(image: Image.Image) -> bool:
@@ -104,8 +131,8 @@ def read_labels(path: str | Path) -> np.ndarray:
 
 def read_mask(path: str | Path) -> np.ndarray:
     """Read an image as (H, W) bool: true where it is white, or 1 among zeros."""
-    with open_image(path) as image:
-        grey = np.asarray(image.convert("L"))
+    image = load_image(path)
+    grey = np.asarray(image if image.mode.startswith("I") else image.convert("L"))
     # Half way, so that JPEG's ripples around an edge do not count.
     return grey > grey.max() // 2
 
@@ -113,7 +140,7 @@ def read_mask(path: str | Path) -> np.ndarray:
 def write_image(path: str | Path, image: np.ndarray) -> None:
     """Write an (H, W) label image or an (H, W, 3) RGB picture, making its folder."""
     path = Path(path)
-    if path.suffix.lower() not in IMAGE_SUFFIXES:
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise InputError(f"{path} needs an image's suffix, such as .png")
     path.parent.mkdir(parents=True, exist_ok=True)
     pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from isal import isal_zlib
 
+from bayes_color.io.atomic import atomic_path
+
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _RGB = 0, 2
 _NO_FILTER, _SUB_FILTER = 0, 1
@@ -26,7 +28,8 @@ def write_quick_png(path: Path, image: np.ndarray) -> None:
         b"IDAT": isal_zlib.compress(rows.data, 1),
         b"IEND": b"",
     }
-    with path.open("wb") as file:
+    # A full disk must not leave half of a picture, nor spoil an earlier one.
+    with atomic_path(path, sync=False) as temporary, temporary.open("wb") as file:
         file.write(_SIGNATURE)
         for name, data in chunks.items():
             checksum = isal_zlib.crc32(data, isal_zlib.crc32(name))

@@ -1,16 +1,19 @@
 """Radiance and its variance on disk."""
 
+import contextlib
+import errno
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.io.archive import read_archive
+from bayes_color.io.archive import read_archive, write_archive
 from bayes_color.io.atomic import atomic_path
 from bayes_color.limits import MAX_PIXELS
 from bayes_color.radiance import Radiance
 
-RADIANCE_SUFFIXES = (".npz", ".exr")
+RADIANCE_SUFFIXES = (".npz", ".exr", ".hdr")
 _MOST_BYTES = 25 * MAX_PIXELS
 
 
@@ -27,20 +30,26 @@ def save_radiance(path: str | Path, radiance: Radiance) -> None:
     """Write radiance and variance, atomically, in the format that the suffix names.
 
     An .npz file holds `radiance`, `variance` and `camera_id`. An .exr file has the channels R, G,
-    B and variance.R, variance.G, variance.B, and the attribute `cameraId`.
+    B and variance.R, variance.G, variance.B, and the attribute `cameraId`. Radiance's .hdr has
+    no place for either.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in RADIANCE_SUFFIXES:
         raise InputError(f"{path}: radiance is saved as {' or '.join(RADIANCE_SUFFIXES)}")
-    with atomic_path(path) as temporary:
-        (_write_npz if suffix == ".npz" else _write_exr)(temporary, radiance)
+    if suffix == ".npz":
+        arrays = {"radiance": radiance.mean, "variance": radiance.variance}
+        write_archive(path, **arrays, camera_id=radiance.camera_id)
+    else:
+        with atomic_path(path) as temporary:
+            (_write_hdr if suffix == ".hdr" else _write_exr)(temporary, radiance)
 
 
-def _write_npz(path: Path, radiance: Radiance) -> None:
-    with path.open("wb") as file:
-        np.savez(
-            file, radiance=radiance.mean, variance=radiance.variance, camera_id=radiance.camera_id
-        )
+def _write_hdr(path: Path, radiance: Radiance) -> None:
+    # OpenCV's writer may not notice a full disk, but its reader notices a short file.
+    with contextlib.suppress(cv2.error):
+        if cv2.imwrite(str(path), radiance.mean[..., ::-1]) and cv2.imread(str(path)) is not None:
+            return
+    raise OSError(errno.EIO, "cannot write all of it; is the disk full?")
 
 
 def _write_exr(path: Path, radiance: Radiance) -> None:
@@ -53,4 +62,7 @@ def _write_exr(path: Path, radiance: Radiance) -> None:
         for i, name in enumerate("RGB")
     }
     with OpenEXR.File(header, channels) as file:
-        file.write(str(path))
+        try:
+            file.write(str(path))
+        except RuntimeError as error:
+            raise OSError(str(error)) from None

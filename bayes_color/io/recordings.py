@@ -7,11 +7,23 @@ from pathlib import Path
 
 from bayes_color.errors import InputError
 from bayes_color.io.bags import bags_in, is_bag
-from bayes_color.io.dataset import images_folder
-from bayes_color.io.images import IMAGE_SUFFIXES, is_image
+from bayes_color.io.frame_files import files_among, images_folder, is_frame, warn_of_unread
+from bayes_color.io.images import IMAGE_SUFFIXES
 from bayes_color.io.sources import BagTopic, Photos, Recording, Video, file_stem
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
+# A file with one of these is a video, though perhaps a damaged one. Others are judged by content.
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
+_OTHER_SUFFIXES = (
+    *IMAGE_SUFFIXES,
+    ".txt",
+    ".csv",
+    ".json",
+    ".xml",
+    ".yaml",
+    ".npz",
+    ".mcap",
+    ".bag",
+)
 
 
 def find_recordings(paths: Sequence[Path], as_sequence: bool = False) -> list[Recording]:
@@ -45,12 +57,18 @@ def _recordings_at(path: Path) -> list[Recording]:
     if path.is_file() and path.suffix.lower() not in (*IMAGE_SUFFIXES, ".npz"):
         return [_Unusable(path, path.name)]
     photos = Photos(path, path.resolve().name if path.is_dir() else path.stem)
-    if not path.is_dir() or images_folder(path):
+    if not path.is_dir():
+        return [photos]
+    if images := images_folder(path):
+        warn_of_unread(files_among(sorted(images.iterdir())), images)
         return [photos]
     below = sorted(_recordings_below(path, set()), key=lambda recording: recording.path)
-    is_one_bag = [recording.path for recording in below] == [path]
-    has_photos = not is_one_bag and any(map(is_image, path.iterdir()))
-    return [photos, *below] if has_photos or not below else below
+    read = {recording.path for recording in below}
+    if read == {path}:
+        return below
+    files = [f for f in files_among(sorted(path.iterdir())) if read.isdisjoint([f, *f.parents])]
+    warn_of_unread(files, path)
+    return [photos, *below] if any(map(is_frame, files)) or not below else below
 
 
 def _recordings_below(folder: Path, seen: set[Path]) -> Iterator[Recording]:
@@ -78,10 +96,14 @@ class _Unusable(Recording):
         if self.path.is_dir():
             raise InputError(f"{self.path} has a metadata.yaml, but no .mcap or .db3 file")
         raise InputError(
-            f"{self.path} is not a photo, a video ({', '.join(VIDEO_SUFFIXES)}) "
-            "or a bag (.mcap, .db3, .bag, or a rosbag2 folder)"
+            f"{self.path} is not a photo, a video or a bag (.mcap, .db3, .bag, or a rosbag2 folder)"
         )
 
 
 def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES and path.name[0] != "." and path.is_file()
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_SUFFIXES or path.name[0] == "." or not path.is_file():
+        return False
+    from bayes_color.io.video import is_video
+
+    return suffix in _VIDEO_SUFFIXES or is_video(path)

@@ -11,6 +11,7 @@ from bayes_color.io.bags.messages import Package, header_at, image_message
 from bayes_color.io.frames import Frame, MessageFrame
 from bayes_color.io.result_messages import ResultMessages
 from bayes_color.io.results import LABEL_IMAGES
+from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result
 
 _MESSAGES = ResultMessages(Package("bayes_color"))
@@ -25,7 +26,12 @@ class ResultBag:
         self._unannounced: ClassNames | None = names
 
     def write(
-        self, frame: Frame, result: Result, overlay: np.ndarray, snapshots: Iterable[bytes] = ()
+        self,
+        frame: Frame,
+        radiance: Radiance,
+        result: Result,
+        overlay: np.ndarray,
+        snapshots: Iterable[bytes],
     ) -> None:
         """Write one frame's messages. The overlay stands in for the snapshots."""
         header, time = header_at(frame.nanoseconds, "camera"), frame.nanoseconds

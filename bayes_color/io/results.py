@@ -1,5 +1,6 @@
 """The folder that `recognize` writes."""
 
+import contextlib
 import itertools
 import json
 import logging
@@ -12,8 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayes_color.errors import InputError
+from bayes_color.io.annotations.listing import fold, some_names
 from bayes_color.io.atomic import atomic_path, write_atomically
+from bayes_color.io.fingerprint import Fingerprints, fingerprint
 from bayes_color.io.quick_png import write_quick_png
+from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result
 from bayes_color.recognition.stream.clock import is_unix_time
 
@@ -59,8 +63,8 @@ def _entries(fields: list[tuple[str, Any]]) -> dict[str, Any]:
 class ResultFolder:
     """Writes results frame by frame, so that an interrupted run keeps what it had.
 
-    Earlier results stay, unless their frame comes again. Those with other classes move to
-    ``earlier_1/``, since ``classes.json`` no longer explains their ids.
+    Earlier results stay, unless the same picture comes again under their name. Those with other
+    classes move to ``earlier_1/``, since ``classes.json`` no longer explains their ids.
     """
 
     def __init__(self, root: Path, names: ClassNames) -> None:
@@ -70,32 +74,71 @@ class ResultFolder:
         text, classes_file = json.dumps(classes, indent=2).encode() + b"\n", root / "classes.json"
         if classes_file.exists() and classes_file.read_bytes() != text:
             _set_aside(root)
+        if not classes_file.exists():
+            write_atomically(classes_file, text)
+        self._lines_file.touch()
         for kind in FOLDERS:
-            (root / kind).mkdir(parents=True, exist_ok=True)
-        classes_file.write_bytes(text)
-        self._lines = self._lines_file.open("a", buffering=1, encoding="utf-8")
-        self._has_earlier_lines = self._lines.tell() > 0
+            (root / kind).mkdir(exist_ok=True)
+        self._earlier = _earlier_frames(self._lines_file)
+        self._renamed: list[Path] = []
 
     def write(
-        self, frame: "Frame", result: Result, overlay: np.ndarray, snapshots: Iterable[bytes] = ()
+        self,
+        frame: "Frame",
+        radiance: Radiance,
+        result: Result,
+        overlay: np.ndarray,
+        snapshots: Iterable[bytes],
     ) -> None:
         """Write one frame's images, a JPEG for each of its events, and its line."""
+        content = fingerprint(radiance)
+        name = self._free_name(frame.name, content)
         images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
         for kind, image in images.items():
-            write_quick_png(self.root / kind / f"{frame.name}.png", image)
-        record = frame_record(frame.name, result)
-        record["seconds"] = frame.nanoseconds / 1e9
-        for number, (event, jpeg) in enumerate(zip(record["events"], snapshots, strict=False), 1):
-            name = f"events/{frame.name}_{number}.jpg"
-            write_atomically(self.root / name, jpeg)
-            event |= {"time": readable_time(frame.nanoseconds), "snapshot": name}
-        self._lines.write(json.dumps(record, default=lambda number: number.tolist()) + "\n")
+            write_quick_png(self.root / kind / f"{name}.png", image)
+        record = frame_record(name, result)
+        record["seconds"], record["fingerprint"] = frame.nanoseconds / 1e9, content
+        for number, (event, jpeg) in enumerate(zip(record["events"], snapshots, strict=True), 1):
+            event |= {"time": readable_time(frame.nanoseconds)}
+            event |= {"snapshot": f"events/{name}_{number}.jpg"}
+            write_atomically(self.root / event["snapshot"], jpeg)
+        with self._lines_file.open("a", encoding="utf-8") as lines:
+            lines.write(json.dumps(record, default=lambda number: number.tolist()) + "\n")
 
     def close(self) -> None:
         """Finish, with one line for each frame."""
-        self._lines.close()
-        if self._has_earlier_lines:
+        if self._renamed:
+            _log.warning(
+                "%s has results for other pictures of these names, so %d frames are saved as %s",
+                *(self.root, len(self._renamed), some_names(self._renamed)),
+            )
+        if self._earlier:
             _keep_last_lines(self._lines_file)
+
+    def _free_name(self, own: str, content: str) -> str:
+        """A frame's own name, or that with a number if another picture's results have it."""
+        name, numbers = own, itertools.count(2)
+        while (other := self._earlier.get(fold(name))) is not None:
+            if Fingerprints([other]).find(content):
+                break
+            name = f"{own}_{next(numbers)}"
+        if name != own:
+            self._earlier[fold(name)] = content
+            self._renamed.append(Path(name))
+        return name
+
+
+def _earlier_frames(path: Path) -> dict[str, str]:
+    """Each frame's fingerprint by its name. A last line that a full disk cut short is removed."""
+    frames = {}
+    with path.open("r+b") as lines:
+        for line in iter(lines.readline, b""):
+            if not line.endswith(b"\n"):
+                lines.truncate(lines.tell() - len(line))
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                record = json.loads(line)
+                frames[fold(record["frame"])] = record.get("fingerprint", "")
+    return frames
 
 
 def _check_is_ours(root: Path) -> None:

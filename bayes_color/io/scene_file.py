@@ -10,8 +10,7 @@ import pydantic
 from bayes_color.appearance.storage import from_arrays, to_arrays
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
-from bayes_color.io.archive import read_archive
-from bayes_color.io.atomic import atomic_path
+from bayes_color.io.archive import read_archive, write_archive
 from bayes_color.io.yaml_file import check_format, validate
 from bayes_color.limits import MAX_CLASSES
 from bayes_color.materials.appearance import Appearance
@@ -86,8 +85,7 @@ def save_scene(path: str | Path, scene: SceneModel) -> None:
     version = _VERSION if scene.appearance else 1
     text = json.dumps({"format": "bayes_color/scene", "version": version} | header.model_dump())
     present: dict[str, Any] = {key: array for key, array in arrays.items() if array is not None}
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, header=text, **present)
+    write_archive(path, header=text, **present)
 
 
 def load_scene(path: str | Path) -> SceneModel:

@@ -1,7 +1,5 @@
 """Frames from one source: photos, a video, or a topic of a bag."""
 
-import contextlib
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,18 +7,15 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import cv2
-
 from bayes_color.errors import InputError
 from bayes_color.io.bags import Bag
 from bayes_color.io.bags.messages import Package, deserialize
 from bayes_color.io.brackets import LIST_NAME
-from bayes_color.io.dataset import has_frames, images_folder, list_frames
+from bayes_color.io.frame_files import has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
 from bayes_color.io.images import is_image
 from bayes_color.io.photo_times import photo_times
 from bayes_color.io.video_packets import PACKET_TYPES, PacketDecoder, is_packet
-from bayes_color.limits import check_image_size
 from bayes_color.topics import camera_info_topic
 
 FRAME_TYPES = (
@@ -113,34 +108,19 @@ class Video(Recording):
     """A video file. Its frames are named ``<video>__<index>``."""
 
     def open(self, topics: Sequence[str] = ()) -> None:
-        with self._capture() as capture:
-            self.count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
+        from bayes_color.io.video import count_frames
+
+        self.count = count_frames(self.path)
 
     def frames(self) -> Iterator[Frame]:
-        with self._capture() as capture:
-            for index in itertools.count():
-                is_read, pixels = capture.read()
-                if not is_read:
-                    break
-                nanoseconds = max(round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6), 0)
-                name = f"{file_stem(self.name)}__{index:06d}"
-                yield VideoFrame(name, nanoseconds, cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
-        # Some containers only estimate their length.
-        if index < 0.95 * self.count - 2:
-            self.warn(f"{self.path.name} ends after {index} of the {self.count} frames it declares")
+        from bayes_color.io.video import read_video
 
-    @contextlib.contextmanager
-    def _capture(self) -> Iterator[cv2.VideoCapture]:
-        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
-        try:
-            if not capture.isOpened():
-                raise InputError(f"{self.path} is damaged, or not a video that OpenCV can decode")
-            sides = (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
-            height, width = (int(capture.get(side)) for side in sides)
-            check_image_size(height, width, str(self.path))
-            yield capture
-        finally:
-            capture.release()
+        for index, nanoseconds, pixels in read_video(self.path, self._lose):
+            yield VideoFrame(f"{file_stem(self.name)}__{index:06d}", nanoseconds, pixels)
+
+    def _lose(self, fault: str) -> None:
+        self.skipped += 1
+        self.warn(fault)
 
 
 class BagTopic(Recording):

@@ -1,12 +1,15 @@
 """Loading kernels into a node. Compiled there, they would cost 300 MB for as long as it runs."""
 
 import contextlib
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from numba.core import event
+
+from bayes_color.errors import InputError
 
 
 class _NotCachedError(Exception):
@@ -31,5 +34,7 @@ def load(warm_up: Callable[[], object], *parts: str) -> None:
         return
     command = [sys.executable, "-m", "bayes_color.precompile", *parts]
     # From there it finds this very package. Should it fail, the warm-up compiles after all.
-    subprocess.run(command, cwd=Path(__file__).parents[2], check=False)
+    status = subprocess.run(command, cwd=Path(__file__).parents[2], check=False).returncode
+    if status in (-signal.SIGINT, -signal.SIGTERM):
+        raise InputError("it was stopped while it compiled its kernels")
     warm_up()

@@ -13,11 +13,13 @@ from bayes_color.evaluation.extraction import DatasetWriter
 from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations import Annotations, taught
 from bayes_color.io.annotations.class_lists import find_class
+from bayes_color.io.annotations.listing import fold
 from bayes_color.io.annotations.masks import OUR_MARK
 from bayes_color.io.annotations.splits import IMAGE_FOLDERS
 from bayes_color.io.atomic import write_atomically
-from bayes_color.io.dataset import Dataset, has_frames, list_frames
+from bayes_color.io.dataset import Dataset
 from bayes_color.io.editable_dataset import Box, EditableDataset, Kind
+from bayes_color.io.frame_files import has_frames, list_frames
 from bayes_color.io.frames import FileFrame, Frame
 from bayes_color.io.images import open_image, read_labels
 from bayes_color.io.sources import file_stem
@@ -117,7 +119,7 @@ def _is_ours(root: Path) -> bool:
     found, ours = Annotations(root, for_training=True), EditableDataset(root)
     if found.shared or found.splits[0].name or (has_frames(root) and not ours.frames):
         return False
-    names = {name.lower(): name for name in ours.frames}
+    names = {fold(name): name for name in ours.frames}
     if ours.names["materials"] != found.classes and found.files:
         return False
     for key in found.frame_names() & names.keys():

@@ -52,7 +52,7 @@ def test_fuse_calibrates_itself_and_draws_a_picture(run, scene):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("fuse bracket -o out.hdr", "must end in"),
+        ("fuse bracket -o out.raw", "must end in"),
         ("fuse bracket -o bracket/00.png", "write it elsewhere"),
         ("fuse nowhere -o out.npz", "nowhere is not a folder"),
         ("fuse bracket --camera bracket/exposures.csv -o out.npz", "not a bayes_color camera"),

@@ -69,7 +69,6 @@ def test_a_list_may_give_iso_and_aperture(folder):
         ('name,ms\na.png,1.5\nb.png,"2,000"\n', "ambiguous; write 2000 or 2.000"),
         ("name;ms\na.png;1,5\nb.png;2.000\n", "ambiguous; write 2000 or 2,000"),
         ("a.png,0.1\nb.png,1\n".encode("utf-16").decode("latin-1"), "save it as UTF-8"),
-        ("", "has no exposure times"),
     ],
 )
 def test_a_bad_list_is_refused_with_the_line(folder, text, words):

@@ -4,8 +4,8 @@ from PIL import Image
 
 from bayes_color.errors import InputError
 from bayes_color.io import Dataset, read_labels, read_photo, write_image
+from bayes_color.io.annotations import read_classes
 from bayes_color.io.atomic import atomic_path
-from bayes_color.io.dataset import read_classes
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
 LABELS = np.tile(np.array([0, 1, 2, 255], np.uint8), (30, 10))

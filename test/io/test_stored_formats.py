@@ -19,9 +19,10 @@ VERSION_1 = Path(__file__).parent / "stored" / "version_1"
 CAMERA_ID = "4c569b98f435"
 
 
-@pytest.fixture(scope="module")
-def recognizer():
-    scene, objects = VERSION_1 / "scene.npz", VERSION_1 / "objects.yaml"
+# The first is as release 0.1.0's `acquire` wrote it, and the second has no first or last comment.
+@pytest.fixture(scope="module", params=["objects_as_written.yaml", "objects.yaml"])
+def recognizer(request):
+    scene, objects = VERSION_1 / "scene.npz", VERSION_1 / request.param
     return Recognizer(io.load_scene(scene), io.load_objects(objects))
 
 

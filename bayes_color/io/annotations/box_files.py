@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bayes_color.io.annotations import coco, cvat, label_studio, labelme, voc, yolo
-from bayes_color.io.annotations.listing import by_lower_name, some_names
+from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.annotations.shapes import Export
 from bayes_color.io.annotations.splits import LABEL_FOLDERS, Split
 from bayes_color.io.images import IMAGE_SUFFIXES
@@ -47,12 +47,12 @@ def read_box_files(
             continue
         elif suffix == ".txt" and _is_among_labels(path, split.home):
             texts.append(path)
-        elif suffix == ".txt" and (path.stem.lower() in stems or yolo.has_rows(path)):
+        elif suffix == ".txt" and (fold(path.stem) in stems or yolo.has_rows(path)):
             sidecars.append(path)
         elif _SAYS_ANNOTATIONS.fullmatch(name) or _is_among_labels(path, split.home):
             strangers.append(path)
     # Cameras and people leave notes beside photos too.
-    is_yolo = any(path.stem.lower() in stems and yolo.has_rows(path) for path in sidecars)
+    is_yolo = any(fold(path.stem) in stems and yolo.has_rows(path) for path in sidecars)
     is_yolo |= not stems and bool(sidecars)
     (texts if is_yolo else strangers).extend(sidecars)
     if strangers:

@@ -10,7 +10,7 @@ from bayes_color.io.annotations import label_studio
 from bayes_color.io.annotations.box_files import read_box_files
 from bayes_color.io.annotations.class_lists import check_classes, class_names, label_of
 from bayes_color.io.annotations.labelme import Drawing
-from bayes_color.io.annotations.listing import by_lower_name, some_names
+from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.annotations.shapes import ImageShapes
 from bayes_color.io.annotations.splits import Split
 from bayes_color.io.images import IMAGE_SUFFIXES
@@ -26,7 +26,7 @@ class BoxSet:
     Args:
         drawings: LabelMe's files that are read already.
         classes: The data set's own list of names, if it has one. Boxes must keep to it.
-        is_painted: Whether the data set has pixel labels, whose ids `classes` names.
+        painted: If there are pixel labels, whose ids `classes` names, the frames with their own.
 
     Attributes:
         frames: Each boxed frame's shapes, by its lower-case name.
@@ -40,19 +40,19 @@ class BoxSet:
         splits: Sequence[Split],
         drawings: Mapping[Path, Drawing],
         classes: tuple[str, ...],
-        is_painted: bool = False,
+        painted: Collection[str] | None = None,
     ) -> None:
         self.frames: dict[str, ImageShapes] = {}
         self.images: list[Path] = []
         self.photos: dict[str, Path] = {}
         self._declared: list[str] = []
         self._has_own_list = False
-        self._is_painted = is_painted
+        self._painted, self._is_painted = painted or (), painted is not None
         for split in splits:
             self._add(split, drawings)
         used = {s.name: image.source for image in self.frames.values() for s in image.shapes}
         self.classes = classes
-        if self.frames and not is_painted and (self._has_own_list or not classes):
+        if self.frames and not self._is_painted and (self._has_own_list or not classes):
             names = class_names([*self._declared, *sorted(used)])
             self.classes = check_classes(names, next(iter(self.frames.values())).source)
         for name, source in used.items():
@@ -69,8 +69,8 @@ class BoxSet:
             # Tools write such files beside masks, and for photos that were only opened.
             images = []
         if not self._is_painted:
-            entries = _opened(entries, {image.stem.lower() for image in images})
-        photos = _by_name(entries)
+            entries = _opened(entries, {fold(image.stem) for image in images})
+        photos = _by_name(_opened(entries, self._painted) if self._is_painted else entries)
         frames = _paired(images, photos)
         if split.shares_files and photos:
             frames = {name: image for name, image in frames.items() if name in photos}
@@ -104,7 +104,7 @@ def _entries(sources: Iterable[Path]) -> list[Path]:
 
 
 def _by_name(entries: Iterable[Path]) -> dict[str, Path]:
-    named = ((path.name.lower(), path) for path in entries)
+    named = ((fold(path.name), path) for path in entries)
     return {
         name.rpartition(".")[0].removesuffix(".radiance"): path
         for name, path in named
@@ -119,7 +119,7 @@ def _opened(entries: Iterable[Path], boxed: Collection[str]) -> list[Path]:
         inner = []
         if boxed and not path.name.lower().endswith(_FRAME_SUFFIXES):
             inner = _opened(by_lower_name(path).values(), boxed)
-        is_frame = path.name.lower() in boxed or path.name.lower() == "previews"
+        is_frame = fold(path.name) in boxed or path.name.lower() == "previews"
         opened += inner if not is_frame and any(n in boxed for n in _by_name(inner)) else [path]
     return opened
 
@@ -129,7 +129,7 @@ def _paired(images: Iterable[ImageShapes], photos: Collection[str]) -> dict[str,
     uploads = {label_studio.as_uploaded(name): name for name in photos}
     frames, repeats = dict[str, ImageShapes](), []
     for image in images:
-        name = image.stem.lower()
+        name = fold(image.stem)
         if name not in photos:
             original = label_studio.without_prefix(name)
             fallback = original if image.is_upload else name

@@ -1,7 +1,8 @@
 """Finds the labels in a data set's folder, whichever tool made them."""
 
+import functools
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from bayes_color.io.annotations.class_lists import (
     read_colours,
     read_names,
 )
-from bayes_color.io.annotations.listing import by_lower_name
+from bayes_color.io.annotations.listing import by_lower_name, fold
+from bayes_color.io.annotations.orientation import on_upright_photo
 from bayes_color.io.annotations.shapes import Size, to_boxes
 from bayes_color.io.annotations.splits import (
     IMAGE_FOLDERS,
@@ -33,7 +35,8 @@ from bayes_color.labels import CAST_SHADOW, UNLABELLED
 
 EXPORTED_NAMES = "label_names.txt"
 """Marks the folder into which LabelMe exports one image's labels."""
-_MASK_FOLDERS = ("labels", "segmentationclass")
+# Older versions of LabelMe put arrays into the second, and PNG files into the third.
+_MASK_FOLDERS = ("labels", "segmentationclass", "segmentationclasspng")
 _DRAWING_FOLDERS = ("labels", "images", "previews")
 
 _log = logging.getLogger(__name__)
@@ -87,12 +90,12 @@ class Annotations:
 
     def box_file_of(self, name: str) -> Path | None:
         """The file that gives a frame's boxes, or says that it has no object."""
-        image = self._boxed.frames.get(name.lower())
+        image = self._boxed.frames.get(fold(name))
         return image.source if image else None
 
     def boxes(self, name: str, size: Size) -> Boxes | None:
         """A frame's boxes, clipped to its (height, width); None if it has no box labels."""
-        image, photo = self._boxed.frames.get(name.lower()), self._boxed.photos.get(name.lower())
+        image, photo = self._boxed.frames.get(fold(name)), self._boxed.photos.get(fold(name))
         if image is None:
             return None
         boxes = to_boxes(image, size, self.box_classes, photo)
@@ -106,7 +109,7 @@ class Annotations:
 
     def file_of(self, name: str) -> Path | None:
         """The file that labels a frame's pixels."""
-        return self.files.get(name.lower(), self.shared)
+        return self.files.get(fold(name), self.shared)
 
     def frame_names(self) -> set[str]:
         """The lower-case names of the frames that have labels of their own, of any kind."""
@@ -121,17 +124,27 @@ class Annotations:
             return None
         if path in self._drawings:
             return labelme.paint(self._drawings[path], size, self.classes, path)
-        return _checked(self._read_mask(path), path, size, len(self.classes))
+        ids = self._read_mask(path)
+        if not self._name_list(path):
+            ids = self._on_photo(ids, path, name, size)
+        return _checked(ids, path, size, len(self.classes))
 
     def lights(self, name: str, size: Size) -> np.ndarray | None:
         """A frame's `LIT` and `CAST_SHADOW`."""
-        path = self._lights.get(f"{name.lower()}.png")
-        return _checked(read_labels(path), path, size, CAST_SHADOW) if path else None
+        path = self._lights.get(f"{fold(name)}.png")
+        return self._read_ids(path, name, size, CAST_SHADOW) if path else None
 
     def object_ids(self, name: str, size: Size) -> np.ndarray | None:
         """A frame's ids of `objects`."""
-        path = self._objects.get(f"{name.lower()}.png") if self.objects else None
-        return _checked(read_labels(path), path, size, len(self.objects)) if path else None
+        path = self._objects.get(f"{fold(name)}.png") if self.objects else None
+        return self._read_ids(path, name, size, len(self.objects)) if path else None
+
+    def _read_ids(self, path: Path, name: str, size: Size, highest: int) -> np.ndarray:
+        return _checked(self._on_photo(read_labels(path), path, name, size), path, size, highest)
+
+    def _on_photo(self, ids: np.ndarray, path: Path, name: str, size: Size) -> np.ndarray:
+        photo = self._boxed.photos.get(fold(name))
+        return on_upright_photo(ids, path, photo, size) if photo and is_image(photo) else ids
 
     def _open(self, root: Path) -> None:
         self._root, self._entries = root, by_lower_name(root)
@@ -145,25 +158,26 @@ class Annotations:
         if not (self.files or self.shared):
             return BoxSet(self.splits, self._drawings, names)
         try:
-            return BoxSet(self.splits, self._drawings, names, is_painted=True)
+            return BoxSet(self.splits, self._drawings, names, painted=self.files)
         except InputError as error:
             # Pixel labels are of use without the boxes that lie among them.
             _log.warning("The boxes in %s are not read: %s", self._root, error)
             bare = [replace(split, files=()) for split in self.splits]
-            return BoxSet(bare, {}, names, is_painted=True)
+            return BoxSet(bare, {}, names, painted=self.files)
 
     def _find_files(self) -> dict[str, Path]:
         files: dict[str, Path] = {}
-        for path in [*self._listing({*_MASK_FOLDERS, *_DRAWING_FOLDERS}), *self._loose_drawings()]:
-            is_mask_folder = path.parent.name.lower() in _MASK_FOLDERS
-            if (is_mask_folder or path.suffix.lower() == ".json") and self._is_label_file(path):
-                other = files.setdefault(path.stem.lower(), path)
-                if other != path:
-                    raise InputError(f"{other} and {path} label the same frame; keep one")
+        for key in sorted({*_MASK_FOLDERS, *_DRAWING_FOLDERS, ""}):
+            for path in _files_below(self._entries.get(key)) if key else self._loose_drawings():
+                is_candidate = key in _MASK_FOLDERS or path.suffix.lower() == ".json"
+                if is_candidate and self._is_label_file(path):
+                    other = files.setdefault(fold(path.stem), path)
+                    if other != path:
+                        raise InputError(f"{other} and {path} label the same frame; keep one")
         for folder in self._listing(_DRAWING_FOLDERS):
             if (folder / EXPORTED_NAMES).exists():
                 # Where the JSON is still there, it is the newer of the two.
-                files.setdefault(folder.name.lower().removesuffix("_json"), folder / "label.png")
+                files.setdefault(fold(folder.name).removesuffix("_json"), folder / "label.png")
         return files
 
     def _loose_drawings(self) -> list[Path]:
@@ -206,6 +220,8 @@ class Annotations:
 
     def _read_mask(self, path: Path) -> np.ndarray:
         image, name_list = load_image(path), self._name_list(path)
+        if masks.holds_grey_ids(image, self._colours, len(self.classes)):
+            image = image.convert("LA")
         has_palette = image.mode == "P"
         if name_list and (has_palette or not self._is_listed) and not is_in_colour(image):
             ids = label_ids(image, path)
@@ -217,7 +233,33 @@ class Annotations:
         if self._colours and not self._is_listed:
             names = list(self._colours.values())
             return masks.labels_by_name(label_ids(image, path), names, self.classes, path)
-        return label_ids(image, path)
+        ids = label_ids(image, path)
+        if not masks.is_black_and_white(image) or not self._are_all_black_and_white:
+            return ids
+        if len(self.classes) > 1:
+            raise InputError(
+                f"{path} holds only 0 and 255, like every mask of the data set. That marks "
+                f"one class, but {len(self.classes)} are listed; save each as its id, from 1"
+            )
+        return ids // UNLABELLED
+
+    @functools.cached_property
+    def _are_all_black_and_white(self) -> bool:
+        """Then white is the class. Among other masks, it is unlabelled."""
+        paths = [*self.files.values(), *filter(None, [self.shared])]
+        return all(
+            path not in self._drawings and masks.is_black_and_white(load_image(path))
+            for path in paths
+        )
+
+
+def _files_below(folder: Path | None) -> Iterator[Path]:
+    """The files in a folder and its sub-folders, but for LabelMe's exports."""
+    for path in by_lower_name(folder).values():
+        if not path.is_dir():
+            yield path
+        elif not (path / EXPORTED_NAMES).exists():
+            yield from _files_below(path)
 
 
 def _checked(ids: np.ndarray, path: Path, size: Size, highest: int) -> np.ndarray:

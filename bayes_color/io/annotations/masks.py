@@ -9,6 +9,7 @@ from PIL import Image
 
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import Colour, label_of
+from bayes_color.io.images import is_in_colour
 from bayes_color.labels import UNLABELLED
 
 OUR_MARK = ("Software", "bayes_color")
@@ -24,7 +25,11 @@ def labels_by_colour(
 ) -> np.ndarray:
     """Ids by the name of each colour. Black, white, transparency and blends are unpainted."""
     rgba = np.array(image.convert("RGBA"))
-    rgba[rgba[..., 3] < 255] = 0
+    # A layer may have been saved at half opacity. Only a brush's edge is fainter than its middle.
+    alpha = np.ascontiguousarray(rgba[..., 3])
+    is_painted = (alpha > 0) & (alpha == cv2.dilate(alpha, _SOLID))
+    rgba[..., 3] = 255
+    rgba[~is_painted] = 0
     packed, inverse = np.unique(rgba.view("<u4"), return_inverse=True)
     inverse, used = inverse.reshape(rgba.shape[:2]), packed.view(np.uint8).reshape(-1, 4)
     meanings = {(0, 0, 0): "_background_", (255, 255, 255): "_background_", **colours}
@@ -36,6 +41,21 @@ def labels_by_colour(
         if (chosen := is_opaque & is_listed & (nearest == index)).any():
             ids[chosen] = label_of(name, classes, path)
     return ids[inverse]
+
+
+def holds_grey_ids(image: Image.Image, colours: Mapping[Colour, str], class_count: int) -> bool:
+    """Whether an RGB image is ids that an editor has copied into three channels."""
+    if image.mode not in ("RGB", "RGBA") or is_in_colour(image):
+        return False
+    greys = np.flatnonzero(image.getchannel(0).histogram()).tolist()
+    ids = [grey for grey in greys if grey not in (0, UNLABELLED)]
+    return bool(ids) and all(grey <= class_count and (grey,) * 3 not in colours for grey in ids)
+
+
+def is_black_and_white(image: Image.Image) -> bool:
+    """Whether another tool's mask holds nothing but 0 and 255."""
+    is_ours = image.info.get(OUR_MARK[0]) == OUR_MARK[1]
+    return not (is_ours or image.mode == "1" or any(image.convert("L").histogram()[1:-1]))
 
 
 def labels_by_name(

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import read_lines
-from bayes_color.io.annotations.listing import by_lower_name, some_names
+from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.annotations.yolo import find_config
 from bayes_color.io.images import IMAGE_SUFFIXES, is_image
 from bayes_color.io.yaml_file import parse_yaml
@@ -214,10 +214,10 @@ def _by_list(everything: Split) -> list[Split]:
         if not re.fullmatch(rf"{_SPLIT}\.txt", name):
             continue
         if main:
-            stems = {line.strip().lower() for line in read_lines(path)}
+            stems = {fold(line.strip()) for line in read_lines(path)}
             photos = by_lower_name(everything.images[0]).values()
-            images = [photo for photo in photos if photo.stem.lower() in stems]
-            files = [file for file in everything.files if file.stem.lower() in stems]
+            images = [photo for photo in photos if fold(photo.stem) in stems]
+            files = [file for file in everything.files if fold(file.stem) in stems]
             splits += [Split(path.stem, home, images, files)] if files else []
         elif any(name.endswith(".names") for name in entries):
             splits.append(_yolo_split(path.stem, home, _read_list(path)))
@@ -231,7 +231,7 @@ def _split_folders(parent: Path | None) -> dict[str, Path]:
 
 def _in_subfolders(everything: Split, name: str) -> Split:
     """The split in ``images/NAME``."""
-    home, key = everything.home, name.lower()
+    home, key = everything.home, fold(name)
     for split in _by_file(everything):
         if split.name == key:
             return split
@@ -247,8 +247,8 @@ def _yolo_split(name: str, home: Path, images: list[Path]) -> Split:
     folders = dict.fromkeys(path.parent if _is_photo_name(path) else path for path in images)
     files = _files_in(folders) + _files_under(map(_labels_folder, folders))
     if not sources >= set(folders):
-        stems = {path.stem.lower() for path in images}
-        files = [file for file in files if file.stem.lower() in stems]
+        stems = {fold(path.stem) for path in images}
+        files = [file for file in files if fold(file.stem) in stems]
     return Split(name, home, images, list(dict.fromkeys(files)))
 
 

@@ -1,6 +1,7 @@
 """Training frames, as cells."""
 
 import copy
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,15 +9,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.labels import CAST_SHADOW, UNLABELLED, LabelledFrame
+from bayes_color.labels import CAST_SHADOW, UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.materials.appearance import network_image
 from bayes_color.materials.features import COLOUR, cell_labels, cell_size, extract_features
 from bayes_color.materials.site_map.alignment import shifted
+from bayes_color.materials.training.canvas import is_on_canvas_of_zero
 from bayes_color.progress import Progress
 
 _MOST_CELLS = 12_000_000
 _MOST_FRAMES = 96
 _FRAMES_OF_A_RARE_CLASS = 3
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -100,7 +104,7 @@ def read_frames(
     cells_each = np.prod(shape) / cell_size(shape, shape) ** 2
     room = int(np.clip(_MOST_CELLS / cells_each, 1, _MOST_FRAMES))
     spaced = np.linspace(0, len(frames) - 1, min(room, len(frames))).round()
-    kept, seen = [], Counter[int]()
+    kept, seen, on_canvas = [], Counter[int](), list[bool]()
     for index in progress(range(len(frames)), "Reading frames"):
         frame = frames[index]
         counts = [] if frame.labels is None else np.bincount(frame.labels.ravel()).tolist()
@@ -111,8 +115,17 @@ def read_frames(
         if index in spaced or rare or behind:
             seen.update([*present, -1] if len(present) else [])
             kept.append(_as_cells(frame, cell_size(frame.radiance.shape, shape)))
+            on_canvas += [is_on_canvas_of_zero(frame)] if any(present) else []
             if keep_images:
                 kept[-1].image = network_image(frame.radiance.mean, shape)
+    # One frame's borders may mislead, so the data set is judged as a whole.
+    if sum(on_canvas) > len(on_canvas) / 2:
+        _log.warning(
+            "The labels look like strokes on a canvas of 0, so 0 is read as not labelled. "
+            "To teach the unknown with 0, make the unpainted pixels 255"
+        )
+        for own in kept:
+            own.labels[own.labels == UNKNOWN] = UNLABELLED
     return kept, shape
 
 

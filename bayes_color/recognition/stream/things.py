@@ -84,7 +84,7 @@ class Things:
     """
 
     def __init__(self, shape: tuple[int, int], ids: Iterator[int]) -> None:
-        self._stride = max(round(np.sqrt(shape[0] * shape[1] / _CELLS)), 1)
+        self._stride = int(np.ceil(np.sqrt(shape[0] * shape[1] / _CELLS)))
         self._shape, self._ids, self.patience = shape, ids, 1.0
         self._grid = tuple(-(-side // self._stride) for side in shape)
         self._least = SMALLEST_AREA * self._grid[0] * self._grid[1]
