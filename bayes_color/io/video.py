@@ -21,6 +21,8 @@ _NOT_VIDEO = ("tty", "bin", "xbin", "adf", "idf", "image2", "hls", "dash", "conc
 _HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _WIDE_PRIMARIES = (ColorPrimaries.BT2020, ColorPrimaries.SMPTE432)
 _AS_SRGB: Any = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+# Before version 19, PyAV refuses a file whose tags are not UTF-8.
+_ANY_TAGS: Any = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _FAULTS_TO_GIVE_UP = 100
 _LOG_LOCK = threading.Lock()
 # A converter builds its colour tables at its first frame.
@@ -96,7 +98,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     with path.open("rb") as file, contextlib.ExitStack() as stack:
         try:
             options = {"protocol_whitelist": "none"}
-            container = av.open(file, "r", container_options=options, metadata_errors="replace")
+            container = av.open(file, "r", container_options=options, **_ANY_TAGS)
         except (av.FFmpegError, OSError):
             raise fault from None
         stack.enter_context(container)
@@ -104,9 +106,9 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         name = container.format.name
         if not (stream and stream.codec_context) or name in _NOT_VIDEO or name.endswith("_pipe"):
             raise fault
-        if stream.disposition & av.stream.Disposition.attached_pic or not stream.width:
+        if stream.disposition & av.stream.Disposition.attached_pic or not stream.codec_context.width:
             raise fault
-        check_image_size(stream.height, stream.width, str(path))
+        check_image_size(stream.codec_context.height, stream.codec_context.width, str(path))
         yield container, stream
 
 

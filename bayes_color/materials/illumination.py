@@ -239,7 +239,8 @@ class LightProblem:
     def _step_light(self, scored: Scored, h: np.ndarray, b: np.ndarray) -> LightEstimate:
         """Equations 18-21 in log colour, with the prior counted once."""
         guess, size = scored.guess, self._size
-        step = cv2.solve(self._worth * h + scored.curvature, self._worth * b - scored.slopes)[1]
+        slopes = (self._worth * b - scored.slopes)[:, None]
+        step = cv2.solve(self._worth * h + scored.curvature, slopes)[1]
         parameters = guess.parameters + guess.stride * step[:, 0]
         depth = parameters[size : size + 3]
         depth -= max(sum(depth.tolist()) / 3 - _FAINTEST_SHADOW, 0)
