@@ -67,11 +67,22 @@ def decode_photo(data: bytes, source: str, colour: bool = True) -> np.ndarray:
         if header.format == "JPEG" and not data.rstrip(b"\0").endswith(_END_OF_JPEG):
             # OpenCV 4.5 would fill the missing part with grey.
             load_image(io.BytesIO(data), source)
+        # OpenCV 4.5 does not turn a PNG upright.
+        turn = Image.Image.getexif(header).get(ORIENTATION_TAG) if header.format == "PNG" else None
     # Pillow would cut 16-bit colour to 8 bits.
-    photo = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION * bool(turn)
+    photo = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if photo is None:
         raise InputError(f"{source} is damaged or cut short")
+    photo = turned_upright(photo, turn)
     return cv2.cvtColor(photo, cv2.COLOR_BGR2RGB) if photo.ndim == 3 else photo
+
+
+def turned_upright(pixels: np.ndarray, turn: int | None) -> np.ndarray:
+    """Stored pixels as an EXIF orientation shows them."""
+    pixels = pixels.swapaxes(0, 1) if turn in (5, 6, 7, 8) else pixels
+    down, across = (-1 if turn in turns else 1 for turns in ((3, 4, 7, 8), (2, 3, 6, 7)))
+    return np.ascontiguousarray(pixels[::down, ::across])
 
 
 def load_image(file: str | Path | io.BytesIO, source: str = "") -> Image.Image:

@@ -106,7 +106,10 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         name = container.format.name
         if not (stream and stream.codec_context) or name in _NOT_VIDEO or name.endswith("_pipe"):
             raise fault
-        if stream.disposition & av.stream.Disposition.attached_pic or not stream.codec_context.width:
+        if (
+            stream.disposition & av.stream.Disposition.attached_pic
+            or not stream.codec_context.width
+        ):
             raise fault
         check_image_size(stream.codec_context.height, stream.codec_context.width, str(path))
         yield container, stream

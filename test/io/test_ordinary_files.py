@@ -40,7 +40,7 @@ def root(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("suffix", [".heic", ".avif", ".webp", ".jpg"])
+@pytest.mark.parametrize("suffix", [".heic", ".avif", ".webp", ".jpg", ".png"])
 def test_photos_open_upright(tmp_path, suffix):
     save(tmp_path / f"a{suffix}", np.rot90(lawn()), {0x0112: 6})
     assert np.abs(read_photo(list_frames(tmp_path)["a"]).astype(int) - lawn()).mean() < 5

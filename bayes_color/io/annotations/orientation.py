@@ -5,11 +5,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
 
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.masks import OUR_MARK
-from bayes_color.io.images import ORIENTATION_TAG, open_image, orientation, read_photo
+from bayes_color.io.images import (
+    open_image,
+    orientation,
+    read_photo,
+    turned_upright,
+)
 from bayes_color.labels import UNLABELLED
 
 # One way round fits clearly better if its classes' colours vary by under this share of the other's.
@@ -27,9 +31,7 @@ def on_upright_photo(ids: np.ndarray, mask: Path, photo: Path, size: tuple[int, 
     with open_image(mask) as image:
         if image.info.get(OUR_MARK[0]) == OUR_MARK[1]:
             return ids
-    stored = Image.fromarray(ids)
-    stored.getexif()[ORIENTATION_TAG] = turn
-    turned = np.array(ImageOps.exif_transpose(stored))
+    turned = turned_upright(ids, turn)
     if turned.shape != size or np.array_equal(turned, ids):
         return ids
     if ids.shape == size:
