@@ -199,6 +199,7 @@ def test_any_clock_gives_one_event_for_each_change(stream, shoot, stamp):
     assert [(e.kind, e.detection.track_id) for e in events] == [("appeared", 1), ("left", 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("buffers", [1, 2, 4])
 @pytest.mark.parametrize("clock", ["glitches", "jitter", "constant"])
 def test_no_clock_hides_a_frozen_camera(stream, shoot, clock, buffers):
@@ -207,6 +208,7 @@ def test_no_clock_hides_a_frozen_camera(stream, shoot, clock, buffers):
     assert states[0] == "ok" and set(states[20:]) == {"frozen"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_events_pair_up_and_nothing_is_lost_whatever_happens(taught_site, shoot, light, seed):
     rng, zone = np.random.default_rng(seed), Zone.parse("west: 0,0 150,0 150,239 0,239")
@@ -243,6 +245,7 @@ def test_events_pair_up_and_nothing_is_lost_whatever_happens(taught_site, shoot,
     assert not present and len(maps) > 2
 
 
+@pytest.mark.slow
 def test_memory_is_bounded_with_constant_stamps(stream, shoot):
     rng, sizes = np.random.default_rng(0), []
     tracemalloc.start()

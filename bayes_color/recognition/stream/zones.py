@@ -57,7 +57,7 @@ def occupancy(
         is_covered[y : y + height, x : x + width] |= True if found.mask is None else found.mask
     states = []
     for name, (window, inside) in _pixels(tuple(zones), is_covered.shape).items():
-        share = np.count_nonzero(is_covered[window] & inside) / np.count_nonzero(inside)
+        share = float(np.count_nonzero(is_covered[window] & inside) / np.count_nonzero(inside))
         count = counts.get(name, 0)
         states.append(Occupancy(name, count > 0 or share >= _OCCUPIED_SHARE, share, count))
     return tuple(states)
