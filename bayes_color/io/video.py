@@ -1,7 +1,9 @@
 """Frames of video, as a player shows them."""
 
 import contextlib
+import functools
 import itertools
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -21,8 +23,9 @@ _NOT_VIDEO = ("tty", "bin", "xbin", "adf", "idf", "image2", "hls", "dash", "conc
 _HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _WIDE_PRIMARIES = (ColorPrimaries.BT2020, ColorPrimaries.SMPTE432)
 _AS_SRGB: Any = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+_PYAV = int(av.__version__.split(".")[0])
 # Before version 19, PyAV refuses a file whose tags are not UTF-8.
-_ANY_TAGS: Any = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_ANY_TAGS: Any = {"metadata_errors": "replace"} if _PYAV < 19 else {}
 _FAULTS_TO_GIVE_UP = 100
 _LOG_LOCK = threading.Lock()
 # A converter builds its colour tables at its first frame.
@@ -32,6 +35,8 @@ _own = threading.local()
 def picture(frame: av.VideoFrame, pixel_aspect: Fraction | None = None) -> np.ndarray:
     """A decoded frame as (H, W, 3) RGB: upright, with square pixels, and in ordinary colours."""
     is_wide = frame.color_trc in _HDR_TRANSFERS or frame.color_primaries in _WIDE_PRIMARIES
+    if is_wide and _PYAV < 18:
+        _warn_of_wide_colours()
     converter = _own.__dict__.setdefault("converter", VideoReformatter())
     rgb = converter.reformat(frame, format="rgb24", **(_AS_SRGB if is_wide else {})).to_ndarray()
     size = round(frame.width * (pixel_aspect or 1)), frame.height
@@ -44,6 +49,14 @@ def picture(frame: av.VideoFrame, pixel_aspect: Fraction | None = None) -> np.nd
         rgb, across, down = (rgb.swapaxes(0, 1), c, b) if abs(b) > abs(a) else (rgb, a, d)
         rgb = rgb[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
     return np.ascontiguousarray(rgb)
+
+
+@functools.cache
+def _warn_of_wide_colours() -> None:
+    logging.getLogger(__name__).warning(
+        "This video's HDR or wide colours will look pale. Converting them needs PyAV 18, and so "
+        "Python 3.11"
+    )
 
 
 def is_video(path: Path) -> bool:
