@@ -113,7 +113,8 @@ def hand_over(parameters: dict[str, Any], node: str = "") -> str:
         service = client.node.create_client(
             SetParametersAtomically, f"{node}/set_parameters_atomically"
         )
-        if not service.wait_for_service(_DISCOVERY_SECONDS):
+        # On a busy machine, discovery can take several times as long as usual.
+        if not service.wait_for_service(_LOADING_SECONDS):
             raise InputError(f"the node {node} is not running")
         values = [Parameter(key, value=v).to_parameter_msg() for key, v in parameters.items()]
         answer = service.call_async(SetParametersAtomically.Request(parameters=values))
