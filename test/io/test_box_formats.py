@@ -266,7 +266,9 @@ def test_faults_are_named(tmp_path, files, cause):
     ],
 )
 def test_a_file_that_is_not_understood_is_named(tmp_path, caplog, name, text):
-    with contextlib.suppress(InputError):
+    is_refused = name in ("_annotations.csv", "createml.json", "result.json")
+    refusal = pytest.raises(InputError, match=f"{name} looks like labels")
+    with refusal if is_refused else contextlib.nullcontext():
         assert not Dataset(make(tmp_path, "images/a.png", {name: text})).is_labelled
     assert name.removeprefix("images/") in caplog.text
 
