@@ -35,10 +35,10 @@ function(install_executable name module)
   endforeach()
 endfunction()
 
-foreach(node camera_node hdr_node recognition_node ground_node pipeline_node)
-  install_executable(${node} ros.${node} lib/${PROJECT_NAME} bin)
+foreach(node camera hdr recognition ground pipeline)
+  install_executable(${node}_node ros.nodes.${node} lib/${PROJECT_NAME} bin)
 endforeach()
-install_executable(bag_tool ros.bag_tool lib/${PROJECT_NAME})
+install_executable(bag_tool ros.nodes.bag_tool lib/${PROJECT_NAME})
 install_executable(bayes-color cli.main lib/${PROJECT_NAME} bin)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_color import ground, hdr
+from bayes_color._native.threads import thread_count
 from bayes_color.appearance.normalisation import frame_input
 from bayes_color.draw import tone_map
 from bayes_color.labels import LabelledFrame
@@ -22,7 +23,6 @@ from bayes_color.objects.acquisition.instances import instances_of
 from bayes_color.recognition import Recognizer
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site
-from bayes_color.threads import thread_count
 
 _SHAPE, _SENSOR = (120, 160), Sensor()
 

@@ -16,10 +16,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from bayes_color._native.threads import thread_count
 from bayes_color.boxes import IGNORED, Boxes, corners_of, is_scored, match_boxes
 from bayes_color.io import Dataset
-from bayes_color.io.images import read_photo
-from bayes_color.threads import thread_count
+from bayes_color.io.formats.images import read_photo
 
 THRESHOLDS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 CLOSINGS = (1, 5, 11, 21)

@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from bracket_truth import mislabelled_frames
 from emulated_rig import Watched, running, site_at_noon
 from harness import print_table
 
@@ -19,7 +20,6 @@ from bayes_color.camera.profile import Exposure
 from bayes_color.hdr import Bracket
 from bayes_color.io.profile_file import load_profile
 from bayes_color.sim.emulator import EmulatedCamera, Fault
-from bayes_color.sim.emulator.truth import mislabelled_frames
 
 TRIALS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
 SCENE = site_at_noon(120)

@@ -17,7 +17,7 @@ from std_msgs.msg import Header
 
 from bayes_color.hdr import Bracket
 from bayes_color.msg import ExposureBracket
-from bayes_color.ros.messages import bracket_message
+from bayes_color.ros.conversions.images import bracket_message
 from bayes_color.sim.recording import take_bracket
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.site import Site

@@ -22,7 +22,7 @@ from street_video import STREET, bracket_of, teach, video
 from bayes_color import io
 from bayes_color.msg import DetectedObjects
 from bayes_color.recognition import Recognizer, Stream
-from bayes_color.ros.messages import bracket_message, image_message
+from bayes_color.ros.conversions.images import bracket_message, image_message
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
 TEN_TIMES_640X480 = (2024, 1518)

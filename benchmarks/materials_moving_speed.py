@@ -24,7 +24,7 @@ from bayes_color.io import Dataset
 from bayes_color.materials import SceneModel
 from bayes_color.materials.training import train
 from bayes_color.recognition import Recognizer, Stream
-from bayes_color.ros.messages import image_message
+from bayes_color.ros.conversions.images import image_message
 
 SIZES = ((640, 480), (320, 240), (1920, 1080))
 FRAMES = 10

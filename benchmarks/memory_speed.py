@@ -23,8 +23,8 @@ from bayes_color import msg
 from bayes_color.hdr import CameraModel
 from bayes_color.io.profile_file import load_profile
 from bayes_color.io.results import LABEL_IMAGES
-from bayes_color.ros import qos
-from bayes_color.ros.messages import bracket_message, image_message, radiance_message
+from bayes_color.ros.conversions.images import bracket_message, image_message, radiance_message
+from bayes_color.ros.runtime import qos
 from bayes_color.sim.emulator import EmulatedCamera
 
 SIZES = ((640, 480), (1280, 720), (1920, 1080))

@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 import peers
 from harness import REAL_DATA, has_real_data, print_table, run_command
+from tabletop import LIGHTS, Shot, Tabletop
 
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import read_labels
+from bayes_color.io.formats.images import read_labels
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.objects import FoundObjects
 from bayes_color.recognition import Recognizer, Result
-from bayes_color.sim.tabletop import LIGHTS, Shot, Tabletop
 
 SEEDS = range(10, 14)
 SCENES, PEER_SCENES = 40, 12

@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 from bayes_color.io import load_objects, read_photo
 from bayes_color.objects import Search
 from bayes_color.recognition import Recognizer
-from bayes_color.ros.messages import image_message
+from bayes_color.ros.conversions.images import image_message
 
 CONES = REAL_DATA / "cones"
 

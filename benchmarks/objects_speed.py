@@ -8,12 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 from harness import median_ms, paired_ms, print_table, run_command
+from tabletop import Shot, Tabletop
 
 from bayes_color.io import save_objects
-from bayes_color.io.images import write_image
+from bayes_color.io.formats.images import write_image
 from bayes_color.objects import ObjectDatabase, ObjectFinder, Search
 from bayes_color.recognition import Recognizer
-from bayes_color.sim.tabletop import Shot, Tabletop
 
 HUE_SATURATION = ([0, 1], [0, 180, 0, 256])
 FRAMES = 8

@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import read_photo
+from bayes_color.io.formats.images import read_photo
 from bayes_color.labels import UNKNOWN, UNLABELLED
 
 Photos = Sequence[tuple[np.ndarray, np.ndarray]]

@@ -15,8 +15,8 @@ from peers import Photos
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from bayes_color._native.threads import thread_count
 from bayes_color.labels import UNLABELLED
-from bayes_color.threads import thread_count
 
 WIDTH, PATCH = 448, 14
 _MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])

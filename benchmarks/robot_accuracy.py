@@ -19,7 +19,7 @@ from bayes_color.evaluation.free_space import SHARES
 from bayes_color.ground import free_pixels
 from bayes_color.io import load_scene
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import read_photo
+from bayes_color.io.formats.images import read_photo
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import SceneModel
 from bayes_color.materials.training import train

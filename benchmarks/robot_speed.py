@@ -18,7 +18,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 from street_video import video
 
-from bayes_color.ros.messages import image_message, with_data
+from bayes_color.ros.conversions.images import image_message, with_data
 
 HERTZ, FRAMES = 15, 150
 PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"

@@ -7,7 +7,7 @@ import numpy as np
 from harness import REAL_DATA, has_real_data, print_table
 
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import read_photo
+from bayes_color.io.formats.images import read_photo
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials.training import train
 from bayes_color.recognition import Recognizer

@@ -6,13 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 from harness import REAL_DATA
+from tabletop import LIGHTS, Tabletop
 
 from bayes_color import io
 from bayes_color.hdr import Bracket, CameraModel
 from bayes_color.materials.training import train
 from bayes_color.objects import ObjectDatabase
 from bayes_color.objects.acquisition import acquire_object
-from bayes_color.sim.tabletop import LIGHTS, Tabletop
 
 STREET = REAL_DATA / "street"
 _PAN_FRAMES = 10

@@ -12,11 +12,11 @@ from sensor_msgs.msg import Image
 from bayes_color.draw.overlay import colour_labels, draw_legend, draw_text
 from bayes_color.draw.palette import UNKNOWN_COLOUR, label_palette
 from bayes_color.evaluation.measures import Confusion
-from bayes_color.io.image_messages import decode_message, image_array
-from bayes_color.io.images import write_image
+from bayes_color.io.formats.images import write_image
+from bayes_color.io.messages.images import decode_message, image_array
 from bayes_color.labels import CAST_SHADOW, LIT, UNKNOWN, lit_or_shadow
 from bayes_color.msg import DetectedObjects, LabelClasses
-from bayes_color.ros.qos import LATCHED
+from bayes_color.ros.runtime.qos import LATCHED
 from bayes_color.sim.site import Site, SiteView
 
 DAY, HOUR = 7, 8.0

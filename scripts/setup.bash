@@ -62,5 +62,5 @@ once build_package "Building bayes_color..." < <(
   find bayes_color config launch -name __pycache__ -prune -o -type f -print | sort
 )
 once compile_kernels "Compiling kernels (about a minute)..." < <(
-  grep -rl --include='*.py' 'bayes_color.kernels' bayes_color | sort | xargs cat requirements/*.txt
+  grep -rl --include='*.py' 'bayes_color._native.kernels' bayes_color | sort | xargs cat requirements/*.txt
 )

@@ -10,7 +10,7 @@ import numpy as np
 from node_processes import Outsider
 
 from bayes_color.msg import DetectedObjects, Event, ExposureBracket
-from bayes_color.ros.qos import LATCHED
+from bayes_color.ros.runtime.qos import LATCHED
 from bayes_color.sim.site import Site
 
 FIRST_DAY = 7

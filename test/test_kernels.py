@@ -1,6 +1,6 @@
 import pytest
 
-from bayes_color import kernels
+from bayes_color._native import kernels
 
 FILES = {
     "a/kernel.py": "from bayes_color.b.c import (\n    tables,\n)\nfrom bayes_color.c import X\n",

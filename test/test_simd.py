@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from bayes_color.simd import (
+from bayes_color._native.simd import (
     add_product,
     load_quad,
     quad_of,

@@ -4,11 +4,11 @@ import threading
 
 import numpy as np
 import pytest
+from tabletop import Tabletop
 
-from bayes_color import threads
+from bayes_color._native import threads
+from bayes_color._native.threads import Errand, SharedJob
 from bayes_color.recognition import Recognizer
-from bayes_color.sim.tabletop import Tabletop
-from bayes_color.threads import Errand, SharedJob
 
 
 def allow_threads(monkeypatch, count):

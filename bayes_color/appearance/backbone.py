@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from bayes_color._native.threads import thread_count
 from bayes_color.appearance.graph_check import check_graph
 from bayes_color.errors import InputError
-from bayes_color.threads import thread_count
 
 INPUT = "images"
 OUTPUTS = {f"stride{stride}": stride for stride in (4, 8, 16, 32)}

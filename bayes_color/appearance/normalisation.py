@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, kernel
-from bayes_color.simd import quick_exp, quick_log
+from bayes_color._native.kernels import borrowing_kernel, kernel
+from bayes_color._native.simd import quick_exp, quick_log
 
 OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 """Turns log RGB into brightness, red against green, and yellow against blue."""

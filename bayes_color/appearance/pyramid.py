@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_color.kernels import inlined_kernel, kernel
+from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 
 _SMALLEST_SIDE = 8

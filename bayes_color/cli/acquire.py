@@ -166,7 +166,7 @@ def _shot(path: Path | None, topic: str, camera: "CameraModel", request: str) ->
     if path:
         return read_radiance(path, camera)
     try:
-        from bayes_color.ros.grab import grab_radiance
+        from bayes_color.ros.client import grab_radiance
     except ImportError as error:
         raise InputError(f"--topic needs ROS 2; source its setup file first ({error})") from None
     try:

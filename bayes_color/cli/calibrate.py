@@ -27,7 +27,7 @@ def calibrate(
     """
     from bayes_color import hdr
     from bayes_color.io.brackets import read_bracket
-    from bayes_color.io.camera_file import save_camera
+    from bayes_color.io.formats.camera import save_camera
 
     check_output(out, "camera")
     camera = hdr.calibrate(list(map(read_bracket, progress_bar(brackets, "Reading"))), progress_bar)

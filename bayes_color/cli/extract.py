@@ -74,14 +74,14 @@ def extract(
 def _choose(recordings: list["Recording"], camera: "CameraModel", count: int) -> list[str]:
     import numpy as np
 
-    from bayes_color.evaluation.sampling import span, survey
+    from bayes_color.evaluation.sampling import sample_frames, span
 
     candidates = []
     with rich.progress.Progress(console=messages) as bar:
         task = bar.add_task("Surveying the light", total=sum(r.count for r in recordings) or None)
         for recording in recordings:
             with _noting_failure(recording):
-                for candidate in survey(recording, camera, count):
+                for candidate in sample_frames(recording, camera, count):
                     candidates += [candidate] if candidate else []
                     bar.advance(task)
     lights = np.array([candidate.light for candidate in candidates])

@@ -40,9 +40,9 @@ def fuse(
     from bayes_color.hdr import fuse_with_report
     from bayes_color.io.atomic import atomic_path
     from bayes_color.io.brackets import read_bracket
-    from bayes_color.io.images import WRITTEN_SUFFIXES, write_image
+    from bayes_color.io.formats.images import WRITTEN_SUFFIXES, write_image
+    from bayes_color.io.formats.radiance import RADIANCE_SUFFIXES, save_radiance
     from bayes_color.io.models import recorded_camera
-    from bayes_color.io.radiance_file import RADIANCE_SUFFIXES, save_radiance
 
     is_picture = out.suffix.lower() in WRITTEN_SUFFIXES
     if is_picture:

@@ -9,7 +9,7 @@ from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
     from bayes_color.io.sources import Recording
-    from bayes_color.ros.recognition_settings import RecognitionSettings
+    from bayes_color.settings.recognition import RecognitionSettings
 
 
 def open_recordings(found: Sequence["Recording"], topics: list[str] | None) -> list["Recording"]:
@@ -40,8 +40,8 @@ def recognition_settings(
     params: Path | None, recordings: Sequence["Recording"], **given: Any
 ) -> "RecognitionSettings":
     """recognition_node's settings, from its parameter file and the options that were given."""
-    from bayes_color.io.parameter_file import read_settings
-    from bayes_color.ros.recognition_settings import RecognitionSettings
+    from bayes_color.io.formats.parameters import read_settings
+    from bayes_color.settings.recognition import RecognitionSettings
 
     given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
     settings = read_settings(params, RecognitionSettings, "recognition_node", **given)

@@ -49,8 +49,8 @@ def nav2(
     from bayes_color.ground.nav2 import BASE_FILE, Layer
     from bayes_color.io import load_scene
     from bayes_color.io.atomic import write_atomically
-    from bayes_color.io.parameter_file import parameter_text, read_settings, read_typed
-    from bayes_color.ros.model_settings import ModelSettings
+    from bayes_color.io.formats.parameters import parameter_text, read_settings, read_typed
+    from bayes_color.settings.models import ModelSettings
 
     check_suffix(out, (".yaml", ".yml"))
     if out.exists() and not out.read_bytes().startswith(_FIRST_LINE.encode()):

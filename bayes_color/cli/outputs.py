@@ -71,7 +71,7 @@ def _is_archive_of(path: Path, kind: str) -> bool:
 
 
 def _is_yaml_of(path: Path, kind: str) -> bool:
-    from bayes_color.io.yaml_file import parse_yaml
+    from bayes_color.io.formats.yaml_file import parse_yaml
 
     content = parse_yaml(path)
     return isinstance(content, dict) and content.get("format") == f"bayes_color/{kind}"

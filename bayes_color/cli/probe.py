@@ -40,8 +40,8 @@ def probe(
     """
     from bayes_color.camera import CameraSettings
     from bayes_color.camera.probe import run
+    from bayes_color.io.formats.yaml_file import validate
     from bayes_color.io.profile_file import load_profile, save_profile, shipped_profiles
-    from bayes_color.io.yaml_file import validate
 
     if out:
         check_output(out, "profile")

@@ -17,8 +17,8 @@ from bayes_color.cli.outputs import check_results
 from bayes_color.errors import InputError
 
 if TYPE_CHECKING:
-    from bayes_color.evaluation.replay import Outcome
     from bayes_color.io.sources import Recording
+    from bayes_color.playback import Outcome
 
 Names = list[str] | None
 _MOST_NOTES = 20
@@ -80,10 +80,10 @@ def recognize(
     unless you add --sequence. Options that take a NAME, except --where, may be repeated.
     """
     from bayes_color.draw.palette import parse_colours
-    from bayes_color.evaluation.replay import ResultWriter, replay
     from bayes_color.io.recordings import find_recordings
     from bayes_color.io.result_bag import ResultBag
     from bayes_color.io.results import ResultFolder
+    from bayes_color.playback import ResultWriter, replay
 
     if storage is Format.PNG:
         check_results(out, source)

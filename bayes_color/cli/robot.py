@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bayes_color.evaluation.free_space import Robot
     from bayes_color.ground import GroundProjection, Lens
     from bayes_color.io.sources import Recording
-    from bayes_color.ros.ground_settings import GroundSettings
+    from bayes_color.settings.ground import GroundSettings
 
 
 def ground_settings(
@@ -22,8 +22,8 @@ def ground_settings(
     roll: float | None,
 ) -> "GroundSettings":
     """ground_node's settings, from its parameter file and the options."""
-    from bayes_color.io.parameter_file import read_settings
-    from bayes_color.ros.ground_settings import GroundSettings
+    from bayes_color.io.formats.parameters import read_settings
+    from bayes_color.settings.ground import GroundSettings
 
     names = drivable and [name.strip() for name in drivable.split(",")]
     pose = {"camera_height": height, "camera_pitch": pitch, "camera_roll": roll}
@@ -36,7 +36,7 @@ def ground_settings(
 def read_lens(path: Path, rectified: bool) -> "Lens":
     """The lens in a calibration file."""
     from bayes_color.ground import Lens
-    from bayes_color.io.camera_info_file import load_camera_info
+    from bayes_color.io.formats.camera_info import load_camera_info
 
     whole = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
     info = SimpleNamespace(**load_camera_info(path), binning_x=0, binning_y=0, roi=whole)

@@ -60,8 +60,8 @@ def train(
     from bayes_color.draw.scene_figures import describe_scene
     from bayes_color.evaluation.training_overlays import write_training_overlays
     from bayes_color.io.dataset import Dataset
+    from bayes_color.io.formats.scene import save_scene
     from bayes_color.io.models import recorded_camera
-    from bayes_color.io.scene_file import save_scene
     from bayes_color.materials import training
 
     dataset = Dataset(source, recorded_camera(camera) if camera else None)

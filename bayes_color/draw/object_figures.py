@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from bayes_color.draw.figure_file import save_figure
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.objects import ObjectDatabase
-from bayes_color.objects.acquisition.modes import View
-from bayes_color.objects.chroma import chromaticity
-from bayes_color.objects.palette import build_palette
+from bayes_color.objects.acquisition.modes import ObjectView
+from bayes_color.objects.colour.chroma import chromaticity
+from bayes_color.objects.colour.palette import build_palette
 from bayes_color.radiance import Radiance
 
 _MOST_NAMES = 60
@@ -44,7 +44,7 @@ def draw_objects(database: ObjectDatabase, path: str | Path) -> None:
     save_figure(figure, path)
 
 
-def draw_acquisition(title: str, radiance: Radiance, view: View, path: str | Path) -> None:
+def draw_acquisition(title: str, radiance: Radiance, view: ObjectView, path: str | Path) -> None:
     """Matas's figure 1: a shot, its object, the object's patches, and the histogram."""
     picture, step = tone_map(radiance), -(-max(radiance.shape) // _PANEL_PIXELS)
     patches = np.vstack([np.zeros(3, np.uint8), _PATCH_COLOURS])[view.patch_labels]

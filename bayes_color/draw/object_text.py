@@ -1,8 +1,8 @@
 """An object database in words."""
 
 from bayes_color.objects import ObjectDatabase
-from bayes_color.objects.look_alikes import look_alikes
-from bayes_color.objects.window_model import SOURCES, WindowModel
+from bayes_color.objects.colour.look_alikes import look_alikes
+from bayes_color.objects.windows.model import SOURCES, WindowModel
 
 
 def describe_objects(database: ObjectDatabase) -> str:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bayes_color._native.kernels import kernel
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
-from bayes_color.kernels import kernel
 from bayes_color.radiance import Radiance
 
 _MIDDLE_GREY = 0.18

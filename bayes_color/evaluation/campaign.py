@@ -13,18 +13,18 @@ from typing import Any
 import joblib
 import numpy as np
 
+from bayes_color._native.kernels import limit_threads
 from bayes_color.boxes import MIN_SCORED_HEIGHT
 from bayes_color.draw.palette import Colours, label_palette
-from bayes_color.evaluation.assessment import Assessment, Findings
 from bayes_color.evaluation.free_space import Robot
 from bayes_color.evaluation.gallery import Exhibit, best_of
 from bayes_color.evaluation.mistake_gallery import CloseUps, merge_close_ups
-from bayes_color.evaluation.replay import NewStream
+from bayes_color.evaluation.replay import Assessment, Findings
 from bayes_color.evaluation.scorecard import Scorecard
 from bayes_color.evaluation.truth import Truth
 from bayes_color.io.frame_files import images_folder
 from bayes_color.io.sources import Recording
-from bayes_color.kernels import limit_threads
+from bayes_color.playback import NewStream
 from bayes_color.recognition import Recognizer, Stream
 
 # Starting the workers takes about as long as recognising this many frames.

@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Any
 
 from bayes_color.draw.snapshot import encode_snapshot
-from bayes_color.evaluation.replay import Outcome
 from bayes_color.io.results import readable_time
+from bayes_color.playback import Outcome
 
 _MOST_SHOWN = 300
 

@@ -12,13 +12,13 @@ from bayes_color.hdr import CameraModel
 from bayes_color.io.annotations.folder import by_lower_name
 from bayes_color.io.atomic import atomic_path, write_atomically
 from bayes_color.io.brackets import write_bracket
-from bayes_color.io.camera_file import load_camera, save_camera
 from bayes_color.io.dataset import Content, read_radiance
 from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
+from bayes_color.io.formats.camera import load_camera, save_camera
+from bayes_color.io.formats.images import write_image
+from bayes_color.io.formats.radiance import save_radiance
 from bayes_color.io.frame_files import RADIANCE_SUFFIX, has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame
-from bayes_color.io.images import write_image
-from bayes_color.io.radiance_file import save_radiance
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 

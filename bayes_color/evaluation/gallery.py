@@ -8,10 +8,10 @@ import numpy as np
 
 from bayes_color.draw.overlay import draw_overlay
 from bayes_color.draw.palette import Colours
-from bayes_color.evaluation.replay import Outcome
 from bayes_color.evaluation.scorecard import Row, given_labels
 from bayes_color.evaluation.truth import Labels
 from bayes_color.labels import UNKNOWN, UNLABELLED
+from bayes_color.playback import Outcome
 from bayes_color.recognition import Recognizer
 
 SIZE = 8

@@ -20,7 +20,7 @@ _GRID = (64, 48)
 _LEAST_SPREAD = 0.02
 
 
-class Candidate(NamedTuple):
+class SampledFrame(NamedTuple):
     """A frame that could be labelled, and its `describe_light`."""
 
     name: str
@@ -36,13 +36,13 @@ def describe_light(radiance: Radiance) -> np.ndarray:
     return np.array([green, red - green, blue - green, bright - dark])
 
 
-def survey(
+def sample_frames(
     recording: Recording,
     camera: CameraModel,
     wanted: int = 0,
     most: int = _MOST_OF_A_RECORDING,
     look: Callable[[int, Frame, Radiance], None] = lambda *_: None,
-) -> Iterator[Candidate | None]:
+) -> Iterator[SampledFrame | None]:
     """For each frame of an open recording, a candidate; None if it is passed over or blind.
 
     Args:
@@ -59,7 +59,7 @@ def survey(
                 validity = check_quality(radiance).validity
                 usable += 1
                 if validity is Validity.OK:
-                    candidate = Candidate(frame.name, describe_light(radiance))
+                    candidate = SampledFrame(frame.name, describe_light(radiance))
                 else:
                     recording.warn(f"passed over a blind frame: {validity}")
         except InputError as error:

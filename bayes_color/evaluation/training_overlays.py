@@ -9,7 +9,7 @@ from bayes_color.draw.overlay import draw_legend, draw_overlay, tint
 from bayes_color.draw.palette import PALETTE, label_palette
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import write_image
+from bayes_color.io.formats.images import write_image
 from bayes_color.labels import UNLABELLED
 from bayes_color.materials import SceneModel
 from bayes_color.progress import Progress, silent

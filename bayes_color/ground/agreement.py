@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color._native.kernels import kernel
 
 # How far a still thing's foot may seem to move: in metres, and as a share of its range.
 _JITTER, _JITTER_SHARE = 0.1, 0.03

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from bayes_color._native.kernels import kernel
 from bayes_color.errors import InputError
 from bayes_color.ground.projection import GroundProjection
-from bayes_color.kernels import kernel
 
 DEPTH_RANGE = 4.0
 """Metres to which depth is trusted, however low the camera is."""

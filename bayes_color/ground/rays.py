@@ -5,7 +5,7 @@ Image columns would differ once the camera tilts. The arguments are `GroundProje
 
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color._native.kernels import kernel
 
 RAYS = 1440
 RAYS_PER_RADIAN = RAYS / (2 * np.pi)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from bayes_color._native.kernels import kernel
 from bayes_color.ground.rays import RAYS, RAYS_PER_RADIAN
-from bayes_color.kernels import kernel
 
 MIN_SIZE = 0.1
 """Metres. A thing marks the ground if it is at least this wide or this tall."""

@@ -1,10 +1,10 @@
 """Exposure brackets to radiance and its variance."""
 
 from bayes_color.hdr.bracket import Bracket
-from bayes_color.hdr.calibration import calibrate
+from bayes_color.hdr.calibration.fit import calibrate
 from bayes_color.hdr.camera_model import CameraModel
-from bayes_color.hdr.fusion import Fusion, fuse, fuse_with_report, warm_up
-from bayes_color.hdr.survey import explains
+from bayes_color.hdr.exposure_check.check import explains
+from bayes_color.hdr.fusion.pipeline import Fusion, fuse, fuse_with_report, warm_up
 
 __all__ = [
     "Bracket",

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
+from bayes_color._native.kernels import kernel
+from bayes_color._native.threads import SharedJob
 from bayes_color.errors import InputError
 from bayes_color.hdr.bracket import as_frame
-from bayes_color.kernels import kernel
 from bayes_color.radiance import Radiance
-from bayes_color.threads import SharedJob
 
 LEVELS = np.arange(256.0)
 """Where the response is tabulated. A level is a code on a scale of 0 to 255, at any bit depth."""

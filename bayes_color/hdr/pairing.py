@@ -17,7 +17,7 @@ _LEAST_SPREAD = 24
 _WELL_EXPOSED, _FEWEST = (20, 235), 20
 
 
-def find_strangers(frames: Sequence[np.ndarray], names: Sequence[str]) -> Iterator[str]:
+def find_mismatches(frames: Sequence[np.ndarray], names: Sequence[str]) -> Iterator[str]:
     """A sentence on each frame that shows another scene, or the same one upside down."""
     if min(frames[0].shape[:2]) < 2 * _SIZE[1]:
         return

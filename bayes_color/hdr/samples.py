@@ -11,7 +11,7 @@ _CANDIDATES = 120_000
 _STRATA = 48
 
 
-class Samples(NamedTuple):
+class PixelSamples(NamedTuple):
     """Some pixels of a bracket.
 
     Attributes:
@@ -43,12 +43,12 @@ def spread_pixels(height: int, width: int, count: int) -> np.ndarray:
     return steps * height // count * width + (golden * width).astype(int)
 
 
-def take_samples(bracket: Bracket, pixels: np.ndarray) -> Samples:
+def take_samples(bracket: Bracket, pixels: np.ndarray) -> PixelSamples:
     """The samples at flat pixel indices of a bracket."""
     order = bracket.order
     codes = bracket.stack.reshape(len(bracket), -1, 3).take(pixels, axis=1)
     codes = np.ascontiguousarray(codes[order].transpose(0, 2, 1))
-    return Samples(codes, bracket.exposures[order], bracket.gains[order])
+    return PixelSamples(codes, bracket.exposures[order], bracket.gains[order])
 
 
 def pixels_of_every_brightness(bracket: Bracket, allowed: np.ndarray, count: int) -> np.ndarray:

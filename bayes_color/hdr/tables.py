@@ -83,7 +83,7 @@ def _cut_off(edge: float, variance: float) -> tuple[float, float]:
     return mean, variance + max(edge, 0) ** 2 / 12
 
 
-class Frames(NamedTuple):
+class PackedBracket(NamedTuple):
     """A bracket and its camera, as the kernels take them.
 
     Attributes:
@@ -125,14 +125,14 @@ class Frames(NamedTuple):
     tolerance: np.float32
 
 
-def kernel_frames(
+def pack_bracket(
     bracket: Bracket, camera: CameraModel, noise_scales: tuple[float, ...] = AS_MODELLED
-) -> Frames:
+) -> PackedBracket:
     """The bracket with the camera's tables, their variances multiplied at `NOISE_LEVELS`."""
     order = bracket.order
     gains = sorted(set(bracket.gains.tolist()))
     table_numbers = np.searchsorted(gains, bracket.gains[order])
-    return Frames(
+    return PackedBracket(
         *by_depth(bracket.stack.reshape(len(bracket), -1)),
         order,
         bracket.exposures[order].astype(np.float32),
@@ -146,7 +146,7 @@ def kernel_frames(
 def _kernel_tables(
     camera: CameraModel, dtype: np.dtype, gains: tuple[float, ...], noise_scales: tuple[float, ...]
 ) -> tuple:
-    """The fields of `Frames` from `signals` on."""
+    """The fields of `PackedBracket` from `signals` on."""
     by_gain = [code_tables(camera, dtype, gain) for gain in gains]
     levels, *_, clip_code, clip = by_gain[0]
     signals = np.array([tables.signals + tables.biases for tables in by_gain], np.float32)

@@ -6,16 +6,16 @@ from typing import Any
 # Loaded on first use, so that a node imports only the stages that it runs.
 _MODULES = {
     "Dataset": "dataset",
-    "load_camera": "camera_file",
-    "load_objects": "objects_file",
-    "load_scene": "scene_file",
+    "load_camera": "formats.camera",
+    "load_objects": "formats.objects",
+    "load_scene": "formats.scene",
     "read_bracket": "brackets",
-    "read_labels": "images",
-    "read_photo": "images",
-    "save_camera": "camera_file",
-    "save_objects": "objects_file",
-    "save_scene": "scene_file",
-    "write_image": "images",
+    "read_labels": "formats.images",
+    "read_photo": "formats.images",
+    "save_camera": "formats.camera",
+    "save_objects": "formats.objects",
+    "save_scene": "formats.scene",
+    "write_image": "formats.images",
 }
 __all__ = list(_MODULES)
 

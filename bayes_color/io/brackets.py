@@ -9,15 +9,15 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket
 from bayes_color.hdr.bracket import check_bracket_size, check_exposure_count
-from bayes_color.hdr.pairing import estimate_exposures, find_strangers
-from bayes_color.io.exif import read_exif_exposure
-from bayes_color.io.exposure_list import (
+from bayes_color.hdr.pairing import estimate_exposures, find_mismatches
+from bayes_color.io.formats.exif import read_exif_exposure
+from bayes_color.io.formats.exposure_list import (
     LIST_SUFFIXES,
-    Exposure,
+    StatedExposure,
     read_exposure_list,
     write_exposure_list,
 )
-from bayes_color.io.images import is_image, open_image, orientation, read_photo, write_image
+from bayes_color.io.formats.images import is_image, open_image, orientation, read_photo, write_image
 from bayes_color.progress import Progress, silent
 
 LIST_NAME = "exposures.csv"
@@ -50,12 +50,12 @@ def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
 
     tagged = [read_exif_exposure(image) for image in images]
     times, gains, f_numbers = (
-        _setting(field, images, listed, tagged) for field in Exposure._fields
+        _setting(field, images, listed, tagged) for field in StatedExposure._fields
     )
     frames = _turned_alike([read_photo(image) for image in progress(images, "Reading")], images)
     try:
         bracket = Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])
-        for stranger in find_strangers(bracket.frames, bracket.names):
+        for stranger in find_mismatches(bracket.frames, bracket.names):
             # With stated times it is a bracket, and the frame may show a large moving thing.
             if times is None or "upside down" in stranger:
                 raise InputError(stranger)
@@ -79,7 +79,7 @@ def write_bracket(folder: str | Path, bracket: Bracket) -> None:
     for i, frame in enumerate(bracket.frames):
         write_image(folder / f"{i:02}.png", frame)
         settings = bracket.exposure_times[i], bracket.gains[i], bracket.f_numbers[i]
-        exposures[f"{i:02}.png"] = Exposure(*map(float, settings))
+        exposures[f"{i:02}.png"] = StatedExposure(*map(float, settings))
     write_exposure_list(folder / LIST_NAME, exposures)
 
 
@@ -95,7 +95,7 @@ def _are_equally_bright(frames: list[np.ndarray]) -> bool:
     return len(frames) > 1 and max(means) <= 1.05 * min(means)
 
 
-def _read_lists(folder: Path, images: list[Path]) -> dict[Path, Exposure]:
+def _read_lists(folder: Path, images: list[Path]) -> dict[Path, StatedExposure]:
     lists = {
         path.name: exposures
         for path in sorted(folder.iterdir())
@@ -109,7 +109,7 @@ def _read_lists(folder: Path, images: list[Path]) -> dict[Path, Exposure]:
 
 
 def _setting(
-    field: str, images: list[Path], listed: dict[Path, Exposure], tagged: list[Exposure]
+    field: str, images: list[Path], listed: dict[Path, StatedExposure], tagged: list[StatedExposure]
 ) -> list[float] | None:
     """One setting of every frame; None if no frame states it."""
     values = [

@@ -16,8 +16,10 @@ from bayes_color.hdr import Bracket, CameraModel, calibrate, fuse
 from bayes_color.io.annotations import Annotations, labelme
 from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.brackets import read_bracket
-from bayes_color.io.camera_file import load_camera
 from bayes_color.io.fingerprint import fingerprint
+from bayes_color.io.formats.camera import load_camera
+from bayes_color.io.formats.images import read_photo
+from bayes_color.io.formats.radiance import load_radiance
 from bayes_color.io.frame_files import (
     by_name,
     files_among,
@@ -26,8 +28,6 @@ from bayes_color.io.frame_files import (
     is_frame,
     warn_of_unread,
 )
-from bayes_color.io.images import read_photo
-from bayes_color.io.radiance_file import load_radiance
 from bayes_color.labels import LabelledFrame
 from bayes_color.radiance import Radiance
 

@@ -22,8 +22,8 @@ from bayes_color.io.annotations.shapes import Shape, Size
 from bayes_color.io.annotations.taught import PENDING, STATE
 from bayes_color.io.annotations.voc import read_voc, voc_text
 from bayes_color.io.atomic import write_atomically
+from bayes_color.io.formats.images import read_labels
 from bayes_color.io.frame_files import has_frames, list_frames
-from bayes_color.io.images import read_labels
 from bayes_color.labels import UNLABELLED
 
 Kind = Literal["materials", "objects"]

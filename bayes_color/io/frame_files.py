@@ -13,9 +13,9 @@ from PIL import ImageStat
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.folder import EXPORTED_NAMES
 from bayes_color.io.annotations.listing import by_lower_name, some_names
-from bayes_color.io.exif import read_exif_exposure
-from bayes_color.io.exposure_list import LIST_SUFFIXES, read_exposure_list
-from bayes_color.io.images import is_image, open_image
+from bayes_color.io.formats.exif import read_exif_exposure
+from bayes_color.io.formats.exposure_list import LIST_SUFFIXES, read_exposure_list
+from bayes_color.io.formats.images import is_image, open_image
 from bayes_color.limits import MAX_EXPOSURES
 
 RADIANCE_SUFFIX = ".radiance.npz"

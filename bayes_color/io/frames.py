@@ -9,10 +9,10 @@ import numpy as np
 
 from bayes_color.hdr import CameraModel
 from bayes_color.io.dataset import Content, read_content, read_radiance
-from bayes_color.io.image_messages import decode_message
-from bayes_color.io.images import is_image, read_photo
-from bayes_color.io.stage_messages import decode_bracket, decode_radiance, stamp_seconds
-from bayes_color.io.video_packets import DecodedPacket
+from bayes_color.io.formats.images import is_image, read_photo
+from bayes_color.io.messages.images import decode_message
+from bayes_color.io.messages.radiance import decode_bracket, decode_radiance, stamp_seconds
+from bayes_color.io.messages.video import DecodedPacket
 from bayes_color.radiance import Radiance
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from bayes_color import io
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
-from bayes_color.io.yaml_file import parse_yaml
+from bayes_color.io.formats.yaml_file import parse_yaml
 from bayes_color.recognition import Recognizer
 
 OptionalPath = str | Path | None

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from bayes_color.errors import InputError
-from bayes_color.io.exif import read_exif_time
-from bayes_color.io.images import is_image
+from bayes_color.io.formats.exif import read_exif_time
+from bayes_color.io.formats.images import is_image
 
 _DATE = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)(?:[-_T ]+|[ _]at[ _])?"

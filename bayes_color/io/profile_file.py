@@ -4,8 +4,8 @@ from pathlib import Path
 
 from bayes_color.camera.profile import Profile
 from bayes_color.errors import InputError
+from bayes_color.io.formats.yaml_file import read_yaml, write_yaml
 from bayes_color.io.share import share_folder
-from bayes_color.io.yaml_file import read_yaml, write_yaml
 
 _KIND, _VERSION = "profile", 1
 

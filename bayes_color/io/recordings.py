@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bayes_color.errors import InputError
 from bayes_color.io.bags import bags_in, is_bag
+from bayes_color.io.formats.images import IMAGE_SUFFIXES
 from bayes_color.io.frame_files import files_among, images_folder, is_frame, warn_of_unread
-from bayes_color.io.images import IMAGE_SUFFIXES
 from bayes_color.io.sources import BagTopic, Photos, Recording, Video, file_stem
 
 # A file with one of these is a video, though perhaps a damaged one. Others are judged by content.
@@ -104,6 +104,6 @@ def _is_video(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in _OTHER_SUFFIXES or path.name[0] == "." or not path.is_file():
         return False
-    from bayes_color.io.video import is_video
+    from bayes_color.io.formats.video import is_video
 
     return suffix in _VIDEO_SUFFIXES or is_video(path)

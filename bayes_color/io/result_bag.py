@@ -9,7 +9,7 @@ import numpy as np
 from bayes_color.io.bags import BagWriter
 from bayes_color.io.bags.messages import Package, header_at, image_message
 from bayes_color.io.frames import Frame, MessageFrame
-from bayes_color.io.result_messages import ResultMessages
+from bayes_color.io.messages.results import ResultMessages
 from bayes_color.io.results import LABEL_IMAGES
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bayes_color.errors import InputError
-from bayes_color.io.scene_file import load_scene, save_scene
+from bayes_color.io.formats.scene import load_scene, save_scene
 from bayes_color.materials import SceneModel
 
 _log = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ from bayes_color.errors import InputError
 from bayes_color.io.bags import Bag
 from bayes_color.io.bags.messages import Package, deserialize
 from bayes_color.io.brackets import LIST_NAME
+from bayes_color.io.formats.images import is_image
 from bayes_color.io.frame_files import has_frames, images_folder, list_frames
 from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
-from bayes_color.io.images import is_image
+from bayes_color.io.messages.video import PACKET_TYPES, PacketDecoder, is_packet
 from bayes_color.io.photo_times import photo_times
-from bayes_color.io.video_packets import PACKET_TYPES, PacketDecoder, is_packet
 from bayes_color.topics import camera_info_topic
 
 FRAME_TYPES = (
@@ -108,12 +108,12 @@ class Video(Recording):
     """A video file. Its frames are named ``<video>__<index>``."""
 
     def open(self, topics: Sequence[str] = ()) -> None:
-        from bayes_color.io.video import count_frames
+        from bayes_color.io.formats.video import count_frames
 
         self.count = count_frames(self.path)
 
     def frames(self) -> Iterator[Frame]:
-        from bayes_color.io.video import read_video
+        from bayes_color.io.formats.video import read_video
 
         for index, nanoseconds, pixels in read_video(self.path, self._lose):
             yield VideoFrame(f"{file_stem(self.name)}__{index:06d}", nanoseconds, pixels)

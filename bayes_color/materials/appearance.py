@@ -115,7 +115,7 @@ class Novelty:
         )
 
 
-class Scores(NamedTuple):
+class AppearanceScores(NamedTuple):
     """What appearance says of a frame, on the fine grid.
 
     Attributes:
@@ -133,7 +133,7 @@ class Appearance:
 
     Attributes:
         projection: The principal components of the coarse features.
-        head: Scores for label 0, each material, and last the outliers that training pasted on.
+        head: AppearanceScores for label 0, each material, and last the outliers that training pasted on.
     """
 
     backbone: Backbone
@@ -147,7 +147,7 @@ class Appearance:
         maps = run_backbone(self.backbone, network_image(mean, trained_shape))
         return FeatureMaps.of(maps, self.projection)
 
-    def scores(self, maps: FeatureMaps, with_rim: bool = True) -> Scores:
+    def scores(self, maps: FeatureMaps, with_rim: bool = True) -> AppearanceScores:
         """Apply the head, and judge novelty. The rim is the doubt around an outlier."""
         outputs = maps.apply(self.head)
         outlier = (
@@ -160,12 +160,12 @@ class Appearance:
         if with_rim:
             rim = cv2.dilate(_OUTLIER_WEIGHT * outlier, np.ones((_RIM, _RIM), np.uint8))
             novel = np.maximum(novel, np.minimum(rim - _RIM_DROP, _RIM_ODDS))
-        return Scores(outputs[1:-1] - np.logaddexp(outputs[0], outputs[-1]), novel)
+        return AppearanceScores(outputs[1:-1] - np.logaddexp(outputs[0], outputs[-1]), novel)
 
     def novelty_in(
         self, mean: np.ndarray, trained_shape: tuple[int, int], box: tuple[int, int, int, int]
     ) -> np.ndarray | None:
-        """`Scores.novel` for each pixel of a box, from a closer look. None if it is too large."""
+        """`AppearanceScores.novel` for each pixel of a box, from a closer look. None if it is too large."""
         frame = np.array(mean.shape[1::-1])
         scale = _ZOOM * _scale(mean.shape, trained_shape)
         size = MAX_STRIDE * np.ceil(np.multiply(box[2:], scale) / MAX_STRIDE + _CONTEXT).astype(int)
@@ -220,7 +220,7 @@ def colour_odds(colour: np.ndarray) -> np.ndarray:
 
 
 def join(
-    scores: Scores, colour: np.ndarray, calibration: Calibration, priors: np.ndarray
+    scores: AppearanceScores, colour: np.ndarray, calibration: Calibration, priors: np.ndarray
 ) -> np.ndarray:
     """The (labels, h, w) posterior of each cell, from both sources.
 

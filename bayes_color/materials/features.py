@@ -9,10 +9,10 @@ import math
 import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, kernel
+from bayes_color._native.kernels import borrowing_kernel, kernel
+from bayes_color._native.simd import load_quad, quick_log, store_quad
+from bayes_color._native.threads import SharedJob
 from bayes_color.radiance import Radiance
-from bayes_color.simd import load_quad, quick_log, store_quad
-from bayes_color.threads import SharedJob
 
 COLOUR = slice(0, 3)
 NOISE = slice(3, 6)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color._native.kernels import kernel
 from bayes_color.materials.model import Reflectances
 
 # Lit, penumbra and shadow: the shade, its spread, the part of the frame's shadow, added roughness.

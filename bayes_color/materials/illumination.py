@@ -6,7 +6,7 @@ The objective is the log posterior
 
 with S, o and each cell's light summed out. Neighbours are far from independent evidence, so the N
 cells count as fewer. Guesses start from the mean colour chart, and the worst are dropped at
-each iteration. A step that would lower a guess's objective is refused and halved.
+each iteration. A step that would lower a estimate's objective is refused and halved.
 """
 
 import functools
@@ -15,12 +15,12 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color._native.kernels import kernel
+from bayes_color._native.threads import SharedJob
 from bayes_color.materials.features import COLOUR
 from bayes_color.materials.hypotheses import Hypotheses, hypotheses
 from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, LightClasses, Reflectances
-from bayes_color.threads import SharedJob
 
 WINDOWS = (6, 8)
 LIGHT_DEGREES = 4
@@ -58,18 +58,18 @@ REFERENCE_LIGHT = LightEstimate(OVERCAST, np.zeros(7), 0, np.ones(1))
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
-    """A guess with its E-step.
+class ScoredLight:
+    """A estimate with its E-step.
 
     Attributes:
         layout: Which of the problem's layouts fits best.
-        responsibilities: (H, N) of the hypotheses `under` the guess, for the sample.
+        responsibilities: (H, N) of the hypotheses `under` the estimate, for the sample.
         shares: (3, labels) the sample's mean prior, its mean posterior, and that in shadow.
         gains: (2, 1, N) the windows' log g at the sample.
         slopes, curvature: See `_light_prior`.
     """
 
-    guess: LightEstimate
+    estimate: LightEstimate
     objective: float
     layout: int
     under: Hypotheses
@@ -113,7 +113,7 @@ def _light_prior(
     return cost, slopes, curvature
 
 
-def _best(scored: list[Scored], count: int) -> list[Scored]:
+def _best(scored: list[ScoredLight], count: int) -> list[ScoredLight]:
     return sorted(scored, key=lambda one: -one.objective)[:count]
 
 
@@ -151,31 +151,33 @@ class LightProblem:
         odds = self.lights.weight[SHADOW] / (1 - self.lights.weight[SHADOW])
         self._usual_shadow = 1 - 1 / (1 + odds * self.light_weights[SHADOW])
 
-    def solve(self) -> Scored:
+    def solve(self) -> ScoredLight:
         """The best light, from a cold start."""
-        scored = [self.score(guess) for guess in self.chart_starts()]
+        scored = [self.score(estimate) for estimate in self.chart_starts()]
         for count in _GUESSES_KEPT:
             scored = [self.improve(one) for one in _best(scored, count)]
         (best,) = _best(scored, 1)
-        others = (light for light in self._classes if light != best.guess.light)
-        scored = [best, *(self.score(self._in_class(best.guess, light)) for light in others)]
+        others = (light for light in self._classes if light != best.estimate.light)
+        scored = [best, *(self.score(self._in_class(best.estimate, light)) for light in others)]
         for count in _CLASSES_KEPT:
             scored = [self.improve(one) for one in _best(scored, count)]
         return self.improve(scored[0], windows=True)
 
-    def resume(self, start: LightEstimate) -> Scored:
+    def resume(self, start: LightEstimate) -> ScoredLight:
         """Follow the light from an earlier frame's."""
         start = replace(start, stride=min(2 * start.stride, 1))
         return self.improve(self.improve(self.score(start)), windows=True)
 
-    def without_shadow(self, guess: LightEstimate) -> Scored:
+    def without_shadow(self, estimate: LightEstimate) -> ScoredLight:
         """The overcast light that is nearest to a sunny one."""
-        lit, depth = guess.parameters[:-1].reshape(2, -1)[:, :3]
-        start = self.start(OVERCAST, lit + guess.shadow * depth)
-        return self.resume(replace(start, proportions=guess.proportions, windows=guess.windows))
+        lit, depth = estimate.parameters[:-1].reshape(2, -1)[:, :3]
+        start = self.start(OVERCAST, lit + estimate.shadow * depth)
+        return self.resume(
+            replace(start, proportions=estimate.proportions, windows=estimate.windows)
+        )
 
     def start(self, light: int, gains: np.ndarray) -> LightEstimate:
-        """A guess with the given class and three log gains, and the rest at its prior."""
+        """A estimate with the given class and three log gains, and the rest at its prior."""
         mean, labels = self.lights.mean, self.modes.label_count
         return LightEstimate(
             light,
@@ -196,23 +198,27 @@ class LightProblem:
             self.start(sunny, one) for one in gains
         ]
 
-    def score(self, guess: LightEstimate) -> Scored:
+    def score(self, estimate: LightEstimate) -> ScoredLight:
         """The E-step: the objective, and each cell's hypotheses weighed."""
-        under = hypotheses(self.modes, guess.parameters, guess.shadow)
-        gains = (self._down @ guess.windows @ self._across.T).reshape(2, 1, -1)
+        under = hypotheses(self.modes, estimate.parameters, estimate.shadow)
+        gains = (self._down @ estimate.windows @ self._across.T).reshape(2, 1, -1)
         fit, layout, responsibilities, shares = weigh_sample(
-            self._cells, gains, under.table, self.layouts, guess.proportions
+            self._cells, gains, under.table, self.layouts, estimate.proportions
         )
         cost, slopes, curvature = _light_prior(
-            guess.parameters, guess.light, self.lights.mean, self.lights.precision, self.haze_spread
+            estimate.parameters,
+            estimate.light,
+            self.lights.mean,
+            self.lights.precision,
+            self.haze_spread,
         )
-        cost += 0.5 * np.vdot(guess.windows, guess.windows) / self.window_spread**2
-        objective = self._worth * fit + self._log_weights[guess.light] - cost
-        return Scored(
-            guess, objective, layout, under, responsibilities, shares, gains, slopes, curvature
+        cost += 0.5 * np.vdot(estimate.windows, estimate.windows) / self.window_spread**2
+        objective = self._worth * fit + self._log_weights[estimate.light] - cost
+        return ScoredLight(
+            estimate, objective, layout, under, responsibilities, shares, gains, slopes, curvature
         )
 
-    def improve(self, scored: Scored, windows: bool = False) -> Scored:
+    def improve(self, scored: ScoredLight, windows: bool = False) -> ScoredLight:
         """One iteration, on the light or on the windows. The objective never falls."""
         h, b, in_g = normal_equations(
             self._cells,
@@ -221,49 +227,53 @@ class LightProblem:
             scored.under.jacobian,
             scored.responsibilities,
         )
-        guess = scored.guess
+        estimate = scored.estimate
         stepped = self.score(
-            self._step_windows(guess, in_g) if windows else self._step_light(scored, h, b)
+            self._step_windows(estimate, in_g) if windows else self._step_light(scored, h, b)
         )
         if stepped.objective >= scored.objective:
             return stepped
-        return replace(scored, guess=replace(guess, stride=guess.stride / 2))
+        return replace(scored, estimate=replace(estimate, stride=estimate.stride / 2))
 
-    def _in_class(self, guess: LightEstimate, light: int) -> LightEstimate:
-        parameters = guess.parameters.copy()
+    def _in_class(self, estimate: LightEstimate, light: int) -> LightEstimate:
+        parameters = estimate.parameters.copy()
         if light == OVERCAST:
             parameters[self._size : -1] = self.lights.mean[SHADOW]
-        shadow = 0 if light == OVERCAST else guess.shadow or self._usual_shadow
-        return LightEstimate(light, parameters, shadow, guess.proportions)
+        shadow = 0 if light == OVERCAST else estimate.shadow or self._usual_shadow
+        return LightEstimate(light, parameters, shadow, estimate.proportions)
 
-    def _step_light(self, scored: Scored, h: np.ndarray, b: np.ndarray) -> LightEstimate:
+    def _step_light(self, scored: ScoredLight, h: np.ndarray, b: np.ndarray) -> LightEstimate:
         """Equations 18-21 in log colour, with the prior counted once."""
-        guess, size = scored.guess, self._size
+        estimate, size = scored.estimate, self._size
         slopes = (self._worth * b - scored.slopes)[:, None]
         step = cv2.solve(self._worth * h + scored.curvature, slopes)[1]
-        parameters = guess.parameters + guess.stride * step[:, 0]
+        parameters = estimate.parameters + estimate.stride * step[:, 0]
         depth = parameters[size : size + 3]
         depth -= max(sum(depth.tolist()) / 3 - _FAINTEST_SHADOW, 0)
 
         expected, found, in_shadow = scored.shares
-        proportions = guess.proportions * (found + 0.01) / (expected + 0.01)
+        proportions = estimate.proportions * (found + 0.01) / (expected + 0.01)
         shadow = sum(in_shadow.tolist()) / (found @ self.modes.can_be_shaded + 1e-9)
-        shadow = guess.shadow and min(max(shadow, _SHADOW_SHARES[0]), _SHADOW_SHARES[1])
+        shadow = estimate.shadow and min(max(shadow, _SHADOW_SHARES[0]), _SHADOW_SHARES[1])
         return LightEstimate(
-            guess.light,
+            estimate.light,
             parameters,
             shadow,
             proportions / sum(proportions.tolist()),
-            guess.windows,
-            guess.stride,
+            estimate.windows,
+            estimate.stride,
         )
 
-    def _step_windows(self, guess: LightEstimate, in_g: np.ndarray) -> LightEstimate:
+    def _step_windows(self, estimate: LightEstimate, in_g: np.ndarray) -> LightEstimate:
         """p(g|w) in each window, from the cells that it covers."""
         totals = self._down.T @ in_g.reshape(2, 2, *self.sample.shape[1:]) @ self._across
         prior_precision = 1 / (self._worth * self.window_spread**2)
-        step = (totals[:, 0] - prior_precision * guess.windows) / (totals[:, 1] + prior_precision)
-        return replace(guess, windows=(guess.windows + guess.stride * step).astype(np.float32))
+        step = (totals[:, 0] - prior_precision * estimate.windows) / (
+            totals[:, 1] + prior_precision
+        )
+        return replace(
+            estimate, windows=(estimate.windows + estimate.stride * step).astype(np.float32)
+        )
 
 
 def posterior(

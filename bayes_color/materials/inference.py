@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel
+from bayes_color._native.kernels import borrowing_kernel
+from bayes_color._native.threads import Errand
 from bayes_color.materials.features import cell_size, extract_features
 from bayes_color.materials.model import SHADOW, SceneModel
 from bayes_color.materials.options import MaterialOptions
 from bayes_color.materials.posterior import Posterior, TemporalState, infer
 from bayes_color.materials.refinement.upsampling import to_pixels
 from bayes_color.radiance import Radiance
-from bayes_color.threads import Errand
 
 _CHANGE_THRESHOLD = 0.5
 _STRANGE_HUE = 0.6

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from bayes_color.kernels import inlined_kernel, kernel
+from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.materials.features import ROUGHNESS, SHADING, STRAIGHTNESS
 from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 

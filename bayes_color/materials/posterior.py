@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from bayes_color._native.threads import Errand
 from bayes_color.labels import UNKNOWN
-from bayes_color.materials.appearance import Scores, join
+from bayes_color.materials.appearance import AppearanceScores, join
 from bayes_color.materials.features import COLOUR, grid_sample
-from bayes_color.materials.illumination import LightEstimate, LightProblem, Scored, posterior
+from bayes_color.materials.illumination import LightEstimate, LightProblem, ScoredLight, posterior
 from bayes_color.materials.model import OVERCAST, SceneModel, SiteMap
 from bayes_color.materials.options import MaterialOptions
 from bayes_color.materials.refinement.coherence import Neighbourhood
 from bayes_color.materials.site_map.alignment import shifted
-from bayes_color.materials.site_map.comparison import Comparison, compare, locate
-from bayes_color.threads import Errand
+from bayes_color.materials.site_map.comparison import MapComparison, compare, locate
 
 _SUSPICION = 20
 _SAMPLE = 600
@@ -75,7 +75,7 @@ def infer(
     cells: np.ndarray,
     options: MaterialOptions,
     state: TemporalState | None = None,
-    appearance: Callable[[], Scores] | None = None,
+    appearance: Callable[[], AppearanceScores] | None = None,
 ) -> Posterior:
     """Infer a frame's contents. `appearance` gives its scores, and is asked as late as can be."""
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
@@ -106,7 +106,7 @@ def infer(
         scored = problem.resume(_extended(problem, comparison.light))
     else:
         scored = problem.resume(state.light) if state else problem.solve()
-    light, priors = scored.guess, layouts[1][scored.layout]
+    light, priors = scored.estimate, layouts[1][scored.layout]
 
     def meanwhile() -> tuple[Neighbourhood, LightEstimate]:
         is_in_doubt = not comparison and light.shadow > 0 and light_weights[OVERCAST]
@@ -144,15 +144,19 @@ def neighbourhood(cells: np.ndarray, scene: SceneModel) -> Neighbourhood:
     return Neighbourhood(cells[COLOUR], _REACH, _EDGE_FOR_APPEARANCE if scene.appearance else _EDGE)
 
 
-def _reported_light(problem: LightProblem, sunny: Scored) -> LightEstimate:
+def _reported_light(problem: LightProblem, sunny: ScoredLight) -> LightEstimate:
     """Shadows are allowed for on slight evidence, but reported only on good evidence."""
     is_ground = problem.modes.can_be_shaded[1:]
     _, ground, in_shadow = sunny.shares[:, 1:] @ is_ground
     # A sky that is brighter than in training makes all the ground pass for one shadow.
     if not is_ground.all() and in_shadow > _ALL_IN_SHADOW * ground:
-        return problem.start(OVERCAST, sunny.guess.parameters[:-1].reshape(2, -1).sum(axis=0)[:3])
-    overcast = problem.without_shadow(sunny.guess)
-    return sunny.guess if sunny.objective > overcast.objective + _SHADOW_ODDS else overcast.guess
+        return problem.start(
+            OVERCAST, sunny.estimate.parameters[:-1].reshape(2, -1).sum(axis=0)[:3]
+        )
+    overcast = problem.without_shadow(sunny.estimate)
+    return (
+        sunny.estimate if sunny.objective > overcast.objective + _SHADOW_ODDS else overcast.estimate
+    )
 
 
 def light_problem(
@@ -172,7 +176,7 @@ def light_problem(
     )
 
 
-def _map_priors(site: SiteMap, comparison: Comparison) -> np.ndarray:
+def _map_priors(site: SiteMap, comparison: MapComparison) -> np.ndarray:
     """(labels, h, w) factors on p(o): the map's, unless something covers it."""
     priors = shifted(site.materials, comparison.shift, comparison.changed.shape, blend=False)
     priors = priors + np.float32(_MAP_DOUBT)

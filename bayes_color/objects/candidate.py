@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Candidate(NamedTuple):
-    """A place that attention chose, and that has been judged.
+    """A place that attention chose, and that has been classified.
 
     Attributes:
         point: x and y of the point of attention.

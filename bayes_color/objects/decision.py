@@ -41,11 +41,11 @@ class Decisions:
         self._confidence = ~self.taken
         self._boxes = np.empty((0, 4))
         self._rejected: list[Candidate] = []
-        self._judged = 0
+        self._classified = 0
 
     def decide(self, candidate: Candidate) -> None:
         """Give a candidate its most probable object, if that is probable enough and is sought."""
-        self._judged += 1
+        self._classified += 1
         label, best = int(candidate.probabilities.argmax()) + 1, candidate.probabilities.max()
         known = self._objects[label - 1]
         if self._search.where not in (None, known.name) or not best > 0:
@@ -70,7 +70,7 @@ class Decisions:
                 rejected.append(self._describe(candidate, (x0, y0, x1 - x0, y1 - y0), centre))
         ids = self.taken if self._mask is None else self.taken * self._mask
         found = tuple(self.detections), tuple(rejected)
-        return FoundObjects(ids, self._confidence, *found, self._mask, self._judged)
+        return FoundObjects(ids, self._confidence, *found, self._mask, self._classified)
 
     def _is_probable(self, known: KnownObject, probabilities: np.ndarray) -> bool:
         floors = self._search.min_probability, known.threshold, _THRESHOLD

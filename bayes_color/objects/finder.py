@@ -9,14 +9,14 @@ import numpy as np
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.errors import InputError
 from bayes_color.objects.candidate import Candidate
+from bayes_color.objects.colour.palette import build_palette
 from bayes_color.objects.database import ObjectDatabase, check_known
 from bayes_color.objects.decision import Decisions
 from bayes_color.objects.illumination.estimate import LightModel
-from bayes_color.objects.palette import build_palette
-from bayes_color.objects.region_search import RegionSearch
+from bayes_color.objects.regions.search import RegionSearch
 from bayes_color.objects.search import FoundObjects, Search
-from bayes_color.objects.window_model import WindowModel
-from bayes_color.objects.window_search import WindowSearch
+from bayes_color.objects.windows.model import WindowModel
+from bayes_color.objects.windows.search import WindowSearch
 from bayes_color.radiance import Radiance
 
 Finish = Callable[[Callable[[FoundObjects], np.ndarray] | None], FoundObjects]

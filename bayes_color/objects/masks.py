@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from bayes_color._native.kernels import borrowing_kernel, kernel
 from bayes_color.appearance.normalisation import log_contrast
 from bayes_color.appearance.pyramid import Pyramid
-from bayes_color.kernels import borrowing_kernel, kernel
-from bayes_color.objects.growing import Regions, cell_colours
+from bayes_color.objects.regions.growing import Regions, cell_colours
 
 CONTEXT = 1.5
 """The side of the crop that `foreground` takes, in sides of its box."""

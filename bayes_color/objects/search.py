@@ -88,9 +88,9 @@ class FoundObjects:
         labels: (H, W) uint8 object ids; 0 where none was found.
         confidence: (H, W) uint8 probability that the label is right; 0 outside the mask.
         detections: In the order of attention.
-        rejected: The candidates that were judged and found too improbable, without masks.
+        rejected: The candidates that were classified and found too improbable, without masks.
         searched: The search's mask.
-        candidates_judged: How many places the search looked at.
+        candidates_classified: How many places the search looked at.
     """
 
     labels: np.ndarray
@@ -98,4 +98,4 @@ class FoundObjects:
     detections: tuple[Detection, ...] = ()
     rejected: tuple[Detection, ...] = ()
     searched: np.ndarray | None = None
-    candidates_judged: int = 0
+    candidates_classified: int = 0

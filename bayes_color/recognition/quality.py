@@ -5,11 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from bayes_color._native.kernels import borrowing_kernel, inlined_kernel, kernel
+from bayes_color._native.simd import quantile, quick_log
 from bayes_color.errors import InputError
-from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.validity import Validity
-from bayes_color.simd import quantile, quick_log
 
 # The frame is judged on about this many blocks, each the mean of 4x4 sampled pixels.
 _BLOCKS = 3072

@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from bayes_color._native.threads import Errand
 from bayes_color.boxes import corners_of
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
@@ -19,10 +20,9 @@ from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
 from bayes_color.recognition.unknown_regions import warm_up as warm_up_regions
 from bayes_color.recognition.validity import Validity
-from bayes_color.recognition.veil import dark_level
-from bayes_color.recognition.visibility import assess_visibility, map_structure
-from bayes_color.recognition.visibility import warm_up as warm_up_visibility
-from bayes_color.threads import Errand
+from bayes_color.recognition.visibility.assessment import assess_visibility, map_structure
+from bayes_color.recognition.visibility.assessment import warm_up as warm_up_visibility
+from bayes_color.recognition.visibility.veil import dark_level
 
 
 class Recognizer:

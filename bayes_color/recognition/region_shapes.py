@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
+from bayes_color._native.kernels import kernel
 
 Frame = tuple[int, ...]
 """A frame's height and width."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel
+from bayes_color._native.kernels import borrowing_kernel
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import SceneLabels
 from bayes_color.objects import Detection, FoundObjects

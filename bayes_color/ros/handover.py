@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Labels(NamedTuple):
+class FrameLabels(NamedTuple):
     """One frame's material labels, their confidence, and the names of ids 1, 2, ..."""
 
     materials: np.ndarray

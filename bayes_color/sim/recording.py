@@ -12,8 +12,8 @@ from bayes_color.io.annotations import write_classes
 from bayes_color.io.bags import BagWriter
 from bayes_color.io.bags.messages import bracket_message, header_at, image_message
 from bayes_color.io.brackets import write_bracket
-from bayes_color.io.camera_file import save_camera
-from bayes_color.io.images import write_image
+from bayes_color.io.formats.camera import save_camera
+from bayes_color.io.formats.images import write_image
 from bayes_color.io.sources import frame_name
 from bayes_color.progress import Progress, silent
 from bayes_color.sim.sensor import Sensor

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_color._native.kernels import kernel
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
-from bayes_color.kernels import kernel
 
 # The response is tabulated from a little below zero, where read noise reaches, up to clipping.
 _STEPS = 32768

@@ -19,9 +19,9 @@ from bayes_color.io.annotations.splits import IMAGE_FOLDERS
 from bayes_color.io.atomic import write_atomically
 from bayes_color.io.dataset import Dataset
 from bayes_color.io.editable_dataset import Box, EditableDataset, Kind
+from bayes_color.io.formats.images import open_image, read_labels
 from bayes_color.io.frame_files import has_frames, list_frames
 from bayes_color.io.frames import FileFrame, Frame
-from bayes_color.io.images import open_image, read_labels
 from bayes_color.io.sources import file_stem
 from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.progress import Progress

@@ -12,10 +12,10 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.evaluation.gallery import encode_jpeg
-from bayes_color.evaluation.replay import picture_of
-from bayes_color.evaluation.sampling import span, survey
+from bayes_color.evaluation.sampling import sample_frames, span
 from bayes_color.io.frames import Frame, MessageFrame
 from bayes_color.io.sources import Recording, frame_name
+from bayes_color.playback import picture_of
 from bayes_color.radiance import Radiance
 from bayes_color.teach.workspace import Workspace
 
@@ -76,7 +76,7 @@ class RecordingPlayer(Player):
             workspace.changes.report(job, f"Looking through {self.name}", index / self.count)
             self._previews[index] = encode_jpeg(picture_of(frame, radiance), _PREVIEW_WIDTH)
 
-        found = list(survey(self._recording, workspace.camera, most=_SURVEYED, look=look))
+        found = list(sample_frames(self._recording, workspace.camera, most=_SURVEYED, look=look))
         self.count = len(found) or 1
         if wanted and (candidates := {i: one.light for i, one in enumerate(found) if one}):
             lights = np.array(list(candidates.values()))
@@ -106,7 +106,7 @@ class LivePlayer(Player):
 
     def __init__(self, topic: str) -> None:
         try:
-            from bayes_color.ros.grab import LiveTopic
+            from bayes_color.ros.client import LiveTopic
         except ImportError as error:
             raise InputError(f"a live topic needs ROS 2; source it first ({error})") from None
         super().__init__()

@@ -6,7 +6,7 @@ from typing import Any
 
 from bayes_color.errors import InputError
 from bayes_color.io.atomic import write_atomically
-from bayes_color.io.parameter_file import parameter_text, read_typed
+from bayes_color.io.formats.parameters import parameter_text, read_typed
 from bayes_color.teach.learner import FILES, JOBS, TRAINING, Learner
 from bayes_color.teach.workspace import Workspace
 

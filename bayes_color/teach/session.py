@@ -10,8 +10,8 @@ from bayes_color.draw.layers import View, labels_layer, result_layer
 from bayes_color.draw.palette import label_palette
 from bayes_color.errors import InputError
 from bayes_color.evaluation.gallery import encode_jpeg
-from bayes_color.evaluation.replay import picture_of
 from bayes_color.io.sources import Recording
+from bayes_color.playback import picture_of
 from bayes_color.recognition import ClassNames, Result
 from bayes_color.teach import saving
 from bayes_color.teach.edits import Editor
@@ -180,12 +180,12 @@ class Session:
         command = saving.launch_command(self._models, topic, parameters.pop("drivable"))
         if hand_over:
             try:
-                from bayes_color.ros import grab
+                from bayes_color.ros import client
             except ImportError as error:
                 raise InputError(f"this needs ROS 2; source it first ({error})") from None
             # The node's own zones stay if none are drawn.
             given = {k: v for k, v in parameters.items() if (k, v) != ("zones", [""])}
-            node = grab.hand_over(given, self._node)
+            node = client.hand_over(given, self._node)
         files = [parameters[key] for key in ("scene", "objects") if parameters[key]]
         return {"files": files, "command": command, "node": node}
 

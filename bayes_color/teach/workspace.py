@@ -21,8 +21,8 @@ from bayes_color.io.annotations.taught import STATE
 from bayes_color.io.atomic import write_atomically
 from bayes_color.io.dataset import default_camera
 from bayes_color.io.editable_dataset import EditableDataset, Kind
+from bayes_color.io.formats.yaml_file import validate
 from bayes_color.io.frames import FileFrame, Frame
-from bayes_color.io.yaml_file import validate
 from bayes_color.radiance import Radiance
 from bayes_color.teach.changes import Changes
 from bayes_color.teach.importing import add_frame

@@ -4,11 +4,11 @@ import time
 
 import numpy as np
 import pytest
+from bracket_truth import mislabelled_frames
 
 from bayes_color.camera import CameraRig, CameraSettings
 from bayes_color.io.profile_file import load_profile
 from bayes_color.sim.emulator import EmulatedCamera, EmulatedWebcam
-from bayes_color.sim.emulator.truth import mislabelled_frames
 
 # Only a guard against hanging: no test depends on how long anything takes.
 PATIENCE = 90

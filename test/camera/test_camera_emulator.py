@@ -6,13 +6,13 @@ import time
 import numpy as np
 import pytest
 import serial
+from bracket_truth import mislabelled_frames
 
 from bayes_color.hdr import Bracket
 from bayes_color.io.profile_file import load_profile
 from bayes_color.sim.emulator import Fault
 from bayes_color.sim.emulator.firmware import Firmware
 from bayes_color.sim.emulator.imager import DAYLIGHT_BALANCE, Imager, Setting
-from bayes_color.sim.emulator.truth import mislabelled_frames
 from bayes_color.sim.sensor import Sensor
 
 MANUAL = ("81 01 04 39 03", "90 41 ff 90 51 ff")

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 import pytest
+from bracket_truth import mislabelled_frames
 
 from bayes_color.sim.emulator import Fault, firmware
-from bayes_color.sim.emulator.truth import mislabelled_frames
 
 pytestmark = pytest.mark.slow
 

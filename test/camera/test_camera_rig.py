@@ -4,11 +4,11 @@ import time
 
 import numpy as np
 import pytest
+from bracket_truth import mislabelled_frames
 
 from bayes_color.hdr import fuse
 from bayes_color.io.profile_file import load_profile
 from bayes_color.sim.emulator import firmware
-from bayes_color.sim.emulator.truth import mislabelled_frames
 from bayes_color.sim.sensor import Sensor
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from terrain import render_depth
 
 from bayes_color.errors import InputError
 from bayes_color.ground import DepthProjection, GroundProjection, Lens, Pose, find_free_space
-from bayes_color.sim.terrain import render_depth
 
 LENS, POSE = Lens.pinhole((180, 240), 200), Pose.fixed(0.8, 22, 3)
 LEVEL, ROAD = GroundProjection(LENS, POSE), np.ones(LENS.shape, np.uint8)

@@ -9,7 +9,7 @@ from bayes_color.draw.tone_map import tone_map
 from bayes_color.hdr import Bracket, CameraModel
 from bayes_color.io import load_camera
 from bayes_color.io.brackets import write_bracket
-from bayes_color.io.images import read_photo
+from bayes_color.io.formats.images import read_photo
 from bayes_color.radiance import Radiance
 from bayes_color.sim.sensor import Sensor
 

@@ -7,8 +7,8 @@ from PIL.TiffImagePlugin import IFDRational
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket, CameraModel
 from bayes_color.io.brackets import read_bracket, write_bracket
-from bayes_color.io.camera_file import load_camera, save_camera
-from bayes_color.io.radiance_file import save_radiance
+from bayes_color.io.formats.camera import load_camera, save_camera
+from bayes_color.io.formats.radiance import save_radiance
 
 TIME, F_NUMBER, ISO, APEX_SHUTTER = 0x829A, 0x829D, 0x8827, 0x9201
 

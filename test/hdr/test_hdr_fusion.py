@@ -18,7 +18,7 @@ from hdr_measures import (
     with_moving_objects,
 )
 
-from bayes_color import threads
+from bayes_color._native import threads
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket, CameraModel, explains, fuse, fuse_with_report
 from bayes_color.sim.sensor import Sensor

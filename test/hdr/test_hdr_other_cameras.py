@@ -8,9 +8,9 @@ from PIL import Image
 
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket, CameraModel, calibrate, fuse, fuse_with_report
-from bayes_color.hdr.tremor import shifted
+from bayes_color.hdr.fusion.subpixel import shifted
 from bayes_color.io.brackets import read_bracket
-from bayes_color.io.radiance_file import save_radiance
+from bayes_color.io.formats.radiance import save_radiance
 from bayes_color.sim.sensor import Sensor
 
 SCENE = wide_scene()

@@ -9,7 +9,7 @@ from bayes_color.cli.outputs import check_picture
 from bayes_color.errors import InputError
 from bayes_color.io import load_objects, read_bracket, save_objects, write_image
 from bayes_color.io.annotations.class_lists import find_class
-from bayes_color.io.camera_info_file import load_camera_info
+from bayes_color.io.formats.camera_info import load_camera_info
 from bayes_color.io.profile_file import load_profile
 
 HEAD = "format: bayes_color/objects\nversion: 1\n"

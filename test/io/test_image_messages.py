@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bayes_color.errors import InputError
-from bayes_color.io.image_messages import decode_depth, decode_message
+from bayes_color.io.messages.images import decode_depth, decode_message
 
 ORANGE = (200, 110, 40)
 RGB = np.full((8, 12, 3), ORANGE, np.uint8)

@@ -10,8 +10,8 @@ import pytest
 
 from bayes_color import io
 from bayes_color.evaluation.measures import Confusion
-from bayes_color.evaluation.replay import replay
 from bayes_color.io.recordings import find_recordings
+from bayes_color.playback import replay
 from bayes_color.recognition import Recognizer
 
 VERSION_1 = Path(__file__).parent / "stored" / "version_1"

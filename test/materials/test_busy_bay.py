@@ -4,7 +4,7 @@ from bayes_color.labels import UNLABELLED, LabelledFrame
 from bayes_color.materials import classify
 from bayes_color.materials.features import brightness, extract_features
 from bayes_color.materials.training import train
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.site import learn_site
 from bayes_color.progress import silent
 from bayes_color.radiance import Radiance
@@ -37,7 +37,7 @@ def test_a_hedge_that_overhangs_a_path_in_a_few_frames_stays_out_of_the_map():
             light[60:100, 94:104] = light[0, 0]
         light *= rng.normal(1, 0.01, light.shape)
         cells = extract_features(Radiance(light, (0.01 * light) ** 2), 2)
-        frames.append(Frame(str(number), cells, np.full((80, 100), UNLABELLED, np.uint8)))
+        frames.append(TrainingFrame(str(number), cells, np.full((80, 100), UNLABELLED, np.uint8)))
     level = brightness(learn_site(frames, silent).colour)
     assert np.abs(level[34:46, 48:51] - level[10, 50]).max() < 0.1
     assert frames[0].changed[34:46, 48:51].all()

@@ -13,7 +13,7 @@ from bayes_color.evaluation.measures import Confusion
 from bayes_color.ground import free_pixels
 from bayes_color.io import load_scene, save_scene
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import read_photo
+from bayes_color.io.formats.images import read_photo
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import MaterialOptions, classify
 from bayes_color.materials.model import SHADOW

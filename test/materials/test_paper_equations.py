@@ -204,7 +204,7 @@ def test_our_light_is_where_the_iteration_of_equations_11_and_21_ends(seed):
     for _ in range(30):
         scored = problem.improve(scored)
     matrix = m.modes.mean[0]
-    ours = np.append(1, scored.guess.parameters[3 : N + 2])
+    ours = np.append(1, scored.estimate.parameters[3 : N + 2])
     assert matrix.T @ ours == pytest.approx(matrix.T @ beta, rel=0.003)
     assert matrix.T @ ours != pytest.approx(matrix.T @ mean, rel=0.01)
 
@@ -240,9 +240,11 @@ def sample_problem(rig, count):
 
 def test_the_posterior_is_bayes_rule_on_scipys_densities(rig):
     problem, priors = sample_problem(rig, 12), np.array([0.2, 0.3, 0.5])
-    guess, cells = problem.start(SUN, np.full(3, -0.7)), problem.sample
-    table = hypotheses(problem.modes, guess.parameters, guess.shadow).table
-    ours, _ = posterior(problem.modes, guess, cells, np.repeat(priors[:, None], cells.shape[1], 1))
+    estimate, cells = problem.start(SUN, np.full(3, -0.7)), problem.sample
+    table = hypotheses(problem.modes, estimate.parameters, estimate.shadow).table
+    ours, _ = posterior(
+        problem.modes, estimate, cells, np.repeat(priors[:, None], cells.shape[1], 1)
+    )
     for y, x in np.ndindex(*cells.shape[1:]):
         densities = list(scipy_densities(table, cells[:, y, x]))
         joint = priors * np.bincount(table[:, columns.LABEL].astype(int), densities)
@@ -253,24 +255,26 @@ def test_the_objective_is_the_stated_log_posterior(rig):
     problem = sample_problem(rig, 12)
     lights, cells = problem.lights, problem.sample.reshape(PLANES, -1).T
 
-    def stated(guess):
-        table = hypotheses(problem.modes, guess.parameters, guess.shadow).table
-        priors = guess.proportions[table[:, columns.LABEL].astype(int)]
+    def stated(estimate):
+        table = hypotheses(problem.modes, estimate.parameters, estimate.shadow).table
+        priors = estimate.proportions[table[:, columns.LABEL].astype(int)]
         fit = np.mean([np.log(priors @ list(scipy_densities(table, cell))) for cell in cells])
-        vectors = zip((guess.light, SHADOW), guess.parameters[:-1].reshape(2, -1), strict=True)
+        vectors = zip(
+            (estimate.light, SHADOW), estimate.parameters[:-1].reshape(2, -1), strict=True
+        )
         return (
             problem.independent * fit
-            + np.log(lights.weight[guess.light])
+            + np.log(lights.weight[estimate.light])
             + sum(
                 stats.multivariate_t(lights.mean[w], lights.covariance[w], df=4).logpdf(v)
                 for w, v in vectors
             )
-            + stats.norm.logpdf(guess.parameters[-1], 0, problem.haze_spread)
+            + stats.norm.logpdf(estimate.parameters[-1], 0, problem.haze_spread)
         )
 
     first = problem.score(problem.start(OVERCAST, np.zeros(3)))
     second = problem.improve(problem.score(problem.start(SUN, np.full(3, -0.7))))
-    gain = stated(second.guess) - stated(first.guess)
+    gain = stated(second.estimate) - stated(first.estimate)
     assert second.objective - first.objective == pytest.approx(gain, abs=0.05)
 
 
@@ -280,8 +284,8 @@ def test_the_objective_never_falls_from_any_start(rig):
         path = [problem.score(start)]
         for iteration in range(12):
             path.append(problem.improve(path[-1], windows=iteration % 4 == 3))
-        # Scored afresh, so that the check does not rest on what `improve` remembers.
-        objectives = [problem.score(step.guess).objective for step in path]
+        # ScoredLight afresh, so that the check does not rest on what `improve` remembers.
+        objectives = [problem.score(step.estimate).objective for step in path]
         assert np.diff(objectives).min() >= 0
         assert objectives[-1] > objectives[0] + 0.1
 

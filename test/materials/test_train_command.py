@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 from bayes_color.cli.main import app
 from bayes_color.errors import InputError
 from bayes_color.io import load_scene
-from bayes_color.io.images import write_image
+from bayes_color.io.formats.images import write_image
 
 
 def run(*words):

@@ -12,7 +12,7 @@ from bayes_color.errors import InputError
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io import load_objects, save_objects
 from bayes_color.io.dataset import Dataset
-from bayes_color.io.images import read_labels, write_image
+from bayes_color.io.formats.images import read_labels, write_image
 
 
 @pytest.fixture

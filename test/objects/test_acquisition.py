@@ -8,7 +8,7 @@ from bayes_color.objects.acquisition import acquire, acquire_object
 from bayes_color.objects.acquisition.backdrop import chromatic_difference
 from bayes_color.objects.acquisition.matching import add_view
 from bayes_color.objects.acquisition.modes import Mode
-from bayes_color.objects.chroma import chromaticity
+from bayes_color.objects.colour.chroma import chromaticity
 from bayes_color.radiance import Radiance
 
 

@@ -12,7 +12,7 @@ from bayes_color.io import load_objects, save_objects
 from bayes_color.objects import ObjectFinder, Search
 from bayes_color.objects.acquisition import acquire, acquire_object
 from bayes_color.objects.acquisition.frames import MAX_FRAMES
-from bayes_color.objects.chroma import chromaticity
+from bayes_color.objects.colour.chroma import chromaticity
 from bayes_color.radiance import Radiance
 
 
@@ -101,12 +101,12 @@ def test_masks_are_the_objects_pixels(yard, finder):
 def test_where_and_the_best_judge_fewer_candidates(yard, finder):
     radiance = yard.frame(100)[1].radiance
     everything, best = finder.find(radiance), finder.find(radiance, Search(n_best=1))
-    assert best.detections == everything.detections[:1] and best.candidates_judged == 1
+    assert best.detections == everything.detections[:1] and best.candidates_classified == 1
     balls = finder.find(radiance, Search(where="ball"))
     assert {d.box for d in balls.detections} == {
         d.box for d in everything.detections if d.name == "ball"
     }
-    assert balls.candidates_judged < everything.candidates_judged
+    assert balls.candidates_classified < everything.candidates_classified
 
 
 def test_the_environment_the_mask_and_the_floor(yard, finder):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_t
 
-from bayes_color.objects import KnownObject, ObjectDatabase, Patch, likelihood
+from bayes_color.objects import KnownObject, ObjectDatabase, Patch
 from bayes_color.objects.acquisition.modes import seek_modes
 from bayes_color.objects.attention.chroma_table import (
     CELLS,
@@ -12,10 +12,11 @@ from bayes_color.objects.attention.chroma_table import (
     look_up,
     patch_density,
 )
-from bayes_color.objects.chroma import centred, chromaticity
+from bayes_color.objects.colour import likelihood
+from bayes_color.objects.colour.chroma import centred, chromaticity
+from bayes_color.objects.colour.look_alikes import look_alikes
+from bayes_color.objects.colour.palette import build_palette
 from bayes_color.objects.illumination.prediction import light_gains, predict_colours
-from bayes_color.objects.look_alikes import look_alikes
-from bayes_color.objects.palette import build_palette
 
 CENTRES = (np.moveaxis(np.mgrid[:CELLS, :CELLS][::-1], 0, -1).reshape(-1, 2) + 0.5) / CELLS
 

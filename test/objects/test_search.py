@@ -14,7 +14,7 @@ def test_where_gives_the_same_answer_from_fewer_candidates(finder, still_life):
     for expected in everything.detections:
         found = finder.find(still_life.radiance, Search(where=expected.name))
         assert [(d.name, d.box) for d in found.detections] == [(expected.name, expected.box)]
-        assert 0 < found.candidates_judged < everything.candidates_judged
+        assert 0 < found.candidates_classified < everything.candidates_classified
 
 
 def test_where_does_not_settle_for_an_object_that_shares_a_colour(studio, finder):

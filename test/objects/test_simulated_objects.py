@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from tabletop import Shot, Tabletop
 
 from bayes_color.evaluation.detections import match_objects
 from bayes_color.objects import ObjectFinder
 from bayes_color.recognition import Recognizer
-from bayes_color.sim.tabletop import Shot, Tabletop
 
 
 def test_boxes_are_scored_by_id_and_overlap():

@@ -14,7 +14,7 @@ from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.labels import LabelledFrame
 from bayes_color.materials.training import train
 from bayes_color.objects.acquisition import acquire
-from bayes_color.objects.window_search import WindowSearch
+from bayes_color.objects.windows.search import WindowSearch
 from bayes_color.recognition import Recognizer, Stream
 from bayes_color.recognition.stream.clock import Clock
 from bayes_color.recognition.stream.events import EventRules

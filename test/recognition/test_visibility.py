@@ -9,7 +9,7 @@ import pytest
 from bayes_color.ground import free_pixels
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Recognizer
-from bayes_color.recognition.visibility import COVER_NOTE, VEIL_NOTE, assess_visibility
+from bayes_color.recognition.visibility.assessment import COVER_NOTE, VEIL_NOTE, assess_visibility
 
 HEIGHT, WIDTH = 240, 320
 Y, X = np.mgrid[:HEIGHT, :WIDTH]

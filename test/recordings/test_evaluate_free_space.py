@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from bayes_color.io.images import read_labels, write_image
+from bayes_color.io.formats.images import read_labels, write_image
 
 
 @pytest.fixture

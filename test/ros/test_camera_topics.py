@@ -8,8 +8,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from bayes_color.msg import DetectedObjects
-from bayes_color.ros.frame_types import INPUTS
-from bayes_color.ros.messages import image_message
+from bayes_color.ros.conversions.frame_types import INPUTS
+from bayes_color.ros.conversions.images import image_message
 
 
 @pytest.mark.parametrize("transport", ["compressed", "ffmpeg", "foxglove"])

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import yaml
 
-from bayes_color.ros import pipeline_node
+from bayes_color.ros.nodes import pipeline
 
 CONFIG = Path(__file__).parents[2] / "config"
 
 
 def test_the_parameter_file_holds_every_default():
     stages = ("CameraStage", "HdrStage", "RecognitionStage", "GroundStage")
-    models = [pipeline_node.PipelineSettings, *(getattr(pipeline_node, s).Settings for s in stages)]
+    models = [pipeline.PipelineSettings, *(getattr(pipeline, s).Settings for s in stages)]
     fields = {name: field for model in models for name, field in model.model_fields.items()}
     written = yaml.safe_load((CONFIG / "parameters.yaml").read_text())["/**"]["ros__parameters"]
     assert {name: [] if value == [""] else value for name, value in written.items()} == {

@@ -9,8 +9,8 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from bayes_color.msg import DetectedObject, DetectedObjects, GroundObjects, LabelClasses
-from bayes_color.ros.messages import image_message
-from bayes_color.ros.qos import LATCHED
+from bayes_color.ros.conversions.images import image_message
+from bayes_color.ros.runtime.qos import LATCHED
 
 # A level camera 1 m high with a focal length of 525 sees 4 m at 131.25 rows below its centre.
 K = [525.0, 0.0, 319.5, 0.0, 525.0, 239.5, 0.0, 0.0, 1.0]

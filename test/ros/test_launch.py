@@ -9,7 +9,7 @@ import pytest
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
 from bayes_color.msg import DetectedObjects
-from bayes_color.ros.messages import image_message
+from bayes_color.ros.conversions.images import image_message
 
 pytest.importorskip("launch_ros")
 

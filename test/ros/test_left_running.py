@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from bayes_color.msg import DetectedObjects, RadianceImage
-from bayes_color.ros.messages import image_message, radiance_message
+from bayes_color.ros.conversions.images import image_message, radiance_message
 
 
 def test_the_chain_resumes_after_any_node_is_killed(outside, taught_site):

@@ -21,9 +21,9 @@ from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
 from bayes_color.io import Dataset, read_photo, save_objects
 from bayes_color.msg import DetectedObjects, Event, LabelClasses, Zones
 from bayes_color.objects.acquisition import acquire
-from bayes_color.ros.grab import grab_radiance
-from bayes_color.ros.messages import image_message
-from bayes_color.ros.qos import LATCHED
+from bayes_color.ros.client import grab_radiance
+from bayes_color.ros.conversions.images import image_message
+from bayes_color.ros.runtime.qos import LATCHED
 from bayes_color.srv import FindObject
 
 pixels = CvBridge().imgmsg_to_cv2

@@ -11,8 +11,8 @@ from std_srvs.srv import Trigger
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.labels import lit_or_shadow
 from bayes_color.msg import DetectedObjects, ExposureBracket, LabelClasses, RadianceImage
-from bayes_color.ros.messages import bracket_message
-from bayes_color.ros.qos import LATCHED
+from bayes_color.ros.conversions.images import bracket_message
+from bayes_color.ros.runtime.qos import LATCHED
 from bayes_color.sim.recording import take_bracket
 
 SIMULATED = {"simulate": True, "width": 320, "height": 240, "sim_day": 7, "sim_hour": 9.0}

@@ -7,8 +7,8 @@ from std_msgs.msg import Header
 from teach_client import teaching
 
 from bayes_color.msg import LabelClasses
-from bayes_color.ros.messages import image_message
-from bayes_color.ros.qos import LATCHED
+from bayes_color.ros.conversions.images import image_message
+from bayes_color.ros.runtime.qos import LATCHED
 
 
 def test_a_live_frame_is_taught_and_the_node_takes_the_model(outside, taught_site):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
-from bayes_color.io.images import write_image
+from bayes_color.io.formats.images import write_image
 from bayes_color.msg import Event
-from bayes_color.ros.messages import image_message
+from bayes_color.ros.conversions.images import image_message
 
 
 @pytest.fixture(params=["launch", "by hand"])

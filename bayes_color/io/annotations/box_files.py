@@ -11,7 +11,7 @@ from bayes_color.io.annotations import coco, cvat, label_studio, labelme, voc, y
 from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.annotations.shapes import Export
 from bayes_color.io.annotations.splits import LABEL_FOLDERS, Split
-from bayes_color.io.images import IMAGE_SUFFIXES
+from bayes_color.io.formats.images import IMAGE_SUFFIXES
 
 # What the tools, and we, put among annotations.
 _NOT_BOXES = re.compile(

@@ -13,7 +13,7 @@ from bayes_color.io.annotations.labelme import Drawing
 from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.annotations.shapes import ImageShapes
 from bayes_color.io.annotations.splits import Split
-from bayes_color.io.images import IMAGE_SUFFIXES
+from bayes_color.io.formats.images import IMAGE_SUFFIXES
 
 _FRAME_SUFFIXES = (*IMAGE_SUFFIXES, ".radiance.npz")
 

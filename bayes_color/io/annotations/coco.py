@@ -17,7 +17,7 @@ from bayes_color.io.annotations.shapes import (
     rectangle,
     stated_size,
 )
-from bayes_color.io.yaml_file import validate
+from bayes_color.io.formats.yaml_file import validate
 
 _Id = int | str
 

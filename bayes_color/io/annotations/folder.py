@@ -30,7 +30,7 @@ from bayes_color.io.annotations.splits import (
     whole,
 )
 from bayes_color.io.annotations.taught import current_labels
-from bayes_color.io.images import is_image, is_in_colour, label_ids, load_image, read_labels
+from bayes_color.io.formats.images import is_image, is_in_colour, label_ids, load_image, read_labels
 from bayes_color.labels import CAST_SHADOW, UNLABELLED
 
 EXPORTED_NAMES = "label_names.txt"

@@ -19,8 +19,8 @@ from bayes_color.io.annotations.shapes import (
     rectangle,
     stated_size,
 )
-from bayes_color.io.images import IMAGE_SUFFIXES
-from bayes_color.io.yaml_file import validate
+from bayes_color.io.formats.images import IMAGE_SUFFIXES
+from bayes_color.io.formats.yaml_file import validate
 
 _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 
@@ -50,16 +50,16 @@ class _Result(pydantic.BaseModel):
     value: dict[str, Any] = {}
 
 
-class _Annotation(pydantic.BaseModel):
+class _Completion(pydantic.BaseModel):
     result: list[_Result] = []
     was_cancelled: bool = False
     ground_truth: bool = False
     updated_at: str | None = None
 
 
-class _Task(pydantic.BaseModel):
+class _LabellingTask(pydantic.BaseModel):
     data: dict[str, Any]
-    annotations: list[_Annotation] = pydantic.Field(
+    annotations: list[_Completion] = pydantic.Field(
         [], validation_alias=pydantic.AliasChoices("annotations", "completions")
     )
 
@@ -112,7 +112,7 @@ def read_label_studio(path: Path, content: Any) -> Export | None:
 
 def _full(content: dict, where: str) -> tuple[dict, list[dict] | None]:
     """A task's data, and its regions as JSON-MIN has them."""
-    task = validate(where, content, _Task)
+    task = validate(where, content, _LabellingTask)
     done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
     if not done:
         return task.data, None

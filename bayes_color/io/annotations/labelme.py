@@ -21,8 +21,8 @@ from bayes_color.io.annotations.shapes import (
     ellipse,
     stated_size,
 )
-from bayes_color.io.images import load_image
-from bayes_color.io.yaml_file import validate
+from bayes_color.io.formats.images import load_image
+from bayes_color.io.formats.yaml_file import validate
 from bayes_color.labels import UNLABELLED
 
 # The sizes at which LabelMe itself exports lines and points.

@@ -9,7 +9,7 @@ from PIL import Image
 
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import Colour, label_of
-from bayes_color.io.images import is_in_colour
+from bayes_color.io.formats.images import is_in_colour
 from bayes_color.labels import UNLABELLED
 
 OUR_MARK = ("Software", "bayes_color")

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.masks import OUR_MARK
-from bayes_color.io.images import (
+from bayes_color.io.formats.images import (
     open_image,
     orientation,
     read_photo,

@@ -13,7 +13,7 @@ import pydantic
 from bayes_color.boxes import Boxes
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import label_of
-from bayes_color.io.images import open_image
+from bayes_color.io.formats.images import open_image
 from bayes_color.labels import UNLABELLED
 
 Size = tuple[int, int]

@@ -10,8 +10,8 @@ from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import read_lines
 from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.annotations.yolo import find_config
-from bayes_color.io.images import IMAGE_SUFFIXES, is_image
-from bayes_color.io.yaml_file import parse_yaml
+from bayes_color.io.formats.images import IMAGE_SUFFIXES, is_image
+from bayes_color.io.formats.yaml_file import parse_yaml
 
 IMAGE_FOLDERS = ("images", "jpegimages")
 LABEL_FOLDERS = ("labels", "annotations")

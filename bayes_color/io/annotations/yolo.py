@@ -12,7 +12,7 @@ from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import read_lines, read_names, read_numbered_names
 from bayes_color.io.annotations.listing import by_lower_name
 from bayes_color.io.annotations.shapes import Export, ImageShapes, Shape
-from bayes_color.io.yaml_file import parse_yaml, validate
+from bayes_color.io.formats.yaml_file import parse_yaml, validate
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _NAMES_KEY = re.compile(rb"(^|[\r\n])\W*names\W*:")

@@ -13,9 +13,9 @@ from rosbags.typesys.store import Typestore
 from bayes_color.errors import InputError
 from bayes_color.hdr import Bracket
 from bayes_color.io.bags.storage import DamageError, Message, decompress
-from bayes_color.io.image_messages import image_fields
+from bayes_color.io.messages.images import image_fields
+from bayes_color.io.messages.video import PACKET_TYPES
 from bayes_color.io.share import share_folder
-from bayes_color.io.video_packets import PACKET_TYPES
 
 _STORES = {"cdr": Stores.ROS2_JAZZY, "ros1": Stores.ROS1_NOETIC}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

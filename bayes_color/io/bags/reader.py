@@ -11,7 +11,7 @@ from typing import Any
 from bayes_color.errors import InputError
 from bayes_color.io.bags import mcap, ros1, sqlite
 from bayes_color.io.bags.storage import Counts, DamageError, Message, Warn, make_topic, zstd
-from bayes_color.io.yaml_file import parse_yaml
+from bayes_color.io.formats.yaml_file import parse_yaml
 
 _FILE = re.compile(
     r"(?P<name>(?P<prefix>[^.].*?)(?:_(?P<part>\d+))?)"

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, inlined_kernel
-from bayes_color.simd import quick_exp
-from bayes_color.threads import SharedJob
+from bayes_color._native.kernels import borrowing_kernel, inlined_kernel
+from bayes_color._native.simd import quick_exp
+from bayes_color._native.threads import SharedJob
 
 _CELLS_WORTH_A_THREAD = 100_000
 

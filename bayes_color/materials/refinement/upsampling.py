@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, inlined_kernel, kernel
+from bayes_color._native.kernels import borrowing_kernel, inlined_kernel, kernel
 from bayes_color.materials.features import COLOUR, NOISE, typical
 from bayes_color.radiance import Radiance
 

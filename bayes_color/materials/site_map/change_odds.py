@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bayes_color.kernels import inlined_kernel, kernel
+from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.materials.features import COLOUR, brightness, detail, grid_sample, typical
 
 _F = np.float32

@@ -60,7 +60,7 @@ RATIO_MODES = _ratio_modes()
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class MapComparison:
     """A frame explained by the map.
 
     Attributes:
@@ -90,7 +90,7 @@ def compare(
     cells: np.ndarray,
     light_weights: np.ndarray,
     previous: LightEstimate | None = None,
-) -> Comparison:
+) -> MapComparison:
     """Estimate the light, the shadows and the changes of a frame that has drifted by `shift`."""
     shape = cells.shape[1:]
     mapped = shifted(site.colour, shift, shape)
@@ -116,7 +116,7 @@ def compare(
         structure_odds(cells, mapped, edges, is_sunny),
     )
     shade = _shade(level / depth, changed) if is_sunny else np.zeros_like(level)
-    return Comparison(shift, light, changed, shade)
+    return MapComparison(shift, light, changed, shade)
 
 
 def _estimate_light(
@@ -141,7 +141,7 @@ def _estimate_light(
         _WINDOW_SPREAD,
         haze_spread=1e-4,
     )
-    return (problem.solve() if previous is None else problem.resume(previous)).guess
+    return (problem.solve() if previous is None else problem.resume(previous)).estimate
 
 
 def _shade(darkness: np.ndarray, changed: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.features import NOISE, brightness
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 
 MOST_FUNCTIONS = 10
 _LIT_SHARE = 0.9
@@ -61,7 +61,7 @@ def choose_count(errors: np.ndarray, frames: int) -> int:
     return 1 + int(np.cumprod(worthwhile).sum())
 
 
-def learn_basis(frames: Sequence[Frame], colour: np.ndarray, count: int | None) -> Basis:
+def learn_basis(frames: Sequence[TrainingFrame], colour: np.ndarray, count: int | None) -> Basis:
     """Learn from the registered frames in which the labelled patches are evenly lit.
 
     Args:

@@ -11,7 +11,7 @@ from bayes_color.limits import MAX_CLASSES
 from bayes_color.materials.appearance import Appearance
 from bayes_color.materials.model import SceneModel, TrainingSamples
 from bayes_color.materials.training.basis import DIAGONAL
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.head import fit_appearance
 from bayes_color.materials.training.lights import light_classes, name_lights, sample_lights
 from bayes_color.materials.training.preparation import Labels, Preparation
@@ -137,15 +137,15 @@ class Fitting:
         )
 
 
-def _has_labels(frame: Frame) -> bool:
+def _has_labels(frame: TrainingFrame) -> bool:
     return bool((frame.labels != UNLABELLED).any())
 
 
-def _label_counts(frames: Sequence[Frame]) -> np.ndarray:
+def _label_counts(frames: Sequence[TrainingFrame]) -> np.ndarray:
     return np.sum([np.bincount(frame.labels.ravel(), minlength=256) for frame in frames], axis=0)
 
 
-def _drop_undrawn(frames: Sequence[Frame], classes: Sequence[str]) -> tuple[str, ...]:
+def _drop_undrawn(frames: Sequence[TrainingFrame], classes: Sequence[str]) -> tuple[str, ...]:
     """The classes that have labels. The frames are renumbered for them."""
     counts = _label_counts(frames)
     stray = np.flatnonzero(counts[len(classes) + 1 : UNLABELLED]) + len(classes) + 1

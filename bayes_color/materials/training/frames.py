@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class Frame:
+class TrainingFrame:
     """One frame, and its light as training comes to know it.
 
     Attributes:
@@ -55,7 +55,7 @@ class Frame:
         self.shade = np.zeros(self.labels.shape, np.float16)
         self.changed = np.zeros(self.labels.shape, bool)
 
-    def copy(self, labels: np.ndarray | None = None) -> "Frame":
+    def copy(self, labels: np.ndarray | None = None) -> "TrainingFrame":
         """One whose light can be set anew. It gets these (H, W) labels, if any are given."""
         other = copy.copy(self)
         if labels is not None:
@@ -92,7 +92,7 @@ class Frame:
 
 def read_frames(
     frames: Sequence[LabelledFrame], progress: Progress, keep_images: bool = False
-) -> tuple[list[Frame], tuple[int, int]]:
+) -> tuple[list[TrainingFrame], tuple[int, int]]:
     """The frames to learn from, and the first one's shape.
 
     Of a large data set, evenly spaced frames are kept, labelled ones first, with any that show a
@@ -129,12 +129,12 @@ def read_frames(
     return kept, shape
 
 
-def _as_cells(frame: LabelledFrame, size: int) -> Frame:
+def _as_cells(frame: LabelledFrame, size: int) -> TrainingFrame:
     for labels in (frame.labels, frame.lights):
         if labels is not None and labels.shape != frame.radiance.shape:
             raise InputError(f"the labels of {frame.name} are not the size of its image")
     cells = extract_features(frame.radiance, size)
-    return Frame(
+    return TrainingFrame(
         frame.name,
         cells,
         np.full(cells.shape[1:], UNLABELLED, np.uint8)

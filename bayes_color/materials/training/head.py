@@ -10,7 +10,7 @@ from bayes_color.appearance.evidence import Calibration
 from bayes_color.appearance.heads import Linear, fit_logistic
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.appearance import Appearance, Novelty
-from bayes_color.materials.training.views import View, Views
+from bayes_color.materials.training.views import TrainingView, TrainingViews
 
 _SAMPLES, _QUICK_SAMPLES, _OUTLIER_SHARE = 20_000, 6000, 0.2
 # However few the user's strokes, they make up this share of the samples, so that a repair tells.
@@ -27,7 +27,7 @@ _WEIGHTS = (1.5, 0.25)
 
 
 def fit_appearance(
-    views: Views,
+    views: TrainingViews,
     labels: Sequence[np.ndarray],
     class_count: int,
     self_train: bool = True,
@@ -56,7 +56,7 @@ def fit_appearance(
     return replace(appearance, head=_fit_head(views, parts, class_count, _SAMPLES))
 
 
-def _guess(appearance: Appearance, view: View, labels: np.ndarray) -> np.ndarray:
+def _guess(appearance: Appearance, view: TrainingView, labels: np.ndarray) -> np.ndarray:
     """Labels for the unlabelled cells that the head is sure of. Novel ones are unknown."""
     scores = appearance.scores(view.maps)
     odds = np.concatenate([np.zeros_like(scores.odds[:1]), scores.odds])
@@ -68,7 +68,7 @@ def _guess(appearance: Appearance, view: View, labels: np.ndarray) -> np.ndarray
 
 
 def _fit_head(
-    views: Views,
+    views: TrainingViews,
     parts: Sequence[tuple[Sequence[np.ndarray], float]],
     class_count: int,
     samples: int,
@@ -104,7 +104,11 @@ def _fit_head(
 
 
 def _draw(
-    labels: np.ndarray, rates: np.ndarray, views: Views, frame: int, rng: np.random.Generator
+    labels: np.ndarray,
+    rates: np.ndarray,
+    views: TrainingViews,
+    frame: int,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each view of a frame in turn: the (n, 2) x and y of some cells, and their labels."""
     count = sum(view.frame == frame for view in views.views)
@@ -117,7 +121,9 @@ def _draw(
         yield (places + 0.5) / labels.shape[::-1], labels.flat[chosen]
 
 
-def _seen_in(view: View, places: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _seen_in(
+    view: TrainingView, places: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Places in a frame as places in a view, without those that it cuts off or hides."""
     places = (places - view.origin) / view.span
     is_seen = ((places >= 0) & (places < 1)).all(axis=1)
@@ -126,7 +132,7 @@ def _seen_in(view: View, places: np.ndarray, labels: np.ndarray) -> tuple[np.nda
     return places[is_seen], labels[is_seen]
 
 
-def _fit_novelty(views: Views, labels: Sequence[np.ndarray]) -> Novelty:
+def _fit_novelty(views: TrainingViews, labels: Sequence[np.ndarray]) -> Novelty:
     """Prototypes of each material, and the distance from them that held-out cells seldom pass."""
     from scipy.cluster.vq import kmeans2
 

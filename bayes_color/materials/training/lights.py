@@ -17,7 +17,7 @@ from bayes_color.materials.model import (
     colour_covariance,
 )
 from bayes_color.materials.training.basis import Basis
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.mixture import fit_mixture
 
 _WINDOW = 5
@@ -68,7 +68,7 @@ def fit_windows(ratios: np.ndarray, spectral: np.ndarray, prior_mean: np.ndarray
 
 
 def sample_lights(
-    frames: Sequence[Frame], reflectances: Sequence[np.ndarray], basis: Basis
+    frames: Sequence[TrainingFrame], reflectances: Sequence[np.ndarray], basis: Basis
 ) -> LightSamples:
     """Fit windows of known material, and give each frame's lights their place in the basis.
 
@@ -92,7 +92,7 @@ def sample_lights(
     return LightSamples(np.concatenate(lights), np.concatenate(owners))
 
 
-def name_lights(frames: Sequence[Frame], samples: LightSamples) -> np.ndarray:
+def name_lights(frames: Sequence[TrainingFrame], samples: LightSamples) -> np.ndarray:
     """Cluster the samples by EM, and name each cluster by what sets it apart.
 
     A shadow is much darker than its frame's light. Other light is the sun if its frames have
@@ -118,7 +118,7 @@ def name_lights(frames: Sequence[Frame], samples: LightSamples) -> np.ndarray:
 
 
 def light_classes(
-    frames: Sequence[Frame], samples: LightSamples, names: np.ndarray
+    frames: Sequence[TrainingFrame], samples: LightSamples, names: np.ndarray
 ) -> LightClasses:
     """p(β|w) between frames. A frame belongs to the class of most of its lit windows."""
     votes = np.zeros((len(frames), LOW_SUN + 1))
@@ -150,7 +150,7 @@ def _shrunk(
     return mean, scatter / (len(vectors) + _PRIOR_FRAMES)
 
 
-def _windows(frame: Frame, rng: np.random.Generator) -> np.ndarray:
+def _windows(frame: TrainingFrame, rng: np.random.Generator) -> np.ndarray:
     """(N, 25) flat indices of windows that lie on known, unclipped material."""
     usable = (frame.labels != UNKNOWN) & (frame.labels != UNLABELLED) & ~frame.changed
     usable &= np.isfinite(frame.cells[NOISE]).all(axis=0)

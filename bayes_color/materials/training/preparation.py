@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bayes_color._native.threads import fitting
 from bayes_color.appearance import Backbone, load_backbone
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
@@ -13,11 +14,10 @@ from bayes_color.labels import LabelledFrame
 from bayes_color.materials.appearance import MAX_STRIDE
 from bayes_color.materials.model import SiteMap
 from bayes_color.materials.training.basis import DIAGONAL, MOST_FUNCTIONS, Basis, learn_basis
-from bayes_color.materials.training.frames import Frame, read_frames
+from bayes_color.materials.training.frames import TrainingFrame, read_frames
 from bayes_color.materials.training.site import learn_site, register
-from bayes_color.materials.training.views import Views, describe_frames
+from bayes_color.materials.training.views import TrainingViews, describe_frames
 from bayes_color.progress import Progress, silent
-from bayes_color.threads import fitting
 
 Labels = Mapping[str, np.ndarray]
 """(H, W) uint8 label images, by the name of their frame."""
@@ -36,13 +36,13 @@ class Preparation:
 
     camera: CameraModel
     shape: tuple[int, int]
-    frames: list[Frame]
+    frames: list[TrainingFrame]
     site: SiteMap | None
     basis: Basis
-    views: Views | None
+    views: TrainingViews | None
     lacks_backbone: bool
 
-    def relabelled(self, labels: Labels | None) -> list[Frame]:
+    def relabelled(self, labels: Labels | None) -> list[TrainingFrame]:
         """Copies of the frames. Those that are named get new labels, and the rest keep theirs."""
         labels = labels or {}
         if strays := labels.keys() - {frame.name for frame in self.frames}:

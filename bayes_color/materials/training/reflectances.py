@@ -10,7 +10,7 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.features import COLOUR, NOISE, TEXTURE, grid_sample
 from bayes_color.materials.model import Reflectances, colour_covariance
 from bayes_color.materials.training.basis import Basis
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.mixture import fit_mixture
 
 _SAMPLES_PER_CLASS = 4000
@@ -30,7 +30,7 @@ _AXES = np.array([[1 / 3, 1 / 3, 1 / 3], [3, -3, 0], [1.5, 1.5, -3]]).T
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class CellSamples:
     """N cells.
 
     Attributes:
@@ -52,16 +52,16 @@ class Samples:
     texture: np.ndarray
     changed: np.ndarray
 
-    def select(self, chosen: np.ndarray) -> "Samples":
+    def select(self, chosen: np.ndarray) -> "CellSamples":
         """Some of the samples."""
-        return Samples(*(values[chosen] for values in vars(self).values()))
+        return CellSamples(*(values[chosen] for values in vars(self).values()))
 
     def transient(self) -> np.ndarray:
         """(labels,) whether each is mostly something that comes and goes, such as snow."""
         return 2 * np.bincount(self.label, self.changed) > np.bincount(self.label)
 
 
-def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
+def draw_samples(frames: Sequence[TrainingFrame], basis: Basis) -> CellSamples:
     """Cells of each labelled class, spread evenly over the frames that show it."""
     rng, parts = np.random.default_rng(0), []
     counts = np.array([np.bincount(f.labels.ravel(), minlength=256)[:UNLABELLED] for f in frames])
@@ -77,7 +77,7 @@ def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
             owners = np.full(len(index), label), np.full(len(index), number)
             rest = cells[:, NOISE], cells[:, TEXTURE], frame.changed.ravel()[index]
             parts.append((*owners, index, colour, spectral, *rest))
-    samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
+    samples = CellSamples(*map(np.concatenate, zip(*parts, strict=True)))
     # Someone who walks over a patch of pavement is not pavement.
     is_transient = samples.transient()[samples.label] | (samples.label == UNKNOWN)
     samples = samples.select(is_transient | ~samples.changed)
@@ -85,7 +85,9 @@ def draw_samples(frames: Sequence[Frame], basis: Basis) -> Samples:
     return samples
 
 
-def fit_reflectances(samples: Samples, label_count: int, most_modes: int = MODES) -> Reflectances:
+def fit_reflectances(
+    samples: CellSamples, label_count: int, most_modes: int = MODES
+) -> Reflectances:
     """A few modes for each material, and for the background if it is labelled.
 
     The background also has one broad mode, for whatever was never seen.
@@ -103,7 +105,7 @@ def fit_reflectances(samples: Samples, label_count: int, most_modes: int = MODES
     return Reflectances(labels, weight / np.bincount(labels, weight)[labels], *rest)
 
 
-def fit_layout(frames: Sequence[Frame], label_count: int) -> np.ndarray | None:
+def fit_layout(frames: Sequence[TrainingFrame], label_count: int) -> np.ndarray | None:
     """p(row|o) / p(row), if several frames are labelled from top to bottom; else None."""
     counts, covered = np.zeros((label_count, _BANDS)), 0
     for frame in frames:
@@ -121,7 +123,7 @@ def fit_layout(frames: Sequence[Frame], label_count: int) -> np.ndarray | None:
     return (1 - _LAYOUT_FLOOR) * density / density.mean(axis=1, keepdims=True) + _LAYOUT_FLOOR
 
 
-def _moments(samples: Samples, share: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _moments(samples: CellSamples, share: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A mode's mean and covariance of S, and its texture."""
     share = share / share.sum()
     values = np.column_stack([samples.colour, samples.spectral.reshape(len(share), -1)])
@@ -143,7 +145,7 @@ def _linear(mean: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.nd
     return matrix, (jacobian @ covariance @ jacobian.T).reshape(rows, 3, rows, 3)
 
 
-def _anything(samples: Samples) -> tuple:
+def _anything(samples: CellSamples) -> tuple:
     size = 3 + samples.spectral[0].size
     mean, covariance = np.zeros(size), np.zeros((size, size))
     mean[:3] = samples.colour.mean(axis=0)
@@ -152,7 +154,7 @@ def _anything(samples: Samples) -> tuple:
     return UNKNOWN, _ANYTHING_SHARE, *_linear(mean, covariance), texture, False
 
 
-def _impute_clipped(samples: Samples, rng: np.random.Generator) -> None:
+def _impute_clipped(samples: CellSamples, rng: np.random.Generator) -> None:
     """Give each clipped cell the hue of an unclipped one of its class, above its bound."""
     clipped = np.isinf(samples.noise)
     for label in np.unique(samples.label[clipped.any(axis=1)]):

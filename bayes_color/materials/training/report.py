@@ -7,7 +7,7 @@ import numpy as np
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.training.fitting import Fitting
-from bayes_color.materials.training.validation import HeldOut, is_by_place, is_dense
+from bayes_color.materials.training.validation import HeldOutCells, is_by_place, is_dense
 
 _INSEPARABLE = 0.1
 
@@ -70,7 +70,7 @@ class TrainingReport:
 
 
 def summarise(
-    model: Fitting, scene: SceneModel, held: HeldOut, flagged: np.ndarray
+    model: Fitting, scene: SceneModel, held: HeldOutCells, flagged: np.ndarray
 ) -> TrainingReport:
     """The report, given which of the held-out cells are flagged as unknown."""
     classes, known = scene.classes, held.truth != UNKNOWN

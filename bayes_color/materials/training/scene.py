@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from bayes_color._native.threads import fitting
 from bayes_color.appearance import Backbone
 from bayes_color.hdr import CameraModel
 from bayes_color.labels import LabelledFrame
@@ -12,7 +13,6 @@ from bayes_color.materials.training.fitting import Fitting
 from bayes_color.materials.training.preparation import Labels, Preparation, prepare
 from bayes_color.materials.training.report import TrainingReport, summarise
 from bayes_color.progress import Progress, silent
-from bayes_color.threads import fitting
 
 
 def train(

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from scipy.ndimage import grey_opening
 
-from bayes_color.kernels import kernel
+from bayes_color._native.kernels import kernel
 from bayes_color.labels import UNLABELLED
 from bayes_color.materials.features import COLOUR, brightness, grid_sample, roughness
 from bayes_color.materials.model import SiteMap
 from bayes_color.materials.site_map.alignment import drift, pattern, shifted
 from bayes_color.materials.site_map.comparison import compare
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.lights import default_lights
 from bayes_color.progress import Progress
 
@@ -32,7 +32,7 @@ _MEDIAN_TO_VARIANCE = 2.2
 _HIDDEN = 100
 
 
-def register(frames: Sequence[Frame]) -> list[Frame]:
+def register(frames: Sequence[TrainingFrame]) -> list[TrainingFrame]:
     """If nearly all frames show one view, those frames moved into register; otherwise none."""
     if len(frames) < _FEWEST_FRAMES:
         return []
@@ -82,7 +82,7 @@ def register(frames: Sequence[Frame]) -> list[Frame]:
     return [frame for frame, _ in matched]
 
 
-def _moving_share(matched: Sequence[tuple[Frame, np.ndarray]]) -> float:
+def _moving_share(matched: Sequence[tuple[TrainingFrame, np.ndarray]]) -> float:
     """The share of a view's tiles that have detail, but never the same detail.
 
     A dashcam's frames match by its bonnet and its lane marks. Lines prove nothing, since they also
@@ -107,7 +107,7 @@ def _moving_share(matched: Sequence[tuple[Frame, np.ndarray]]) -> float:
     return float(np.mean((lead < _LEAST_LEAD) & (np.median(contrasts, axis=0) > _LEAST_DETAIL)))
 
 
-def learn_site(frames: Sequence[Frame], progress: Progress) -> SiteMap:
+def learn_site(frames: Sequence[TrainingFrame], progress: Progress) -> SiteMap:
     """The map of registered frames, as yet without materials. Sets each frame's light."""
     means = np.array([grid_sample(frame.cells[COLOUR], 2000).mean(axis=(1, 2)) for frame in frames])
     for frame, mean in zip(frames, means, strict=True):
@@ -148,7 +148,7 @@ def _uncovered(own: np.ndarray, mapped: np.ndarray, changed: np.ndarray) -> np.n
     return (in_frame[:2] & in_frame[2:]).any(axis=0) & ~in_map.any(axis=0)
 
 
-def _unevenness(frames: Sequence[Frame]) -> np.ndarray:
+def _unevenness(frames: Sequence[TrainingFrame]) -> np.ndarray:
     """Each frame's edges that most frames lack: those of shadows and of passing things."""
     small = np.array(
         [cv2.resize(brightness(f.cells), (80, 60), interpolation=cv2.INTER_AREA) for f in frames]
@@ -163,7 +163,7 @@ def _levelled(variation: np.ndarray) -> np.ndarray:
     return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
 
 
-def _consensus(frames: Sequence[Frame], earlier: SiteMap | None = None) -> SiteMap:
+def _consensus(frames: Sequence[TrainingFrame], earlier: SiteMap | None = None) -> SiteMap:
     """The reflectance on which most frames agree, and how much they vary around it."""
     colours = np.array([frame.reflectance() for frame in frames])
     weights = np.array(

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from bayes_color.labels import UNKNOWN
-from bayes_color.materials.appearance import Appearance, FeatureMaps, Scores, join
+from bayes_color.materials.appearance import Appearance, AppearanceScores, FeatureMaps, join
 from bayes_color.materials.features import COLOUR, PLANES, TEXTURE
 from bayes_color.materials.illumination import REFERENCE_LIGHT, posterior
 from bayes_color.materials.model import SiteMap
-from bayes_color.materials.training.frames import Frame
-from bayes_color.materials.training.reflectances import Samples, fit_reflectances
+from bayes_color.materials.training.frames import TrainingFrame
+from bayes_color.materials.training.reflectances import CellSamples, fit_reflectances
 
 # The map's colours are free of light and noise, so they count for more than appearance does.
 _WEIGHTS = np.array([0.5, 1.0])
@@ -23,8 +23,8 @@ _EDGE = 2.0
 
 def label_site(
     site: SiteMap,
-    frames: Sequence[Frame],
-    samples: Samples,
+    frames: Sequence[TrainingFrame],
+    samples: CellSamples,
     appearance: Appearance | None,
     seen: Sequence[FeatureMaps],
 ) -> SiteMap:
@@ -50,7 +50,9 @@ def label_site(
     materials = posterior(modes, REFERENCE_LIGHT, cells, priors)[0]
     if appearance is not None:
         each = [appearance.scores(maps) for maps in seen[:: -(-len(seen) // _MOST_FRAMES)]]
-        scores = Scores(*(np.median(planes, axis=0) for planes in zip(*each, strict=True)))
+        scores = AppearanceScores(
+            *(np.median(planes, axis=0) for planes in zip(*each, strict=True))
+        )
         calibration = replace(appearance.calibration, weights=_WEIGHTS)
         joint = join(scores, materials, calibration, may_stay.astype(float))
         # Appearance was taught on a few patches of one view, too few to overrule colour's unknown.
@@ -61,7 +63,7 @@ def label_site(
     return replace(site, materials=materials)
 
 
-def _continues_a_patch(site: SiteMap, materials: np.ndarray, samples: Samples) -> np.ndarray:
+def _continues_a_patch(site: SiteMap, materials: np.ndarray, samples: CellSamples) -> np.ndarray:
     """The cells that a painted patch reaches over its own material, without crossing an edge.
 
     The asphalt between bay marks is the asphalt that was painted, however new the marks look.

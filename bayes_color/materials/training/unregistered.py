@@ -8,11 +8,11 @@ from bayes_color.labels import UNLABELLED
 from bayes_color.materials.illumination import LightProblem, posterior
 from bayes_color.materials.model import Reflectances
 from bayes_color.materials.training.basis import DIAGONAL
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.lights import default_lights
 from bayes_color.materials.training.reflectances import (
     MODES,
-    Samples,
+    CellSamples,
     draw_samples,
     fit_reflectances,
 )
@@ -25,11 +25,11 @@ _INDEPENDENT = 40
 
 
 def light_frames(
-    frames: Sequence[Frame], label_count: int, progress: Progress, is_quick: bool = False
+    frames: Sequence[TrainingFrame], label_count: int, progress: Progress, is_quick: bool = False
 ) -> Reflectances:
     """Set the light of labelled frames, and return the reflectances that go with it.
 
-    If `is_quick`, the first guess at each light stands, and there are no shadows.
+    If `is_quick`, the first estimate at each light stands, and there are no shadows.
     """
     for frame in frames:
         frame.light, frame.depth, frame.changed = np.zeros(3), None, np.zeros_like(frame.changed)
@@ -43,7 +43,7 @@ def light_frames(
     return fit_reflectances(draw_samples(frames, DIAGONAL), label_count)
 
 
-def _first_gains(samples: Samples, frame_count: int) -> np.ndarray:
+def _first_gains(samples: CellSamples, frame_count: int) -> np.ndarray:
     """Split each class's median colour in each frame into a light and a reflectance."""
     usable = np.isfinite(samples.noise).all(axis=1)
     samples = samples.select(usable if usable.any() else ~usable)
@@ -58,7 +58,7 @@ def _first_gains(samples: Samples, frame_count: int) -> np.ndarray:
     return np.linalg.solve(weighted @ design + ridge, weighted @ medians)[:frame_count]
 
 
-def _light_frame(frame: Frame, modes: Reflectances) -> None:
+def _light_frame(frame: TrainingFrame, modes: Reflectances) -> None:
     flat = frame.cells.reshape(len(frame.cells), 1, -1)
     index = np.flatnonzero(frame.labels != UNLABELLED)
     index = index[np.linspace(0, index.size - 1, _SAMPLE).astype(int)]
@@ -74,7 +74,7 @@ def _light_frame(frame: Frame, modes: Reflectances) -> None:
         window_spread=1e-4,
         haze_spread=1e-4 * modes.mean.min(),
     )
-    light = problem.solve().guess
+    light = problem.solve().estimate
     shade = np.zeros(frame.labels.size, np.float32)
     for label in np.intersect1d(frame.labels, modes.label[modes.shaded]):
         own = np.flatnonzero(frame.labels == label)

@@ -9,17 +9,17 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from bayes_color._native.threads import map_threads
 from bayes_color.appearance.evidence import Calibration
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.materials.appearance import Scores, colour_odds, join
+from bayes_color.materials.appearance import AppearanceScores, colour_odds, join
 from bayes_color.materials.inference import calibrated, most_probable
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.options import MaterialOptions
 from bayes_color.materials.posterior import Posterior, infer, neighbourhood
 from bayes_color.materials.training.fitting import Fitting
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.progress import Progress
-from bayes_color.threads import map_threads
 
 _FOLDS = 3
 _FRAMES_PER_FOLD = 7
@@ -34,7 +34,7 @@ _LEVELS = np.linspace(0, 1, 256)
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
+class HeldOutCells:
     """What models said about N labelled cells that they had not learned from."""
 
     truth: np.ndarray
@@ -51,10 +51,10 @@ class HeldOut:
 class _Tested(NamedTuple):
     """A frame under the model of one fold, with the flat indices of the cells to count."""
 
-    frame: Frame
+    frame: TrainingFrame
     chosen: np.ndarray
     colour: Posterior
-    scores: Scores | None
+    scores: AppearanceScores | None
 
 
 def is_by_place(model: Fitting) -> bool:
@@ -65,7 +65,9 @@ def is_by_place(model: Fitting) -> bool:
     return model.site is not None or len(model.labelled) < _FOLDS
 
 
-def cross_validate(model: Fitting, progress: Progress) -> tuple[SceneModel, HeldOut, np.ndarray]:
+def cross_validate(
+    model: Fitting, progress: Progress
+) -> tuple[SceneModel, HeldOutCells, np.ndarray]:
     """The calibrated scene, its held-out cells, and which of those are flagged as unknown."""
     frames = model.labelled
     parts = _parts_by_place(frames) if is_by_place(model) else _parts_by_frame(frames)
@@ -99,7 +101,7 @@ def cross_validate(model: Fitting, progress: Progress) -> tuple[SceneModel, Held
     return scene, held, held.unknown > scene.unknown_threshold
 
 
-def is_dense(frames: Sequence[Frame]) -> bool:
+def is_dense(frames: Sequence[TrainingFrame]) -> bool:
     """Whether the frames are labelled all over, and not with strokes or patches."""
     return bool(np.mean([(frame.labels != UNLABELLED).mean() for frame in frames]) > 0.5)
 
@@ -129,13 +131,13 @@ def _test_fold(model: Fitting, parts: Sequence[np.ndarray], fold: int) -> list[_
 
 def _held_out(
     tested: Sequence[_Tested], answers: Sequence[tuple[np.ndarray, np.ndarray]]
-) -> HeldOut:
+) -> HeldOutCells:
     """From each frame's probabilities of the materials, and of the unknown."""
     rows = [[np.empty(0, kind) for kind in (np.uint8, np.uint8, np.float32, np.float32)]]
     for one, (materials, unknown) in zip(tested, answers, strict=True):
         planes = one.frame.labels, *most_probable(materials), unknown
         rows.append([plane.ravel()[one.chosen] for plane in planes])
-    return HeldOut(*map(np.concatenate, zip(*rows, strict=True)))
+    return HeldOutCells(*map(np.concatenate, zip(*rows, strict=True)))
 
 
 def _weigh_sources(prior: Calibration, tested: Sequence[_Tested]) -> Calibration:
@@ -151,7 +153,7 @@ def _weigh_sources(prior: Calibration, tested: Sequence[_Tested]) -> Calibration
     return prior.refit(np.concatenate(evidence), np.concatenate(labels), worth) if tested else prior
 
 
-def calibration(held: HeldOut, class_count: int) -> np.ndarray:
+def calibration(held: HeldOutCells, class_count: int) -> np.ndarray:
     """See `SceneModel.calibration`. With no 0 labels, it is set to flag few known cells."""
     known = held.truth != UNKNOWN
     groups = [held.given == label for label in range(1, class_count + 1)]
@@ -164,7 +166,7 @@ def calibration(held: HeldOut, class_count: int) -> np.ndarray:
     return np.array([right, [p_unknown] * class_count])
 
 
-def unknown_threshold(held: HeldOut, p_unknown: np.ndarray) -> float:
+def unknown_threshold(held: HeldOutCells, p_unknown: np.ndarray) -> float:
     """The threshold on the calibrated `p_unknown`, in 255ths, with the least unknown error."""
     if not held.has_unknown or not held.truth.any():
         return 0.5
@@ -197,14 +199,14 @@ def _platt(raw: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     return expit(slope * odds + offset)
 
 
-def _parts_by_frame(frames: Sequence[Frame]) -> list[np.ndarray]:
+def _parts_by_frame(frames: Sequence[TrainingFrame]) -> list[np.ndarray]:
     return [
         np.broadcast_to(number * _FOLDS // len(frames), frame.labels.shape)
         for number, frame in enumerate(frames)
     ]
 
 
-def _parts_by_place(frames: Sequence[Frame]) -> list[np.ndarray]:
+def _parts_by_place(frames: Sequence[TrainingFrame]) -> list[np.ndarray]:
     parts = []
     for frame in frames:
         part = np.full(frame.labels.shape[::-1], _FOLDS, np.uint8)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from bayes_color._native.threads import map_threads
 from bayes_color.appearance import Backbone
 from bayes_color.labels import UNLABELLED
 from bayes_color.materials.appearance import FeatureMaps, run_backbone
-from bayes_color.materials.training.frames import Frame
+from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.progress import Progress
-from bayes_color.threads import map_threads
 
 # Altered copies of the labelled frames: in all, and of each one at most.
 _COPIES, _MOST_COPIES = 80, 12
@@ -21,7 +21,7 @@ _COMPONENTS = 192
 _COARSE_WEIGHT, _ROW_WEIGHT = 2.0, 3.0
 
 
-class View(NamedTuple):
+class TrainingView(NamedTuple):
     """A frame, or an altered copy of it.
 
     Attributes:
@@ -39,7 +39,7 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Views:
+class TrainingViews:
     """All that appearance is learned from, but for the labels.
 
     Attributes:
@@ -49,13 +49,15 @@ class Views:
     """
 
     backbone: Backbone
-    views: list[View]
+    views: list[TrainingView]
     projection: np.ndarray
     mean: np.ndarray
     scale: np.ndarray
 
 
-def describe_frames(frames: Sequence[Frame], backbone: Backbone, progress: Progress) -> Views:
+def describe_frames(
+    frames: Sequence[TrainingFrame], backbone: Backbone, progress: Progress
+) -> TrainingViews:
     """Run the backbone on frames that hold their `image`, and on copies of them."""
     is_labelled = np.array([(frame.labels != UNLABELLED).any() for frame in frames])
     each = np.clip(round(_COPIES / (is_labelled.sum() or len(frames))), 1, _MOST_COPIES)
@@ -77,7 +79,7 @@ def describe_frames(frames: Sequence[Frame], backbone: Backbone, progress: Progr
     # Half whitened, so that the weak components count, but for less.
     projection = (axes / np.maximum(variances, 1e-6) ** 0.25)[:, : -_COMPONENTS - 1 : -1].copy()
     views = [
-        View(index, FeatureMaps.of(maps, projection), *place)
+        TrainingView(index, FeatureMaps.of(maps, projection), *place)
         for (index, _), (maps, *place) in zip(jobs, results, strict=True)
     ]
     rng = np.random.default_rng(0)
@@ -86,14 +88,14 @@ def describe_frames(frames: Sequence[Frame], backbone: Backbone, progress: Progr
     last = slice(-1 - projection.shape[1], -1)
     spread[last] = np.sqrt(np.square(spread[last]).mean()) / _COARSE_WEIGHT
     spread[-1] /= _ROW_WEIGHT
-    return Views(backbone, views, projection, sample.mean(axis=0), 1 / spread)
+    return TrainingViews(backbone, views, projection, sample.mean(axis=0), 1 / spread)
 
 
 def _altered(image: np.ndarray, rng: np.random.Generator) -> tuple:
     """A part of a frame, perhaps mirrored, with things in front of it and in other colours.
 
     Returns:
-        The image, and the `origin`, `span` and `outliers` of its `View`.
+        The image, and the `origin`, `span` and `outliers` of its `TrainingView`.
     """
     size, zoom = np.array(image.shape[1::-1]), np.exp(-min(abs(rng.normal(0, 0.4)), 1))
     origin, span = rng.random(2) * (1 - zoom), np.full(2, zoom)

@@ -10,7 +10,7 @@ from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.limits import MAX_CLASSES
 from bayes_color.objects.acquisition.matching import as_patch, with_views
-from bayes_color.objects.acquisition.modes import View, core, find_patches
+from bayes_color.objects.acquisition.modes import ObjectView, core, find_patches
 from bayes_color.objects.database import (
     MAX_BACKGROUND_PATCHES,
     MAX_ILLUMINANTS,
@@ -30,7 +30,7 @@ _LARGEST_SHARE = 0.85
 
 def acquire_object(
     database: ObjectDatabase, shot: Radiance, background: Radiance, name: str, illuminant: str
-) -> tuple[ObjectDatabase, View]:
+) -> tuple[ObjectDatabase, ObjectView]:
     """Teach an object under one light, from shots of the same view with it and without it.
 
     Returns the database with that object's colours under that light added or replaced.

@@ -10,7 +10,7 @@ from bayes_color.labels import UNKNOWN
 from bayes_color.objects.acquisition.instances import Tile
 from bayes_color.objects.acquisition.matching import as_patch, with_views
 from bayes_color.objects.acquisition.modes import Mode, core, find_patches
-from bayes_color.objects.chroma import centred, log_colour
+from bayes_color.objects.colour.chroma import centred, log_colour
 from bayes_color.objects.database import KnownObject, ObjectDatabase, Patch
 from bayes_color.objects.illumination.prediction import DAYLIGHT_AXIS, fit_gains, light_gains
 from bayes_color.radiance import Radiance

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bayes_color._native.threads import fitting
 from bayes_color.appearance import Backbone, load_backbone
 from bayes_color.appearance.evidence import assign_folds
 from bayes_color.errors import InputError
@@ -16,11 +17,10 @@ from bayes_color.objects.acquisition import validation
 from bayes_color.objects.acquisition.colours import fit_colours
 from bayes_color.objects.acquisition.frames import TeachingSet
 from bayes_color.objects.acquisition.instances import objects_in
-from bayes_color.objects.acquisition.report import HeldOut, Report, Score
+from bayes_color.objects.acquisition.report import HeldOutFrame, Report, Score
 from bayes_color.objects.acquisition.training import fit_models
 from bayes_color.objects.database import ObjectDatabase
 from bayes_color.progress import Progress, silent
-from bayes_color.threads import fitting
 
 _FOLDS, _LOWEST = 3, 12
 
@@ -105,7 +105,7 @@ def _learn(
     by_fold: Sequence[ObjectDatabase],
     backbone: Backbone | None,
     is_quick: bool,
-) -> tuple[ObjectDatabase, list[HeldOut]]:
+) -> tuple[ObjectDatabase, list[HeldOutFrame]]:
     """The database with what the boxes teach, and what that finds in held-out frames."""
     frames = [frame for frame in teaching.frames if frame.is_complete]
     folds = folds[[frame.is_complete for frame in teaching.frames]]
@@ -116,8 +116,8 @@ def _learn(
     calibration, thresholds = model.calibration, np.full(model.classes, 0.5)
     if by_fold:
         fitted = list(zip(by_fold, models, strict=True))
-        judged = validation.judge_windows(teaching, frames, folds, fitted)
-        calibration, thresholds = validation.calibrate(calibration, frames, judged)
+        classified = validation.classify_windows(teaching, frames, folds, fitted)
+        calibration, thresholds = validation.calibrate(calibration, frames, classified)
 
     boxed = {label for frame in frames for label in frame.labels.tolist()}
     objects = tuple(
@@ -128,7 +128,7 @@ def _learn(
     )
     held_out = []
     if by_fold:
-        pairs = zip(frames, judged, strict=True)
+        pairs = zip(frames, classified, strict=True)
         held_out = [validation.decide(*pair, calibration, objects) for pair in pairs]
     learned = replace(model, calibration=calibration).to_bytes()
     return database.model_copy(update={"objects": objects, "learned": learned}), held_out

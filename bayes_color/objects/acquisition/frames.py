@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from bayes_color._native.threads import map_threads
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.boxes import Boxes
 from bayes_color.errors import InputError
@@ -22,7 +23,6 @@ from bayes_color.objects.acquisition.instances import (
 )
 from bayes_color.objects.attention.contrast_table import count_bins, window_colours
 from bayes_color.progress import Progress
-from bayes_color.threads import map_threads
 
 MAX_FRAMES = 200
 """Of more labelled frames than this, an even spread is used."""

@@ -10,7 +10,7 @@ from bayes_color.boxes import Boxes, areas, corners_of, scaled
 from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.objects import masks
-from bayes_color.objects.growing import median_brightness
+from bayes_color.objects.regions.growing import median_brightness
 
 TILE = 36
 """The side of a `Tile`, in pixels."""

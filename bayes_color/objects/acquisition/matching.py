@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from bayes_color.objects.acquisition.modes import Mode
-from bayes_color.objects.chroma import centred, channel_weights, log_colour
+from bayes_color.objects.colour.chroma import centred, channel_weights, log_colour
 from bayes_color.objects.database import MAX_PATCHES, ObjectDatabase, Patch, Vertex
 
 # Deviations in log colour: of a patch about the common change of light, and of that change.

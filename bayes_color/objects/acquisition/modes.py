@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from bayes_color.kernels import kernel
-from bayes_color.objects.chroma import chromaticity
+from bayes_color._native.kernels import kernel
+from bayes_color.objects.colour.chroma import chromaticity
 from bayes_color.objects.database import MAX_PATCHES, MAX_PIECES
 from bayes_color.radiance import Radiance
 
@@ -36,7 +36,7 @@ class Mode:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ObjectView:
     """An object under one light.
 
     Attributes:
@@ -57,7 +57,7 @@ def core(mask: np.ndarray) -> np.ndarray:
     return core if core.sum() >= 0.6 * mask.sum() else mask
 
 
-def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
+def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> ObjectView:
     """The modes of the masked pixels, largest first, with `unit` as a brightness of 1."""
     colours, variances = radiance.mean[mask].astype(float), radiance.variance[mask]
     usable = np.isfinite(colours).all(axis=1) & (colours.sum(axis=1) > 0)
@@ -104,7 +104,7 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> View:
         )
         for k in kept
     )
-    return View(modes, mask, histogram, patch_labels)
+    return ObjectView(modes, mask, histogram, patch_labels)
 
 
 def seek_modes(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

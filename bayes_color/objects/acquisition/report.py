@@ -11,7 +11,7 @@ from bayes_color.objects.acquisition.instances import Tile
 from bayes_color.objects.search import Detection
 
 
-class HeldOut(NamedTuple):
+class HeldOutFrame(NamedTuple):
     """A frame's labels, and what a model that had not seen it found there."""
 
     position: int
@@ -45,7 +45,7 @@ class Report:
     """
 
     classes: Sequence[str]
-    held_out: Sequence[HeldOut]
+    held_out: Sequence[HeldOutFrame]
     notes: Sequence[str] = ()
     tiles: Sequence[Sequence[Tile]] = ()
 

@@ -23,7 +23,7 @@ _MOST_ASPECTS, _SAME_ASPECT = 3, np.log(1.6)
 _BLURRED, _LEAST_DETAIL = 0.3, 16
 
 
-class Samples(NamedTuple):
+class WindowSamples(NamedTuple):
     """Windows' features, labels (0 for no object), and (n, 4) offsets to their true boxes."""
 
     features: np.ndarray
@@ -31,7 +31,7 @@ class Samples(NamedTuple):
     offsets: np.ndarray
 
     @classmethod
-    def join(cls, parts: Sequence["Samples"]) -> "Samples":
+    def join(cls, parts: Sequence["WindowSamples"]) -> "WindowSamples":
         """Those of several frames."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -84,7 +84,7 @@ def draw_samples(
     recipe: Recipe,
     describe: Callable[[np.ndarray, np.ndarray], np.ndarray],
     rng: np.random.Generator,
-) -> Samples:
+) -> WindowSamples:
     """A frame's samples, each under another light and mirrored at random.
 
     Args:
@@ -123,4 +123,4 @@ def draw_samples(
     is_mirrored = rng.random(len(crops)) < 0.5
     crops[is_mirrored] = crops[is_mirrored, ..., ::-1]
     offsets[is_mirrored, 0] *= -1
-    return Samples(describe(relight(crops, rng), pyramid.mean_colour), given, offsets)
+    return WindowSamples(describe(relight(crops, rng), pyramid.mean_colour), given, offsets)

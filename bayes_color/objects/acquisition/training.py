@@ -12,14 +12,14 @@ from bayes_color.objects.acquisition.frames import TeachingFrame, TeachingSet
 from bayes_color.objects.acquisition.instances import objects_in
 from bayes_color.objects.acquisition.samples import (
     Recipe,
-    Samples,
+    WindowSamples,
     draw_samples,
     jitter,
     window_aspects,
 )
 from bayes_color.objects.attention.contrast_table import ContrastTable
 from bayes_color.objects.attention.ranking import rank_windows, salient_pages
-from bayes_color.objects.window_evidence import (
+from bayes_color.objects.windows.evidence import (
     APPEARANCE_CROP,
     LAYOUT_CROP,
     AppearanceEvidence,
@@ -29,7 +29,7 @@ from bayes_color.objects.window_evidence import (
     appearance_features,
     layout_features,
 )
-from bayes_color.objects.window_model import WindowModel
+from bayes_color.objects.windows.model import WindowModel
 
 # The layout sees windows as the tables give them, and the backbone after they have been fitted.
 _LAYOUT = Recipe(LAYOUT_CROP, near=(0.17, 0.22), far=(0.5, 0.7), overlaps=(0.2, 0.3), clutter=0)
@@ -65,7 +65,7 @@ def fit_models(
     shares = _box_shares(frames)
     copies = {frame: effort * own for frame, own in zip(frames, shares, strict=True)}
 
-    def layout_samples(frame: TeachingFrame) -> tuple[Samples, np.ndarray]:
+    def layout_samples(frame: TeachingFrame) -> tuple[WindowSamples, np.ndarray]:
         pyramid, rng = teaching.pyramid(frame), np.random.default_rng([0, frame.index])
         wanted = int(effort * _LAYOUT_SAMPLES / len(frames))
         salient = next(salient_pages(pyramid, salience, aspects, max(wanted, 500)))
@@ -73,14 +73,14 @@ def fit_models(
         given = proposed, _LAYOUT_SAMPLES * copies[frame], _LAYOUT, layout_features, rng
         return draw_samples(pyramid, frame.boxes, *given), salient
 
-    def fit(kind: type, samples: Sequence[Samples], subset: np.ndarray) -> object:
-        return kind.fit(*Samples.join([samples[i] for i in subset]), count)  # type: ignore[attr-defined]
+    def fit(kind: type, samples: Sequence[WindowSamples], subset: np.ndarray) -> object:
+        return kind.fit(*WindowSamples.join([samples[i] for i in subset]), count)  # type: ignore[attr-defined]
 
     samples, salient = zip(*teaching.map(layout_samples, frames, "Trying attention"), strict=True)
     job = functools.partial(fit, LayoutEvidence, samples)
     layouts: list = teaching.map(job, subsets, "Learning colour layouts")
 
-    def appearance_samples(position: int) -> Samples:
+    def appearance_samples(position: int) -> WindowSamples:
         frame = frames[position]
         pyramid, rng = teaching.pyramid(frame), np.random.default_rng([1, frame.index])
         wanted = int(0.8 * effort * _APPEARANCE_SAMPLES / len(frames))

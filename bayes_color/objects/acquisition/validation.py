@@ -10,56 +10,60 @@ from bayes_color.boxes import IGNORED, Boxes, corners_of, match_boxes
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.objects.acquisition.frames import TeachingFrame, TeachingSet
 from bayes_color.objects.acquisition.instances import objects_in
-from bayes_color.objects.acquisition.report import HeldOut
+from bayes_color.objects.acquisition.report import HeldOutFrame
 from bayes_color.objects.candidate import Candidate
+from bayes_color.objects.colour.palette import build_palette
 from bayes_color.objects.database import KnownObject, ObjectDatabase
 from bayes_color.objects.decision import Decisions, is_duplicate
 from bayes_color.objects.finder import ObjectFinder
 from bayes_color.objects.illumination.estimate import LightModel
 from bayes_color.objects.masks import pixel_box
-from bayes_color.objects.palette import build_palette
 from bayes_color.objects.search import Search
-from bayes_color.objects.window_model import WindowModel
-from bayes_color.objects.window_search import Judged, WindowSearch
+from bayes_color.objects.windows.model import WindowModel
+from bayes_color.objects.windows.search import ClassifiedWindows, WindowSearch
 
 _THRESHOLDS = (0.2, 0.5)
 
 
 def search_by_colour(
     teaching: TeachingSet, folds: np.ndarray, databases: Sequence[ObjectDatabase]
-) -> list[HeldOut]:
+) -> list[HeldOutFrame]:
     """What each frame shows to the database of its fold, by colour alone."""
     finders = [ObjectFinder(database) for database in databases]
 
-    def search(position: int) -> HeldOut:
+    def search(position: int) -> HeldOutFrame:
         frame = teaching.frames[position]
         labelled = teaching.source[frame.index]
         found = finders[folds[position]].find(labelled.radiance)
-        held_out = HeldOut(frame.index, frame.name, frame.boxes, found.detections, found.rejected)
+        held_out = HeldOutFrame(
+            frame.index, frame.name, frame.boxes, found.detections, found.rejected
+        )
         return held_out if frame.is_complete else _against_strokes(held_out, labelled.labels)
 
     return teaching.map(search, range(len(folds)), "Checking colour alone")
 
 
-def judge_windows(
+def classify_windows(
     teaching: TeachingSet,
     frames: Sequence[TeachingFrame],
     folds: np.ndarray,
     fitted: Sequence[tuple[ObjectDatabase, WindowModel]],
-) -> list[list[Judged]]:
+) -> list[list[ClassifiedWindows]]:
     """The windows that each frame shows to the colours and the model of its fold."""
     classes = np.arange(1, len(teaching.classes) + 1)
     searches = [WindowSearch(model, LightModel(build_palette(db)), classes) for db, model in fitted]
 
-    def judge(position: int) -> list[Judged]:
+    def classify(position: int) -> list[ClassifiedWindows]:
         pyramid = teaching.pyramid(frames[position])
-        return list(searches[folds[position]].judge(pyramid, np.zeros(pyramid.shape, np.uint8)))
+        return list(searches[folds[position]].classify(pyramid, np.zeros(pyramid.shape, np.uint8)))
 
-    return teaching.map(judge, range(len(frames)), "Checking on held-out frames")
+    return teaching.map(classify, range(len(frames)), "Checking on held-out frames")
 
 
 def calibrate(
-    prior: Calibration, frames: Sequence[TeachingFrame], judged: Sequence[Sequence[Judged]]
+    prior: Calibration,
+    frames: Sequence[TeachingFrame],
+    classified: Sequence[Sequence[ClassifiedWindows]],
 ) -> tuple[Calibration, np.ndarray]:
     """The calibration that fits the held-out windows, and each class's threshold.
 
@@ -68,7 +72,7 @@ def calibrate(
     """
     classes = len(prior.biases)
     evidence, labels = [np.empty((0, classes, len(prior.weights)))], [np.empty(0, int)]
-    for frame, batches in zip(frames, judged, strict=True):
+    for frame, batches in zip(frames, classified, strict=True):
         if not batches:
             continue
         _, corners, own = map(np.concatenate, zip(*batches, strict=True))
@@ -96,11 +100,11 @@ def calibrate(
 
 def decide(
     frame: TeachingFrame,
-    batches: Sequence[Judged],
+    batches: Sequence[ClassifiedWindows],
     calibration: Calibration,
     objects: Sequence[KnownObject],
-) -> HeldOut:
-    """What the finder would report of a frame's judged windows."""
+) -> HeldOutFrame:
+    """What the finder would report of a frame's classified windows."""
     decisions = Decisions(objects, Search(), frame.shape)
     for _, corners, evidence in batches:
         chances = calibration.posterior(evidence)
@@ -110,10 +114,10 @@ def decide(
             decisions.decide(Candidate((x0, y0), corners[index], chances[index], lambda w=whole: w))  # type: ignore[misc]
     found = decisions.result()
     detections = tuple(replace(detection, mask=None) for detection in found.detections)
-    return HeldOut(frame.index, frame.name, frame.boxes, detections, found.rejected)
+    return HeldOutFrame(frame.index, frame.name, frame.boxes, detections, found.rejected)
 
 
-def _against_strokes(held_out: HeldOut, labels: np.ndarray | None) -> HeldOut:
+def _against_strokes(held_out: HeldOutFrame, labels: np.ndarray | None) -> HeldOutFrame:
     """A stroke takes the box of the detection that it lies in. Those on no stroke prove nothing."""
     assert labels is not None
     (corners, names), detections = objects_in(held_out.truth), []

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bayes_color.kernels import kernel
-from bayes_color.objects.chroma import chromaticity
-from bayes_color.objects.palette import Palette
+from bayes_color._native.kernels import kernel
+from bayes_color.objects.colour.chroma import chromaticity
+from bayes_color.objects.colour.palette import Palette
 
 CELLS = 96
 """The table has this many cells along r, and along g."""

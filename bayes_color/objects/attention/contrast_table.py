@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.appearance.normalisation import FLARE, OPPONENT
 from bayes_color.appearance.pyramid import Pyramid
-from bayes_color.kernels import inlined_kernel, kernel
 
 BINS = 24
 """Along each of a table's three axes."""

@@ -1,4 +1,4 @@
-"""The order in which windows are judged."""
+"""The order in which windows are classified."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import numpy as np
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.boxes import centres_and_sides, moved_by, suppress
 from bayes_color.objects.attention.contrast_table import salient_windows
-from bayes_color.objects.window_evidence import LayoutEvidence, Windows
+from bayes_color.objects.windows.evidence import LayoutEvidence, Windows
 
 SAME_PLACE = 0.45
 """Windows that overlap by a greater IoU are one place."""

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color.kernels import borrowing_kernel, kernel
-from bayes_color.objects.background import KINDS, OBJECT
+from bayes_color._native.kernels import borrowing_kernel, kernel
+from bayes_color.objects.colour.background import KINDS, OBJECT
+from bayes_color.objects.colour.likelihood import FREEDOM, patch_likelihoods
+from bayes_color.objects.colour.palette import Palette
 from bayes_color.objects.illumination.prediction import DAYLIGHT_AXIS
-from bayes_color.objects.likelihood import FREEDOM, patch_likelihoods
-from bayes_color.objects.palette import Palette
 
 _MOST_SAMPLES, _STEPS = 48, 7
 # Colours within this of each other share one vote, so that the pieces of a floor count once.
@@ -38,7 +38,7 @@ class PatchLikelihoods:
 
     Attributes:
         expected: (rows, 3) the palette under the light.
-        joint: (n, rows) each row's prior times its likelihood. A colour is judged under the light
+        joint: (n, rows) each row's prior times its likelihood. A colour is classified under the light
             that the others imply, or it could pull the light until it matched some patch.
         background: (n,) each colour's density if it is no object.
     """

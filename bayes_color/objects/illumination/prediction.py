@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_color.objects.chroma import centred, channel_weights, log_colour
+from bayes_color.objects.colour.chroma import centred, channel_weights, log_colour
 from bayes_color.objects.database import ObjectDatabase, Patch
 
 DAYLIGHT_AXIS = np.array([0.3, 0.0, -0.42])

@@ -20,7 +20,7 @@ from bayes_color.recognition.stream.things import Things
 from bayes_color.recognition.stream.tracking import Tracker
 from bayes_color.recognition.stream.zones import check_zones, occupancy
 from bayes_color.recognition.validity import Validity
-from bayes_color.recognition.visibility import COVER_NOTE
+from bayes_color.recognition.visibility.assessment import COVER_NOTE
 
 ADAPT_HOURS = 48.0
 # The site map learns from one frame a minute. After a gap, no frame stands for over ten.

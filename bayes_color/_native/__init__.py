@@ -1,0 +1,1 @@
+"""Compiled kernels, their threads and SIMD. Nothing here is public."""

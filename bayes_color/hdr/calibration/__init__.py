@@ -1,0 +1,1 @@
+"""Recovering a camera model from brackets: levels, response and noise."""

@@ -1,0 +1,1 @@
+"""Merging a bracket into radiance and variance."""

@@ -1,0 +1,1 @@
+"""The colour model of objects and of their background."""

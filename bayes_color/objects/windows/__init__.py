@@ -1,0 +1,1 @@
+"""Objects that were taught from boxes: proposals, their evidence and their classification."""

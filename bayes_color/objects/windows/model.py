@@ -1,0 +1,58 @@
+"""All that is learned from boxes, and its form in a file."""
+
+import functools
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_color.appearance import Backbone
+from bayes_color.appearance.evidence import Calibration
+from bayes_color.appearance.storage import from_arrays, to_arrays
+from bayes_color.errors import InputError
+from bayes_color.objects.attention.contrast_table import ContrastTable
+from bayes_color.objects.windows.evidence import AppearanceEvidence, LayoutEvidence, SizeEvidence
+
+SOURCES = ("appearance", "colour layout", "colour", "size")
+"""The sources of evidence, in the order of `Calibration.weights`."""
+
+
+@dataclass(frozen=True, eq=False)
+class WindowModel:
+    """Attention, evidence and calibration for classes 1, 2, ...
+
+    Attributes:
+        most_boxes: The most objects that a teaching frame held.
+        backbone: None if it was taught on colour alone.
+    """
+
+    table: ContrastTable
+    layout: LayoutEvidence
+    appearance: AppearanceEvidence
+    size: SizeEvidence
+    calibration: Calibration
+    most_boxes: int
+    backbone: Backbone | None = None
+
+    @property
+    def classes(self) -> int:
+        """How many classes it knows."""
+        return len(self.calibration.biases)
+
+    def to_bytes(self) -> bytes:
+        """A NumPy archive of plain arrays."""
+        file = io.BytesIO()
+        np.savez_compressed(file, **dict(to_arrays(self)))
+        return file.getvalue()
+
+    @classmethod
+    @functools.lru_cache(1)
+    def from_bytes(cls, content: bytes) -> "WindowModel":
+        """The inverse of `to_bytes`. The archive's checksums catch any damage."""
+        try:
+            with np.load(io.BytesIO(content)) as archive:
+                return from_arrays(cls, archive)
+        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, OSError) as error:
+            raise InputError(f"the entry 'learned' is damaged ({error}); acquire again") from None

@@ -1,0 +1,1 @@
+"""Haze, glare and covers on the lens."""

@@ -1,0 +1,1 @@
+"""Arrays and results as the messages that the nodes publish."""

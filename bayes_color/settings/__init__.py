@@ -1,0 +1,1 @@
+"""The nodes' parameters, which the commands take too. They need no ROS."""
