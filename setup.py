@@ -11,5 +11,5 @@ DATA_FOLDERS = {
 setup(
     packages=[*find_packages(include=["bayes_color*"]), *DATA_FOLDERS],
     package_dir=DATA_FOLDERS,
-    package_data={"": ["*.msg", "*.yaml", "*.html", "*.css", "static/*"]},
+    package_data={"": ["*.msg", "*.pyi", "py.typed", "*.yaml", "*.html", "*.css", "static/*"]},
 )

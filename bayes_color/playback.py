@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,15 +12,13 @@ from bayes_color.draw.palette import Colours
 from bayes_color.draw.snapshot import encode_snapshot
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
-from bayes_color.hdr import CameraModel
+from bayes_color.hdr import CameraModel, radiance_of
 from bayes_color.io.frames import Frame
+from bayes_color.io.result_bag import ResultBag
+from bayes_color.io.results import ResultFolder
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Recognizer, Result, Stream
-
-if TYPE_CHECKING:
-    from bayes_color.io.result_bag import ResultBag
-    from bayes_color.io.results import ResultFolder
 
 NewStream = Callable[[Recognizer], Stream]
 
@@ -70,7 +68,7 @@ class ResultWriter:
 
     def __init__(
         self,
-        open_target: Callable[[], "ResultFolder | ResultBag"],
+        open_target: Callable[[], ResultFolder | ResultBag],
         names: ClassNames,
         attention: bool,
         colours: Colours | None = None,
@@ -106,7 +104,11 @@ def _read_ahead(
 
     def decode(reading: Future) -> list[tuple[Radiance, float]]:
         frame = reading.result()
-        return [_timed(frame.radiance, camera) for camera in cameras] if frame else []
+        return (
+            [_timed(lambda c: radiance_of(frame.content, c), camera) for camera in cameras]
+            if frame
+            else []
+        )
 
     def ask_for_next() -> tuple[Future, Future]:
         reading = thread.submit(next, frames, None)

@@ -19,6 +19,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 
 from bayes_color.cli.main import app
+from bayes_color.hdr import radiance_of
 from bayes_color.io import save_objects, save_scene
 from bayes_color.io.bags.messages import Package, header_at, image_message, typestore
 from bayes_color.io.models import load_recognizer
@@ -110,7 +111,10 @@ def own_ms(bag: str, models: tuple) -> np.ndarray:
     recognizer.warm_up()
     (recording,) = find_recordings([Path(bag)])
     recording.open()
-    frames = [(frame.radiance(recognizer.camera), frame.seconds) for frame in recording.frames()]
+    frames = [
+        (radiance_of(frame.content, recognizer.camera), frame.seconds)
+        for frame in recording.frames()
+    ]
 
     def recognize() -> None:
         stream = Stream(recognizer)

@@ -14,7 +14,7 @@ import numpy as np
 from bayes_color.objects import ObjectDatabase
 from bayes_color.objects.acquisition import acquire_object
 from bayes_color.radiance import Radiance
-from bayes_color.sim import tabletop_things as things
+import tabletop_things as things
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.spectra import Spectra, lamp, paints
 

@@ -7,7 +7,7 @@ import pytest
 from tabletop import Tabletop
 
 from bayes_color._native import threads
-from bayes_color._native.threads import Errand, SharedJob
+from bayes_color._native.threads import concurrently, parallel_for
 from bayes_color.recognition import Recognizer
 
 
@@ -15,33 +15,34 @@ def allow_threads(monkeypatch, count):
     monkeypatch.setattr(threads, "thread_count", lambda: count)
 
 
-def test_the_caller_runs_an_errand_when_no_more_threads_are_allowed(monkeypatch):
+def test_the_caller_runs_every_job_when_no_more_threads_are_allowed(monkeypatch):
     allow_threads(monkeypatch, 1)
-    assert Errand(threading.get_ident).result() == threading.get_ident()
+    assert concurrently(threading.get_ident, threading.get_ident) == [threading.get_ident()] * 2
 
 
-def test_an_errand_starts_at_once_and_its_error_reaches_the_caller(monkeypatch):
+def test_a_second_job_starts_at_once_and_its_error_reaches_the_caller(monkeypatch):
     allow_threads(monkeypatch, 2)
     began = threading.Event()
 
     def fail():
         began.set()
-        raise KeyError("errand")
+        raise KeyError("second")
 
-    errand = Errand(fail)
-    assert began.wait(60)
-    with pytest.raises(KeyError, match="errand"):
-        errand.result()
+    with pytest.raises(KeyError, match="second"):
+        concurrently(lambda: began.wait(60) or pytest.fail("it did not start"), fail)
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
-def test_a_shared_job_covers_its_range_once_even_inside_an_errand(monkeypatch, count):
+def test_parallel_for_covers_its_range_once_even_inside_another_job(monkeypatch, count):
     allow_threads(monkeypatch, count)
     for size in (0, 1, 7, 100, 1001):
         seen = []
-        job = SharedJob(lambda start, stop, seen=seen: seen.extend(range(start, stop)), size, 3)
-        Errand(job.finish).result()
-        assert sorted(seen) == list(range(size))
+
+        def cover(size=size, seen=seen):
+            parallel_for(lambda start, stop: seen.extend(range(start, stop)), size, 3)
+
+        concurrently(cover, cover)
+        assert sorted(seen) == sorted([*range(size)] * 2)
 
 
 def test_a_second_thread_changes_no_result(monkeypatch):

@@ -20,7 +20,6 @@ _IMPORT = re.compile(rb"^from bayes_color([\w.]*) import (\([^)]*|.*)", re.MULTI
 _OPTIONS = {
     "cache": True,
     "nogil": True,
-    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
 }
@@ -39,14 +38,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compile(function)
 
 
-def borrowing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `kernel` that makes and returns no array, and so need not count references to its own."""
-    return _compile(function, _nrt=False)
-
-
 def inlined_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `borrowing_kernel` that is compiled into its callers, so that their loops can vectorise."""
-    return _compile(function, forceinline=True, _nrt=False)
+    """A `kernel` that is compiled into its callers, so that their loops can vectorise."""
+    return _compile(function, forceinline=True)
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

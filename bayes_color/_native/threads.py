@@ -9,10 +9,9 @@ import functools
 import os
 import threading
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 import cv2
 import numba
@@ -28,47 +27,30 @@ _MOST_MAPPED = 4
 _fits, _fits_lock, _fit_settings = list[None](), threading.Lock(), contextlib.ExitStack()
 
 
-class Errand(Generic[Value]):
-    """A job that a spare thread takes up, if one is free before its result is asked for."""
+def concurrently(*jobs: Callable[[], Any]) -> list[Any]:
+    """Run independent jobs, and return their results in order.
 
-    def __init__(self, job: Callable[[], Value]) -> None:
-        spare = thread_count() - 1
-        self._job, self._future = job, _standing_pool(spare).submit(job) if spare > 0 else None
-
-    def result(self) -> Value:
-        """Wait for the job, or do it. Ask only once."""
-        if self._future is None or self._future.cancel():
-            return self._job()
-        return self._future.result()
-
-
-class SharedJob:
-    """job(start, stop) over slices of `least` or more of a range.
-
-    Any spare threads start at once, and `finish` joins in. Leaving a ``with`` block before that
-    drops the slices that have not begun.
+    The caller runs the first, and any that no spare thread has started by then. So calls may nest.
     """
+    spare = thread_count() - 1
+    futures = [_standing_pool(spare).submit(job) if spare > 0 else None for job in jobs[1:]]
+    try:
+        results = [jobs[0]()]
+        for job, future in zip(jobs[1:], futures, strict=True):
+            results.append(job() if future is None or future.cancel() else future.result())
+        return results
+    finally:
+        # After an error, no job may go on writing into the caller's arrays.
+        wait([future for future in futures if future and not future.cancel()])
 
-    def __init__(self, job: Callable[[int, int], object], size: int, least: int) -> None:
-        threads = max(min(thread_count(), size // least), 1)
-        # More slices than threads, since some parts of a picture take longer.
-        count = min(8, size // least // threads) * threads if threads > 1 else 1
-        self._slices = iter([(size * i // count, size * (i + 1) // count) for i in range(count)])
-        self._work = functools.partial(_work, job, self._slices)
-        self._helpers = [Errand(self._work) for _ in range(threads - 1)]
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        deque(self._slices, maxlen=0)
-        while self._helpers:
-            self._helpers.pop().result()
-
-    def finish(self) -> None:
-        """Work until every slice is done."""
-        with self:
-            self._work()
+def parallel_for(job: Callable[[int, int], object], size: int, least: int) -> None:
+    """Call job(start, stop) on slices that cover range(size), each of `least` items or more."""
+    threads = max(min(thread_count(), size // least), 1)
+    # More slices than threads, since some parts of a picture take longer.
+    count = min(8, size // least // threads) * threads if threads > 1 else 1
+    slices = iter([(size * i // count, size * (i + 1) // count) for i in range(count)])
+    concurrently(*[lambda: [job(*bounds) for bounds in slices]] * threads)
 
 
 def map_threads(
@@ -85,7 +67,7 @@ def map_threads(
 
 @contextlib.contextmanager
 def fitting() -> Iterator[None]:
-    """The setting for teaching, whose fits share the cores and take a fixed number of steps."""
+    """Give each fit one BLAS thread, and silence warnings about its fixed number of steps."""
     # Imported first, so that the limit reaches the libraries that it loads.
     from sklearn.exceptions import ConvergenceWarning
 
@@ -110,11 +92,6 @@ def thread_count() -> int:
     """How many threads a job may use."""
     # `limit_threads` sets the first, and the environment the second.
     return min(cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS)
-
-
-def _work(job: Callable[[int, int], object], slices: Iterator[tuple[int, int]]) -> None:
-    for start, stop in slices:
-        job(start, stop)
 
 
 @functools.cache

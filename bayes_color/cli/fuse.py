@@ -38,7 +38,6 @@ def fuse(
     """
     from bayes_color.draw.tone_map import tone_map
     from bayes_color.hdr import fuse_with_report
-    from bayes_color.io.atomic import atomic_path
     from bayes_color.io.brackets import read_bracket
     from bayes_color.io.formats.images import WRITTEN_SUFFIXES, write_image
     from bayes_color.io.formats.radiance import RADIANCE_SUFFIXES, save_radiance
@@ -58,8 +57,7 @@ def fuse(
     for warning in fusion.warnings:
         messages.print(warning)
     if is_picture:
-        with atomic_path(out) as temporary:
-            write_image(temporary, tone_map(fusion.radiance))
+        write_image(out, tone_map(fusion.radiance))
     else:
         save_radiance(out, fusion.radiance)
     output.print(fusion.describe())

@@ -8,17 +8,17 @@ import numpy as np
 
 from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
-from bayes_color.hdr import CameraModel
+from bayes_color.hdr import CameraModel, Content, radiance_of
 from bayes_color.io.annotations.folder import by_lower_name
 from bayes_color.io.atomic import atomic_path, write_atomically
 from bayes_color.io.brackets import write_bracket
-from bayes_color.io.dataset import Content, read_radiance
+from bayes_color.io.dataset import read_radiance
 from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
 from bayes_color.io.formats.camera import load_camera, save_camera
 from bayes_color.io.formats.images import write_image
 from bayes_color.io.formats.radiance import save_radiance
 from bayes_color.io.frame_files import RADIANCE_SUFFIX, has_frames, images_folder, list_frames
-from bayes_color.io.frames import FileFrame, Frame
+from bayes_color.io.frames import Frame
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 
@@ -47,7 +47,7 @@ class DatasetWriter:
         if frame.name not in self._present:
             return False
         there = Fingerprints([fingerprint(read_radiance(self._present[frame.name], self.camera))])
-        return not there.find(fingerprint(frame.radiance(self.camera)), SAME_VIEW)
+        return not there.find(fingerprint(radiance_of(frame.content, self.camera)), SAME_VIEW)
 
     def _check_camera(self, content: Content) -> None:
         """Refuse radiance that `train` could not use, since its camera model is missing."""
@@ -69,7 +69,7 @@ class DatasetWriter:
 
     def add(self, frame: Frame) -> bool:
         """Add a frame, and say whether it is new."""
-        content = frame.content()
+        content = frame.in_colour()
         self._check_camera(content)
         if not isinstance(content, np.ndarray):
             self.to_label = self._root / "previews"
@@ -86,14 +86,14 @@ class DatasetWriter:
         return True
 
     def _save(self, frame: Frame, content: Content) -> Path:
-        if isinstance(frame, FileFrame) and isinstance(content, np.ndarray):
-            path = self._images / f"{frame.name}{frame.path.suffix}"
-            write_atomically(path, frame.path.read_bytes())
+        if isinstance(frame.source, Path) and isinstance(content, np.ndarray):
+            path = self._images / f"{frame.name}{frame.source.suffix}"
+            write_atomically(path, frame.source.read_bytes())
             return path
         if isinstance(content, np.ndarray):
             _write_new_image(path := self._images / f"{frame.name}.png", content)
             return path
-        preview = tone_map(frame.radiance(self.camera))
+        preview = tone_map(radiance_of(frame.content, self.camera))
         _write_new_image(self.to_label / f"{frame.name}.png", preview)
         if isinstance(content, Radiance):
             save_radiance(path := self._images / f"{frame.name}{RADIANCE_SUFFIX}", content)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.hdr import CameraModel
+from bayes_color.hdr import CameraModel, radiance_of
 from bayes_color.io.frames import Frame
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
@@ -54,7 +54,7 @@ def sample_frames(
         candidate = None
         try:
             if index % stride == 0:
-                radiance = frame.radiance(camera)
+                radiance = radiance_of(frame.content, camera)
                 look(index, frame, radiance)
                 validity = check_quality(radiance).validity
                 usable += 1

@@ -3,12 +3,11 @@
 import cv2
 import numpy as np
 
-from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 
-_LARGEST_SIDE = 1280
-_SMALLEST_SIDE = 48
-_FEWEST_CORNERS = 12
+# Larger frames are tracked on a smaller copy, and smaller ones have too few corners.
+_LARGEST_SIDE, _SMALLEST_SIDE, _FEWEST_CORNERS = 1280, 48, 12
+# In pixels. Resampling would blur more than a smaller shift does.
 _SMALLEST_SHIFT = 0.35
 
 
@@ -20,10 +19,6 @@ def align(bracket: Bracket, reference: int) -> tuple[Bracket, np.ndarray, float]
         and the largest shift in pixels. That is 0 if nothing had to move.
     """
     height, width = bracket.frames[0].shape[:2]
-    missing = find_borders(bracket)
-    # Frames with such borders have been registered already.
-    if missing is not None:
-        return bracket, missing, 0.0
     missing = np.zeros((height, width), np.uint64)
     if min(height, width) < _SMALLEST_SIDE:
         return bracket, missing, 0.0
@@ -55,7 +50,7 @@ def _uncovered(warp: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def _warps_from(reference: int, frames: list[np.ndarray]) -> list[np.ndarray]:
-    """Homographies from the reference to each frame, chained through neighbouring exposures."""
+    """Similarities from the reference to each frame, chained through neighbouring exposures."""
     height, width = frames[0].shape[:2]
     factor = -(-max(height, width) // _LARGEST_SIDE)
     greys = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]
@@ -107,10 +102,6 @@ def _motion(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if rigid is None:
         return still
     warp, agree = np.vstack([rigid, [0, 0, 1]]), agree.ravel() == 1
-    # Perspective is fitted only when it explains clearly more, since it extrapolates badly.
-    homography, more_agree = cv2.findHomography(start, end, cv2.RANSAC, 1.0)
-    if homography is not None and more_agree.sum() > 1.1 * agree.sum() + _FEWEST_CORNERS:
-        warp, agree = homography, more_agree.ravel() == 1
     if agree.sum() < max(_FEWEST_CORNERS, len(start) / 3):
         return still
 

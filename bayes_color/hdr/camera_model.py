@@ -9,7 +9,7 @@ import numpy as np
 import pydantic
 
 from bayes_color._native.kernels import kernel
-from bayes_color._native.threads import SharedJob
+from bayes_color._native.threads import parallel_for
 from bayes_color.errors import InputError
 from bayes_color.hdr.bracket import as_frame
 from bayes_color.radiance import Radiance
@@ -184,7 +184,7 @@ class CameraModel(pydantic.BaseModel):
         table = _linear_table(self, frame.dtype)
         mean, variance = np.empty((2, *frame.shape), np.float32)
         flat = (*by_depth(frame.reshape(-1)), table, mean.ravel(), variance.ravel())
-        SharedJob(functools.partial(_look_up, *flat), frame.size // 3, least=100_000).finish()
+        parallel_for(functools.partial(_look_up, *flat), frame.size // 3, least=100_000)
         return Radiance(mean, variance, self.id)
 
 

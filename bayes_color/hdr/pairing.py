@@ -14,11 +14,14 @@ _SIZE = 64, 48
 _SAME_SCENE = 0.4
 # A frame that is nearly all black or white, by this spread of levels, matches nothing.
 _LEAST_SPREAD = 24
+# The levels that are clear of noise and of the shoulder, and the values that a ratio needs.
 _WELL_EXPOSED, _FEWEST = (20, 235), 20
 
 
-def find_mismatches(frames: Sequence[np.ndarray], names: Sequence[str]) -> Iterator[str]:
-    """A sentence on each frame that shows another scene, or the same one upside down."""
+def find_mismatches(
+    frames: Sequence[np.ndarray], names: Sequence[str]
+) -> Iterator[tuple[str, bool]]:
+    """A sentence on each frame that does not match the rest, and whether it is upside down."""
     if min(frames[0].shape[:2]) < 2 * _SIZE[1]:
         return
     greys = sorted(zip(_thumbnails(frames), names, strict=True), key=lambda pair: pair[0].mean())
@@ -33,7 +36,7 @@ def find_mismatches(frames: Sequence[np.ndarray], names: Sequence[str]) -> Itera
         if near and max(_correlation(grey, other) for other in near) < _SAME_SCENE:
             is_turned = max(_correlation(grey[::-1, ::-1], other) for other in near) > 0.8
             fault = "is upside down beside" if is_turned else "shows another scene than"
-            yield f"{name} {fault} the other frames; mend it, or move it away"
+            yield f"{name} {fault} the other frames; mend it, or move it away", is_turned
 
 
 def estimate_exposures(frames: Sequence[np.ndarray]) -> np.ndarray:

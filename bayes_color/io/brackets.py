@@ -55,11 +55,11 @@ def read_bracket(folder: str | Path, progress: Progress = silent) -> Bracket:
     frames = _turned_alike([read_photo(image) for image in progress(images, "Reading")], images)
     try:
         bracket = Bracket(frames, times or 1.0, gains, f_numbers, [image.name for image in images])
-        for stranger in find_mismatches(bracket.frames, bracket.names):
+        for fault, is_upside_down in find_mismatches(bracket.frames, bracket.names):
             # With stated times it is a bracket, and the frame may show a large moving thing.
-            if times is None or "upside down" in stranger:
-                raise InputError(stranger)
-            logger.warning("%s: %s", folder, stranger)
+            if times is None or is_upside_down:
+                raise InputError(fault)
+            logger.warning("%s: %s", folder, fault)
         if times is None and not _are_equally_bright(frames):
             bracket = bracket.with_exposures(estimate_exposures(bracket.frames))
             logger.warning(

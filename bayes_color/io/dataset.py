@@ -9,17 +9,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bayes_color.errors import InputError
-from bayes_color.hdr import Bracket, CameraModel, calibrate, fuse
+from bayes_color.hdr import CameraModel, calibrate, radiance_of
 from bayes_color.io.annotations import Annotations, labelme
 from bayes_color.io.annotations.listing import by_lower_name, fold, some_names
 from bayes_color.io.brackets import read_bracket
 from bayes_color.io.fingerprint import fingerprint
 from bayes_color.io.formats.camera import load_camera
-from bayes_color.io.formats.images import read_photo
-from bayes_color.io.formats.radiance import load_radiance
 from bayes_color.io.frame_files import (
     by_name,
     files_among,
@@ -28,11 +24,9 @@ from bayes_color.io.frame_files import (
     is_frame,
     warn_of_unread,
 )
+from bayes_color.io.frames import read_content
 from bayes_color.labels import LabelledFrame
 from bayes_color.radiance import Radiance
-
-Content = np.ndarray | Bracket | Radiance
-"""A frame as it was recorded: a photo, a bracket, or radiance."""
 
 _LABEL_FOLDER = re.compile(r"(^|/)(label|ann|mask|seg|gt|ground.?truth)[^/]*(/|$)", re.I)
 _LABEL_FILE = re.compile(
@@ -48,18 +42,9 @@ _BRACKETS_TO_CALIBRATE = 4
 _log = logging.getLogger(__name__)
 
 
-def read_content(path: Path) -> Content:
-    """Read what `list_frames` found."""
-    if path.is_dir():
-        return read_bracket(path)
-    return load_radiance(path) if path.suffix.lower() == ".npz" else read_photo(path)
-
-
 def read_radiance(path: Path, camera: CameraModel) -> Radiance:
     """Linearise a photo, fuse a bracket folder, or read radiance that `camera` produced."""
-    content = read_content(path)
-    if not isinstance(content, Radiance):
-        return fuse(content, camera) if isinstance(content, Bracket) else camera.linearize(content)
+    content = radiance_of(read_content(path), camera)
     if content.camera_id not in ("", camera.id):
         raise InputError(
             f"{path} comes from camera model {content.camera_id}, not {camera.id}; "

@@ -7,117 +7,63 @@ from typing import Any
 
 import numpy as np
 
-from bayes_color.hdr import CameraModel
-from bayes_color.io.dataset import Content, read_content, read_radiance
-from bayes_color.io.formats.images import is_image, read_photo
+from bayes_color.hdr import Content
+from bayes_color.io.brackets import read_bracket
+from bayes_color.io.formats.images import read_photo
+from bayes_color.io.formats.radiance import load_radiance
 from bayes_color.io.messages.images import decode_message
-from bayes_color.io.messages.radiance import decode_bracket, decode_radiance, stamp_seconds
-from bayes_color.io.messages.video import DecodedPacket
-from bayes_color.radiance import Radiance
+from bayes_color.io.messages.radiance import decode_content, stamp_seconds
+
+
+def read_content(path: Path) -> Content:
+    """Read a photo, a bracket folder or a radiance file."""
+    if path.is_dir():
+        return read_bracket(path)
+    return load_radiance(path) if path.suffix.lower() == ".npz" else read_photo(path)
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """What all frames have.
+    """A frame of a recording.
 
     Attributes:
         name: Unique in its recording, and fit for a file's stem.
         nanoseconds: When it was taken. Independent photos count as one a second.
+        source: Its file or folder, the pixels of a frame of video, or a bag's message.
+        recorded: When a bag received the message, in nanoseconds.
     """
 
     name: str
     nanoseconds: int
+    source: Any
+    recorded: int | None = None
 
     @property
     def seconds(self) -> float:
-        """The time that a `Stream` is given."""
-        return self.nanoseconds / 1e9
+        """The time that a `Stream` is given. A message's is its stamp, as in the node."""
+        is_message = self.recorded is not None
+        return stamp_seconds(self.source.header) if is_message else self.nanoseconds / 1e9
 
     @property
     def arrival(self) -> float | None:
-        """When it was received, in seconds, if that is known."""
-        return None
+        """When a bag received it, in seconds."""
+        return None if self.recorded is None else self.recorded / 1e9
 
     @functools.cached_property
-    def pixels(self) -> np.ndarray | None:
-        """Its RGB, if it is an ordinary camera's image."""
-        return None
-
     def content(self) -> Content:
         """The frame as it was recorded."""
-        raise NotImplementedError
+        if isinstance(self.source, Path):
+            return read_content(self.source)
+        return self.source if isinstance(self.source, np.ndarray) else decode_content(self.source)
 
-    def radiance(self, camera: CameraModel) -> Radiance:
-        """The frame through a camera model."""
-        if self.pixels is None:
-            return self._radiance_without_pixels(camera)
-        return camera.linearize(self.pixels)
-
-    def _radiance_without_pixels(self, camera: CameraModel) -> Radiance:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True, eq=False)
-class FileFrame(Frame):
-    """A photo, a bracket folder or a radiance file."""
-
-    path: Path
-
-    @functools.cached_property
-    def pixels(self) -> np.ndarray | None:
-        return read_photo(self.path) if is_image(self.path) else None
-
-    def content(self) -> Content:
-        return read_content(self.path)
-
-    def _radiance_without_pixels(self, camera: CameraModel) -> Radiance:
-        return read_radiance(self.path, camera)
-
-
-@dataclass(frozen=True, eq=False)
-class VideoFrame(Frame):
-    """A frame of a video file."""
-
-    rgb: np.ndarray
-
-    @functools.cached_property
-    def pixels(self) -> np.ndarray | None:
-        return self.rgb
-
-    def content(self) -> Content:
-        return self.rgb
-
-
-@dataclass(frozen=True, eq=False)
-class MessageFrame(Frame):
-    """A message from a bag, read as the recognition node reads it.
-
-    Attributes:
-        recorded: When the bag received it, in nanoseconds.
-    """
-
-    message: Any
-    recorded: int
+    def in_colour(self) -> Content:
+        """Its content, to teach from. Raises `InputError` for a grey message."""
+        is_message = self.recorded is not None
+        return (
+            decode_message(self.source) if is_message and self.pixels is not None else self.content
+        )
 
     @property
-    def seconds(self) -> float:
-        return stamp_seconds(self.message.header)
-
-    @property
-    def arrival(self) -> float | None:
-        return self.recorded / 1e9
-
-    @functools.cached_property
     def pixels(self) -> np.ndarray | None:
-        is_image = hasattr(self.message, "data") or isinstance(self.message, DecodedPacket)
-        return decode_message(self.message, colour=False) if is_image else None
-
-    def content(self) -> Content:
-        if hasattr(self.message, "exposure_times"):
-            return decode_bracket(self.message)
-        if hasattr(self.message, "variance"):
-            return self.radiance(CameraModel.srgb())
-        return decode_message(self.message)
-
-    def _radiance_without_pixels(self, camera: CameraModel) -> Radiance:
-        return decode_radiance(self.message, camera)
+        """Its RGB, if it is an ordinary camera's image."""
+        return self.content if isinstance(self.content, np.ndarray) else None

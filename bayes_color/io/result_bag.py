@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_color.io.bags import BagWriter
 from bayes_color.io.bags.messages import Package, header_at, image_message
-from bayes_color.io.frames import Frame, MessageFrame
+from bayes_color.io.frames import Frame
 from bayes_color.io.messages.results import ResultMessages
 from bayes_color.io.results import LABEL_IMAGES
 from bayes_color.radiance import Radiance
@@ -35,8 +35,8 @@ class ResultBag:
     ) -> None:
         """Write one frame's messages. The overlay stands in for the snapshots."""
         header, time = header_at(frame.nanoseconds, "camera"), frame.nanoseconds
-        if isinstance(frame, MessageFrame):
-            header, time = frame.message.header, frame.recorded
+        if frame.recorded is not None:
+            header, time = frame.source.header, frame.recorded
         if self._unannounced:
             classes, self._unannounced = _MESSAGES.classes(self._unannounced, header), None
             self._bag.write("/labels/classes", classes, time, latched=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,11 @@ from bayes_color.errors import InputError
 from bayes_color.io.annotations.listing import fold, some_names
 from bayes_color.io.atomic import atomic_path, write_atomically
 from bayes_color.io.fingerprint import Fingerprints, fingerprint
-from bayes_color.io.quick_png import write_quick_png
+from bayes_color.io.formats.images import write_image
+from bayes_color.io.frames import Frame
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result
 from bayes_color.recognition.stream.clock import is_unix_time
-
-if TYPE_CHECKING:
-    from bayes_color.io.frames import Frame
 
 LABEL_IMAGES = ("materials", "lights", "objects", "confidence")
 FOLDERS = (*LABEL_IMAGES, "overlay")
@@ -84,7 +82,7 @@ class ResultFolder:
 
     def write(
         self,
-        frame: "Frame",
+        frame: Frame,
         radiance: Radiance,
         result: Result,
         overlay: np.ndarray,
@@ -95,7 +93,7 @@ class ResultFolder:
         name = self._free_name(frame.name, content)
         images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
         for kind, image in images.items():
-            write_quick_png(self.root / kind / f"{name}.png", image)
+            write_image(self.root / kind / f"{name}.png", image)
         record = frame_record(name, result)
         record["seconds"], record["fingerprint"] = frame.nanoseconds / 1e9, content
         for number, (event, jpeg) in enumerate(zip(record["events"], snapshots, strict=True), 1):

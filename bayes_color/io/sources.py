@@ -13,7 +13,7 @@ from bayes_color.io.bags.messages import Package, deserialize
 from bayes_color.io.brackets import LIST_NAME
 from bayes_color.io.formats.images import is_image
 from bayes_color.io.frame_files import has_frames, images_folder, list_frames
-from bayes_color.io.frames import FileFrame, Frame, MessageFrame, VideoFrame
+from bayes_color.io.frames import Frame
 from bayes_color.io.messages.video import PACKET_TYPES, PacketDecoder, is_packet
 from bayes_color.io.photo_times import photo_times
 from bayes_color.topics import camera_info_topic
@@ -101,7 +101,7 @@ class Photos(Recording):
 
     def frames(self) -> Iterator[Frame]:
         for name, nanoseconds in self._times.items():
-            yield FileFrame(name, nanoseconds, self._files[name])
+            yield Frame(name, nanoseconds, self._files[name])
 
 
 class Video(Recording):
@@ -116,7 +116,7 @@ class Video(Recording):
         from bayes_color.io.formats.video import read_video
 
         for index, nanoseconds, pixels in read_video(self.path, self._lose):
-            yield VideoFrame(f"{file_stem(self.name)}__{index:06d}", nanoseconds, pixels)
+            yield Frame(f"{file_stem(self.name)}__{index:06d}", nanoseconds, pixels)
 
     def _lose(self, fault: str) -> None:
         self.skipped += 1
@@ -163,7 +163,7 @@ class BagTopic(Recording):
             # A stamp that is not the latest so far may have come before, as in a looping bag.
             name += f"__{index}" * (nanoseconds <= latest)
             latest = max(latest, nanoseconds)
-            yield MessageFrame(name, nanoseconds, message, recorded)
+            yield Frame(name, nanoseconds, message, recorded)
 
     def camera_info(self) -> Any:
         """The first CameraInfo beside the images, or None."""

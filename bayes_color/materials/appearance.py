@@ -26,10 +26,10 @@ _CONTEXT = 2
 _COLOUR_FLOOR = np.float32(1e-3)
 # The cosine distance over which the odds of being novel rise by e.
 _NOVELTY_STEP = 0.015
-# The head's heavy penalty leaves its odds too mild, and a trace of doubt would lie on all the road.
+# The head's heavy penalty leaves its odds too mild, and p(unknown) would be above 0 on all road.
 _OUTLIER_WEIGHT = 2
 # The head sees an outlier's core better than its rim. Within a square of this many cells the log
-# odds fall by only so much, up to a doubt that changes no label but is too much for free space.
+# odds fall by only so much, to a p(unknown) that keeps the label but rules out free space.
 _RIM, _RIM_DROP, _RIM_ODDS = 7, 1.0, -1.0
 
 
@@ -86,7 +86,7 @@ class FeatureMaps(NamedTuple):
         return np.concatenate(parts, axis=1)
 
     def descriptors(self) -> np.ndarray:
-        """(h, w, n) what novelty is judged on: the middle grid's features, and the coarse ones."""
+        """(h, w, n) the input of `Novelty`: the middle grid's features, and the coarse ones."""
         rows, columns = (np.arange(side) // 2 for side in self.middle.shape[:2])
         return np.concatenate([self.middle, self.context, self.coarse[rows][:, columns]], axis=2)
 
@@ -133,7 +133,7 @@ class Appearance:
 
     Attributes:
         projection: The principal components of the coarse features.
-        head: AppearanceScores for label 0, each material, and last the outliers that training pasted on.
+        head: Scores for label 0, each material, and last the outliers that training pasted on.
     """
 
     backbone: Backbone
@@ -148,7 +148,7 @@ class Appearance:
         return FeatureMaps.of(maps, self.projection)
 
     def scores(self, maps: FeatureMaps, with_rim: bool = True) -> AppearanceScores:
-        """Apply the head, and judge novelty. The rim is the doubt around an outlier."""
+        """Apply the head and measure novelty. `with_rim` raises p(unknown) around an outlier."""
         outputs = maps.apply(self.head)
         outlier = (
             outputs[-1] - np.log(np.exp(outputs[:-1] - (top := outputs[:-1].max(0))).sum(0)) - top
@@ -165,7 +165,7 @@ class Appearance:
     def novelty_in(
         self, mean: np.ndarray, trained_shape: tuple[int, int], box: tuple[int, int, int, int]
     ) -> np.ndarray | None:
-        """`AppearanceScores.novel` for each pixel of a box, from a closer look. None if it is too large."""
+        """The log odds of being novel in a box, at a higher zoom. None if it is too large."""
         frame = np.array(mean.shape[1::-1])
         scale = _ZOOM * _scale(mean.shape, trained_shape)
         size = MAX_STRIDE * np.ceil(np.multiply(box[2:], scale) / MAX_STRIDE + _CONTEXT).astype(int)

@@ -9,9 +9,9 @@ import math
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import borrowing_kernel, kernel
-from bayes_color._native.simd import load_quad, quick_log, store_quad
-from bayes_color._native.threads import SharedJob
+from bayes_color._native.kernels import kernel
+from bayes_color._native.simd import load_quad, store_quad
+from bayes_color._native.threads import parallel_for
 from bayes_color.radiance import Radiance
 
 COLOUR = slice(0, 3)
@@ -23,11 +23,14 @@ SHADING = 8
 """Variance of log g that is peculiar to the cell."""
 PLANES = 9
 
+# Cells of 2x2 pixels halve the noise and quarter the work, but a smaller frame has none to spare.
 _SMALL_FRAME = 40_000
+# This bounds the time and the memory for a large frame.
 _MOST_CELLS = 250_000
 _PIXELS_WORTH_A_THREAD = 100_000
-_SMOOTHEST = 0.004
-_FAINTEST_EDGE = 0.1
+# In log brightness: the rounding of 8-bit codes, and the edge below which direction is noise.
+_SMOOTHEST, _FAINTEST_EDGE = 0.004, 0.1
+# The window must span several bricks or windows of a wall.
 _STRAIGHT_CELLS = 25
 
 
@@ -39,12 +42,13 @@ def cell_size(shape: tuple[int, int], trained_shape: tuple[int, int]) -> int:
 
 
 def extract_features(radiance: Radiance, size: int) -> np.ndarray:
-    """The cells of a frame."""
+    """Pool a frame into cells of `size` pixels a side. Returns (`PLANES`, h, w) float32."""
     height, width = radiance.shape
     cells = np.empty((PLANES, -(-height // size), -(-width // size)), np.float32)
     rows = radiance.mean.reshape(height, -1), radiance.variance.reshape(height, -1)
     least = 1 + _PIXELS_WORTH_A_THREAD // (width * size)
-    SharedJob(functools.partial(_pool, *rows, size, cells), cells.shape[1], least).finish()
+    parallel_for(functools.partial(_pool, *rows, size, cells), cells.shape[1], least)
+    np.log(cells[COLOUR], out=cells[COLOUR])
     level = brightness(cells)
     cells[ROUGHNESS], cells[STRAIGHTNESS] = roughness(level), straightness(level)
     cells[SHADING] = 0
@@ -74,7 +78,7 @@ def straightness(log_brightness: np.ndarray) -> np.ndarray:
     return cv2.blur(across, (_STRAIGHT_CELLS, _STRAIGHT_CELLS))
 
 
-@borrowing_kernel
+@kernel
 def _fourfold_cosine(across: np.ndarray, down: np.ndarray) -> None:
     """Overwrite `across` with the cosine of four times the edge's angle, faded where it is weak."""
     for i in range(across.size):
@@ -128,7 +132,7 @@ def cell_labels(labels: np.ndarray, size: int) -> np.ndarray:
 def _pool(
     mean: np.ndarray, variance: np.ndarray, size: int, cells: np.ndarray, top: int, bottom: int
 ) -> None:
-    """Write each cell's log colour and relative variance. Rows hold interleaved RGB."""
+    """Write each cell's linear colour and relative variance. Rows hold interleaved RGB."""
     height, length = mean.shape
     width = cells.shape[2]
     zero, one, largest = np.float32(0), np.float32(1), np.float32(1e15)
@@ -160,7 +164,7 @@ def _pool(
             count = np.float32(np.int32(rows * min(size, length // 3 - (i >> 2) * size)))
             # The noise is the floor near black, where the logarithm would run away.
             square = total * total + spread + np.float32(1e-20)
-            sums[0, i] = np.float32(0.5) * quick_log(square / (count * count))
+            sums[0, i] = np.sqrt(square) / count
             sums[1, i] = np.float32(np.inf) if clipped + clipped > count else spread / square
         for plane in range(6):
             source, target = sums[plane // 3, plane % 3 :], cells[plane, y]

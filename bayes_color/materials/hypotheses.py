@@ -13,6 +13,7 @@ from bayes_color.materials.model import Reflectances
 
 # Lit, penumbra and shadow: the shade, its spread, the part of the frame's shadow, added roughness.
 _LEVELS = np.array([[0.0, 0.0, 0.0, 0.0], [0.5, 0.2, 0.25, 0.7], [1.0, 0.12, 0.75, 0.2]])
+# A linear basis or a negative haze could take a colour below zero, so it keeps this share.
 _DARKEST = 0.2
 
 # The columns of a table of hypotheses. The covariance is its upper triangle, row by row.

@@ -5,8 +5,8 @@ The objective is the log posterior
     (independent / N) Σ log p(colour|β, g, w) + log p(β|w) + log p(w) + Σ log p(g|w),
 
 with S, o and each cell's light summed out. Neighbours are far from independent evidence, so the N
-cells count as fewer. Guesses start from the mean colour chart, and the worst are dropped at
-each iteration. A step that would lower a estimate's objective is refused and halved.
+cells count as fewer. Estimates start from the mean colour chart, and the worst are dropped at
+each iteration. A step that would lower an estimate's objective is refused and halved.
 """
 
 import functools
@@ -16,20 +16,23 @@ import cv2
 import numpy as np
 
 from bayes_color._native.kernels import kernel
-from bayes_color._native.threads import SharedJob
+from bayes_color._native.threads import parallel_for
 from bayes_color.materials.features import COLOUR
 from bayes_color.materials.hypotheses import Hypotheses, hypotheses
 from bayes_color.materials.likelihood import normal_equations, score_cells, weigh_sample
 from bayes_color.materials.model import OVERCAST, SHADOW, LightClasses, Reflectances
 
 WINDOWS = (6, 8)
+"""The rows and columns of windows, in each of which the light has an intensity g of its own."""
 LIGHT_DEGREES = 4
-_FAINTEST_SHADOW = -0.5
-_SHADOW_SHARES = (0.03, 0.9)
+"""Of the light's Student-t prior. Its heavy tails admit a light that training never saw."""
+# A shallower shadow would explain any texture, and one over all or none of the frame is no shadow.
+_FAINTEST_SHADOW, _SHADOW_SHARES = -0.5, (0.03, 0.9)
+# This bounds the number of starts, however many classes there are.
 _CHART_MATERIALS = 4
 _SCORES_WORTH_A_THREAD = 200_000
-# How many guesses each iteration improves: from the chart, then the best one in every class.
-_GUESSES_KEPT, _CLASSES_KEPT = (4, 1), (2, 1, 1)
+# How many estimates each iteration improves: from the chart, then the best one in every class.
+_STARTS_KEPT, _CLASSES_KEPT = (4, 1), (2, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,7 @@ REFERENCE_LIGHT = LightEstimate(OVERCAST, np.zeros(7), 0, np.ones(1))
 
 @dataclass(frozen=True, eq=False)
 class ScoredLight:
-    """A estimate with its E-step.
+    """A `LightEstimate` with the results of its E-step.
 
     Attributes:
         layout: Which of the problem's layouts fits best.
@@ -119,7 +122,7 @@ def _best(scored: list[ScoredLight], count: int) -> list[ScoredLight]:
 
 @dataclass(eq=False)
 class LightProblem:
-    """The light of one frame, to be estimated.
+    """The EM problem for the light of one frame.
 
     Attributes:
         sample: (planes, rows, columns) cells.
@@ -136,8 +139,8 @@ class LightProblem:
     layouts: np.ndarray
     light_weights: np.ndarray
     independent: float
-    window_spread: float
-    haze_spread: float
+    window_spread: float = 0.2
+    haze_spread: float = 1e-4
 
     def __post_init__(self) -> None:
         self._cells = self.sample.reshape(len(self.sample), 1, -1)
@@ -154,7 +157,7 @@ class LightProblem:
     def solve(self) -> ScoredLight:
         """The best light, from a cold start."""
         scored = [self.score(estimate) for estimate in self.chart_starts()]
-        for count in _GUESSES_KEPT:
+        for count in _STARTS_KEPT:
             scored = [self.improve(one) for one in _best(scored, count)]
         (best,) = _best(scored, 1)
         others = (light for light in self._classes if light != best.estimate.light)
@@ -177,7 +180,7 @@ class LightProblem:
         )
 
     def start(self, light: int, gains: np.ndarray) -> LightEstimate:
-        """A estimate with the given class and three log gains, and the rest at its prior."""
+        """An estimate with the given class and three log gains, and the rest at its prior."""
         mean, labels = self.lights.mean, self.modes.label_count
         return LightEstimate(
             light,
@@ -288,5 +291,5 @@ def posterior(
     out = np.empty((len(priors) + 1, height, width), np.float32)
     priors = np.ascontiguousarray(priors, np.float32)
     job = functools.partial(score_cells, cells, gains, table, priors, out)
-    SharedJob(job, height, least=1 + _SCORES_WORTH_A_THREAD // (width * len(table))).finish()
+    parallel_for(job, height, least=1 + _SCORES_WORTH_A_THREAD // (width * len(table)))
     return out[:-1], out[-1]

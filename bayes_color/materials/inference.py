@@ -1,21 +1,27 @@
-"""Labelling a frame."""
+"""Labelling a frame: colour and appearance, joined, made coherent, decided and upsampled."""
 
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import borrowing_kernel
-from bayes_color._native.threads import Errand
-from bayes_color.materials.features import cell_size, extract_features
+from bayes_color._native.threads import concurrently
+from bayes_color.materials.appearance import AppearanceScores, join
+from bayes_color.materials.features import COLOUR, cell_size, extract_features
+from bayes_color.materials.illumination import LightEstimate
 from bayes_color.materials.model import SHADOW, SceneModel
 from bayes_color.materials.options import MaterialOptions
-from bayes_color.materials.posterior import Posterior, TemporalState, infer
+from bayes_color.materials.posterior import ColourPosterior, TemporalState, infer
+from bayes_color.materials.refinement.coherence import Neighbourhood
 from bayes_color.materials.refinement.upsampling import to_pixels
 from bayes_color.radiance import Radiance
 
 _CHANGE_THRESHOLD = 0.5
+# The spread of log gains about a taught light's. Sodium lamps pass it, and dusk does not.
 _STRANGE_HUE = 0.6
+# Labels spread over this many cells, but not across this step in log colour. Appearance comes on a
+# coarse grid, and so needs sharper edges from the colours.
+_REACH, _EDGE, _EDGE_FOR_APPEARANCE = 6.0, 1.0, 0.15
 _VIEW_NOTE = "the view is not the one that was trained on, so the site map is not used"
 
 
@@ -45,7 +51,7 @@ class SceneLabels:
         illumination: The frame's light, then its shadow if there is one.
         notes: What the user should know about how the frame was treated.
         changed: (H, W) bool: differs from the site map. None if no map is in use.
-        view_changed: The scene has a site map, but it stepped aside.
+        view_changed: The scene has a site map, but the frame does not match it.
         light_is_strange: The light's colour is far from any in training.
         state: What a stream carries to its next frame.
     """
@@ -68,40 +74,85 @@ def classify(
     previous: SceneLabels | None = None,
 ) -> SceneLabels:
     """Label each pixel's material and light. In a stream, `previous` is the last frame's result."""
-    size, looks = cell_size(radiance.shape, scene.shape), scene.appearance
-    scores = looks and Errand(lambda: looks.scores(looks.features(radiance.mean, scene.shape)))
-    cells = extract_features(radiance, size)
-    state = previous.state if previous else None
-    inferred = infer(scene, cells, options, state, scores.result if scores else None)
-    light = inferred.light
-    materials, confidence = decide(scene, inferred, options.detect_unknown)
-    in_shadow = (inferred.shade > 0.5) & cv2.LUT(materials, scene.takes_shadows).view(bool)
-    lights = np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(light.light + 1))
-    images = [materials, lights, confidence]
-    if inferred.changed is not None:
-        images.append((inferred.changed > _CHANGE_THRESHOLD).view(np.uint8))
-    pixels = to_pixels(np.stack(images), cells, radiance, size)
-
-    gains, depth = light.parameters[:-1].reshape(2, -1)[:, :3]
-    shadow = cv2.countNonZero(in_shadow.view(np.uint8)) / in_shadow.size
-    found = ((light.light, 1 - shadow, gains), (SHADOW, shadow, gains + depth))
-    hues = gains - np.delete(scene.light_classes.mean[:, :3], SHADOW, axis=0)
-    view_changed = scene.site_map is not None and inferred.changed is None
+    state, size = previous.state if previous else None, cell_size(radiance.shape, scene.shape)
+    (cells, colour, near), appearance = concurrently(
+        lambda: _colour_evidence(scene, radiance, size, options, state),
+        lambda: _appearance_evidence(scene, radiance),
+    )
+    joint = _join_evidence(scene, colour, appearance, options)
+    known, unknown = near.make_coherent(joint)
+    materials, confidence = decide(scene, known, unknown, colour.changed, options)
+    lights, illumination = _label_lights(scene, colour, materials)
+    changed = [] if colour.changed is None else [colour.changed > _CHANGE_THRESHOLD]
+    pixels = to_pixels(np.stack([materials, lights, confidence, *changed]), cells, radiance, size)
+    view_changed = scene.site_map is not None and not changed
     return SceneLabels(
         materials=pixels[0],
         lights=pixels[1],
         confidence=pixels[2],
-        illumination=tuple(
-            Light(scene.lights[index], share, tuple(np.exp(log_colour).tolist()))
-            for index, share, log_colour in found
-            if share > 0
-        ),
+        illumination=illumination,
         notes=(_VIEW_NOTE,) if view_changed else (),
-        changed=None if inferred.changed is None else pixels[3].view(bool),
+        changed=pixels[3].view(bool) if changed else None,
         view_changed=view_changed,
-        light_is_strange=bool(hues.std(axis=1).min() > _STRANGE_HUE),
-        state=inferred.state,
+        light_is_strange=_is_strange(scene, colour.light),
+        state=colour.state,
     )
+
+
+def neighbourhood(cells: np.ndarray, scene: SceneModel) -> Neighbourhood:
+    """The weights by which a frame's labels are made coherent."""
+    return Neighbourhood(cells[COLOUR], _REACH, _EDGE_FOR_APPEARANCE if scene.appearance else _EDGE)
+
+
+def _colour_evidence(
+    scene: SceneModel,
+    radiance: Radiance,
+    size: int,
+    options: MaterialOptions,
+    state: TemporalState | None,
+) -> tuple[np.ndarray, ColourPosterior, Neighbourhood]:
+    cells = extract_features(radiance, size)
+    colour, near = concurrently(
+        lambda: infer(scene, cells, options, state), lambda: neighbourhood(cells, scene)
+    )
+    return cells, colour, near
+
+
+def _appearance_evidence(scene: SceneModel, radiance: Radiance) -> AppearanceScores | None:
+    model = scene.appearance
+    return model.scores(model.features(radiance.mean, scene.shape)) if model else None
+
+
+def _join_evidence(
+    scene: SceneModel,
+    colour: ColourPosterior,
+    scores: AppearanceScores | None,
+    options: MaterialOptions,
+) -> np.ndarray:
+    if not (scene.appearance and scores):
+        return colour.labels
+    return join(
+        scores, colour.labels, scene.appearance.calibration, options.material_weights(scene)
+    )
+
+
+def _label_lights(
+    scene: SceneModel, colour: ColourPosterior, materials: np.ndarray
+) -> tuple[np.ndarray, tuple[Light, ...]]:
+    """Each cell's light id, and the frame's lights."""
+    in_shadow = (colour.shade > 0.5) & cv2.LUT(materials, scene.takes_shadows).view(bool)
+    lit, shadow = colour.light.light, np.count_nonzero(in_shadow) / in_shadow.size
+    gains, depth = colour.light.parameters[:-1].reshape(2, -1)[:, :3]
+    return np.where(in_shadow, np.uint8(SHADOW + 1), np.uint8(lit + 1)), tuple(
+        Light(scene.lights[index], share, tuple(np.exp(log_colour).tolist()))
+        for index, share, log_colour in ((lit, 1 - shadow, gains), (SHADOW, shadow, gains + depth))
+        if share > 0
+    )
+
+
+def _is_strange(scene: SceneModel, light: LightEstimate) -> bool:
+    hues = light.parameters[:3] - np.delete(scene.light_classes.mean[:, :3], SHADOW, axis=0)
+    return bool(hues.std(axis=1).min() > _STRANGE_HUE)
 
 
 def warm_up(scene: SceneModel) -> None:
@@ -112,24 +163,27 @@ def warm_up(scene: SceneModel) -> None:
     if looks := scene.site_appearance:
         looks.novelty_in(np.ones((*scene.shape, 3), np.float32), scene.shape, (0, 0, 1, 1))
     if scene.site_map:
-        # The map steps aside for any picture but its own.
+        # The map is used only for a picture of its own view.
         own = np.exp(np.moveaxis(scene.site_map.colour, 0, 2))
         mean = cv2.resize(own, scene.shape[::-1], interpolation=cv2.INTER_NEAREST)
         classify(scene, Radiance(mean, np.square(0.01 * mean)))
 
 
 def decide(
-    scene: SceneModel, inferred: Posterior, detect_unknown: bool
+    scene: SceneModel,
+    known: np.ndarray,
+    unknown: np.ndarray,
+    changed: np.ndarray | None,
+    options: MaterialOptions,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's material id and confidence."""
-    materials, best = most_probable(inferred.materials)
+    """The MAP decision: each cell's material id and confidence, from `make_coherent`'s results."""
+    materials, best = most_probable(known)
     confidence = calibrated(scene.calibration[0], materials, best)
-    if not detect_unknown:
+    if not options.detect_unknown:
         return materials, confidence
-    p_unknown = calibrated(scene.calibration[1], materials, inferred.unknown)
+    p_unknown = calibrated(scene.calibration[1], materials, unknown)
     is_unknown = p_unknown > int(255 * scene.unknown_threshold)
-    if scene.site_map and inferred.changed is not None:
-        changed = inferred.changed
+    if scene.site_map and changed is not None:
         if scene.site_map.transient.any():
             changed = changed * ~scene.site_map.transient[materials]
         is_unknown |= changed > _CHANGE_THRESHOLD
@@ -140,18 +194,8 @@ def decide(
 
 def calibrated(curves: np.ndarray, materials: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """Probabilities in 255ths, each through the (classes, 256) curve of its cell's material."""
-    out = np.empty(materials.shape, np.uint8)
-    tables = np.round(255 * curves).astype(np.uint8)
-    _look_up(tables, materials.ravel(), np.asarray(probability, np.float32).ravel(), out.ravel())
-    return out
-
-
-@borrowing_kernel
-def _look_up(tables: np.ndarray, ids: np.ndarray, probability: np.ndarray, out: np.ndarray) -> None:
-    for i in range(out.size):
-        out[i] = np.uint8(np.int32(probability[i] * np.float32(255) + np.float32(0.5)))
-    for i in range(out.size):
-        out[i] = tables[np.uint8(ids[i] - 1), out[i]]
+    entries = 256 * (materials.astype(np.uint16) - 1) + (255 * probability + 0.5).astype("u1")
+    return np.round(255 * curves).astype(np.uint8).take(entries, mode="clip")
 
 
 def most_probable(materials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -221,7 +221,7 @@ def normal_equations(
             distance, inverse, s, p = _solve(sample, np.int64(0), x, normal, gain)
             weight = _F(COLOUR_DEGREES + 3) / (_F(COLOUR_DEGREES) + distance)
             weight *= responsibilities[h, x]
-            # A bound that lies above the mean gradients it up, by the slope of the log survival.
+            # A bound that lies above the mean raises it, by the slope of the log survival.
             squashed = _excess(sample, np.int64(0), x, normal, gain)
             flat = abs(_F(1) - squashed * squashed)
             gradient = _F(0.375) * flat * flat * np.sqrt(flat) / _survival(squashed)

@@ -139,10 +139,10 @@ class SiteMap:
     def tolerances(self) -> np.ndarray:
         """(2, 4, h, w) the `variation`, then the variance of the extra sun that a cell may catch.
 
-        What is restless even under cloud is mostly foliage, whose slopes may face a low sun.
+        What varies even under cloud is mostly foliage, whose slopes may face a low sun.
         """
-        restless = cv2.medianBlur(self.variation[0, 2], 5)
-        relief = np.maximum(restless - typical(restless), 0) ** 2
+        variability = cv2.medianBlur(self.variation[0, 2], 5)
+        relief = np.maximum(variability - typical(variability), 0) ** 2
         return np.array([[*planes, relief] for planes in self.variation])
 
     @functools.cached_property

@@ -1,14 +1,11 @@
-"""From a frame's cells to coherent probabilities: the light, the site map and the priors joined."""
+"""The posterior of each cell given its colour: the frame's light, the site map and the priors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from bayes_color._native.threads import Errand
 from bayes_color.labels import UNKNOWN
-from bayes_color.materials.appearance import AppearanceScores, join
 from bayes_color.materials.features import COLOUR, grid_sample
 from bayes_color.materials.illumination import LightEstimate, LightProblem, ScoredLight, posterior
 from bayes_color.materials.model import OVERCAST, SceneModel, SiteMap
@@ -17,17 +14,19 @@ from bayes_color.materials.refinement.coherence import Neighbourhood
 from bayes_color.materials.site_map.alignment import shifted
 from bayes_color.materials.site_map.comparison import MapComparison, compare, locate
 
-_SUSPICION = 20
-_SAMPLE = 600
-_INDEPENDENT = 20
-_WINDOW_SPREAD = 0.2
+# The cells that the light is estimated from, and how many independent ones they are worth.
+_SAMPLE, _INDEPENDENT = 600, 20
+# The prior spread of the haze, as a share of the darkest material.
 _HAZE_SPREAD = 0.2
-_SHADE_REACH_AND_EDGE = 4.0, 0.3
+# Shade is smoothed over this many cells, but not across a step of this much in log colour.
+_SHADE_REACH, _SHADE_EDGE = 4.0, 0.3
+# Shadows are reported if they cover less than this share, and win by these log odds.
 _ALL_IN_SHADOW, _SHADOW_ODDS = 0.8, 2.0
-# Appearance comes on a coarse grid, and so needs sharper edges from the colours.
-_REACH, _EDGE, _EDGE_FOR_APPEARANCE = 6.0, 1.0, 0.15
-_FRAME_DOUBT, _MAP_DOUBT = 0.1, 0.002
+# Floors on the probabilities from the frame and from the map, so that neither has a veto.
+_FRAME_FLOOR, _MAP_FLOOR = 0.1, 0.002
+# A cut changes the log colour of 8x6 blocks by this much.
 _CUT, _CUT_BLOCKS, _CUT_SAMPLE = 0.12, (8, 6), 4800
+# A light that has been followed into a local optimum is estimated afresh after this long.
 _FRAMES_BETWEEN_FRESH_STARTS = 30
 
 
@@ -49,25 +48,21 @@ class TemporalState:
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """Probabilities for each of (h, w) cells.
+class ColourPosterior:
+    """What colour says of each of (h, w) cells.
 
     Attributes:
-        materials: (classes, h, w), given that the material is known.
-        unknown: That it is no known material.
-        changed: That it differs from the site map; None if no map is in use.
+        labels: (labels, h, w) p(o | colour), the unknown first.
+        changed: The probability that a cell differs from the site map; None if no map is in use.
         light: The frame's light, as it is to be reported.
         shade: From 0, lit, to 1, in shadow.
-        colour: (labels, h, w) what colour alone says of each cell, if the scene has appearance.
     """
 
-    materials: np.ndarray
-    unknown: np.ndarray
+    labels: np.ndarray
     changed: np.ndarray | None
     light: LightEstimate
     shade: np.ndarray
     state: TemporalState
-    colour: np.ndarray
 
 
 def infer(
@@ -75,77 +70,64 @@ def infer(
     cells: np.ndarray,
     options: MaterialOptions,
     state: TemporalState | None = None,
-    appearance: Callable[[], AppearanceScores] | None = None,
-) -> Posterior:
-    """Infer a frame's contents. `appearance` gives its scores, and is asked as late as can be."""
+) -> ColourPosterior:
+    """Estimate the light of a frame's cells, and apply Bayes's rule under it."""
     light_weights, material_weights = options.light_weights(scene), options.material_weights(scene)
-    sample = grid_sample(cells, _SAMPLE)
+    colour = _block_colours(cells)
+    state = state if state and _continues(state, scene, light_weights, colour) else None
+    comparison = _compare_with_map(scene, cells, light_weights, state)
+    problem = light_problem(scene, grid_sample(cells, _SAMPLE), material_weights, light_weights)
+    start = _extended(problem, comparison.light) if comparison else state and state.light
+    scored = problem.resume(start) if start else problem.solve()
+    priors = (_row_priors(scene, cells.shape[1]) * material_weights[:, None])[scored.layout]
+    labels, shade = posterior(scene.reflectances, scored.estimate, cells, priors)
+    age, map_light = state.age + 1 if state else 0, comparison.light if comparison else None
+    state = TemporalState(
+        scene.light_classes, light_weights, colour, age, scored.estimate, map_light
+    )
+    if scene.site_map and comparison:
+        labels += (_FRAME_FLOOR * material_weights[:, None, None]).astype(np.float32)
+        labels *= _map_priors(scene.site_map, comparison)
+        labels /= labels.sum(axis=0)
+        return ColourPosterior(
+            labels, comparison.changed, comparison.light, comparison.shade, state
+        )
+    light = _reported_light(problem, scored)
+    if light.shadow > 0:
+        shade = Neighbourhood(cells[COLOUR], _SHADE_REACH, _SHADE_EDGE).mean(shade)
+    return ColourPosterior(labels, None, light, shade * (light.shadow > 0), state)
+
+
+def _block_colours(cells: np.ndarray) -> np.ndarray:
     planes = grid_sample(cells[COLOUR], _CUT_SAMPLE)
-    colour = np.array([cv2.resize(p, _CUT_BLOCKS, interpolation=cv2.INTER_AREA) for p in planes])
-    if state and not (
+    return np.array([cv2.resize(p, _CUT_BLOCKS, interpolation=cv2.INTER_AREA) for p in planes])
+
+
+def _continues(
+    state: TemporalState, scene: SceneModel, light_weights: np.ndarray, colour: np.ndarray
+) -> bool:
+    """Whether the last frame's light is a good start for this one's."""
+    return bool(
         state.scene_lights is scene.light_classes
         and state.age < _FRAMES_BETWEEN_FRESH_STARTS
         and np.array_equal(state.light_weights, light_weights)
         and np.square(colour - state.colour).mean() < _CUT**2
-    ):
-        state = None
-
-    site, comparison = scene.site_map, None
-    if site and (shift := locate(site, cells)) is not None:
-        previous = state.map_light if state else None
-        comparison = compare(site, shift, scene.light_classes, cells, light_weights, previous)
-
-    layouts = [
-        _row_priors(scene, count) * material_weights[:, None]
-        for count in (sample.shape[1], cells.shape[1])
-    ]
-    problem = light_problem(
-        scene, sample, np.repeat(layouts[0], sample.shape[2], axis=2), light_weights
-    )
-    if comparison:
-        scored = problem.resume(_extended(problem, comparison.light))
-    else:
-        scored = problem.resume(state.light) if state else problem.solve()
-    light, priors = scored.estimate, layouts[1][scored.layout]
-
-    def meanwhile() -> tuple[Neighbourhood, LightEstimate]:
-        is_in_doubt = not comparison and light.shadow > 0 and light_weights[OVERCAST]
-        near = neighbourhood(cells, scene)
-        return near, _reported_light(problem, scored) if is_in_doubt else light
-
-    errand = Errand(meanwhile)
-    probabilities, shade = posterior(scene.reflectances, light, cells, priors)
-    near, reported = errand.result()
-
-    if site and comparison:
-        probabilities += (_FRAME_DOUBT * material_weights[:, None, None]).astype(np.float32)
-        probabilities *= _map_priors(site, comparison)
-        probabilities /= probabilities.sum(axis=0)
-    joint = probabilities
-    if scene.appearance and appearance:
-        joint = join(appearance(), probabilities, scene.appearance.calibration, material_weights)
-    elif scene.appearance:
-        joint = probabilities.copy()
-    materials, unknown = near.make_coherent(joint)
-    age, map_light = state.age + 1 if state else 0, comparison.light if comparison else None
-    state = TemporalState(scene.light_classes, light_weights, colour, age, light, map_light)
-    if comparison:
-        seen = comparison.changed, comparison.light, comparison.shade
-        return Posterior(materials, unknown, *seen, state, probabilities)
-    if reported.shadow > 0:
-        shade = Neighbourhood(cells[COLOUR], *_SHADE_REACH_AND_EDGE).mean(shade)
-    return Posterior(
-        materials, unknown, None, reported, shade * (reported.shadow > 0), state, probabilities
     )
 
 
-def neighbourhood(cells: np.ndarray, scene: SceneModel) -> Neighbourhood:
-    """The one over which a frame's labels are made coherent."""
-    return Neighbourhood(cells[COLOUR], _REACH, _EDGE_FOR_APPEARANCE if scene.appearance else _EDGE)
+def _compare_with_map(
+    scene: SceneModel, cells: np.ndarray, light_weights: np.ndarray, state: TemporalState | None
+) -> MapComparison | None:
+    if not scene.site_map or (shift := locate(scene.site_map, cells)) is None:
+        return None
+    previous = state.map_light if state else None
+    return compare(scene.site_map, shift, scene.light_classes, cells, light_weights, previous)
 
 
 def _reported_light(problem: LightProblem, sunny: ScoredLight) -> LightEstimate:
-    """Shadows are allowed for on slight evidence, but reported only on good evidence."""
+    """The light to report: the sunny estimate if its shadows are clear, else an overcast one."""
+    if not (sunny.estimate.shadow and problem.light_weights[OVERCAST]):
+        return sunny.estimate
     is_ground = problem.modes.can_be_shaded[1:]
     _, ground, in_shadow = sunny.shares[:, 1:] @ is_ground
     # A sky that is brighter than in training makes all the ground pass for one shadow.
@@ -160,32 +142,31 @@ def _reported_light(problem: LightProblem, sunny: ScoredLight) -> LightEstimate:
 
 
 def light_problem(
-    scene: SceneModel, sample: np.ndarray, layouts: np.ndarray, light_weights: np.ndarray
+    scene: SceneModel, sample: np.ndarray, material_weights: np.ndarray, light_weights: np.ndarray
 ) -> LightProblem:
-    """The estimation of a frame's light from the colours of the scene's materials."""
+    """The estimation of a frame's light from a (planes, rows, columns) sample of its cells."""
     darkest = np.exp(scene.reflectances.log_colours()[1:].mean(axis=1).min())
+    layouts = _row_priors(scene, sample.shape[1]) * material_weights[:, None]
     return LightProblem(
         scene.reflectances,
         scene.light_classes,
         sample,
-        layouts.astype(np.float32),
+        np.repeat(layouts, sample.shape[2], axis=2).astype(np.float32),
         light_weights,
         _INDEPENDENT,
-        _WINDOW_SPREAD,
-        _HAZE_SPREAD * darkest,
+        haze_spread=_HAZE_SPREAD * darkest,
     )
 
 
 def _map_priors(site: SiteMap, comparison: MapComparison) -> np.ndarray:
     """(labels, h, w) factors on p(o): the map's, unless something covers it."""
     priors = shifted(site.materials, comparison.shift, comparison.changed.shape, blend=False)
-    priors = priors + np.float32(_MAP_DOUBT)
-    # Evidence too weak to make a changed region still lets the frame's own colour speak.
-    priors[UNKNOWN] += np.minimum(_SUSPICION * comparison.changed, 1)
+    priors = priors + np.float32(_MAP_FLOOR)
+    priors[UNKNOWN] += comparison.changed > 0.5
     if site.transient.any():
         cover = site.transient.copy()
         cover[UNKNOWN] = True
-        priors[:, comparison.changed > 0.5] = cover[:, None] + _MAP_DOUBT
+        priors[:, comparison.changed > 0.5] = cover[:, None] + _MAP_FLOOR
     return priors
 
 

@@ -1,6 +1,7 @@
 """The MAP decision on each candidate, and the record of those made so far in a frame."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,8 @@ from bayes_color.objects.search import Detection, FoundObjects, Search
 
 # For an object with no threshold of its own. It is low because look-alikes share their probability.
 _THRESHOLD = 0.25
-_WORTH_SHOWING = 0.01
-_RUNNERS_UP = 3
+# Less probable candidates would only clutter `--attention`, and more names a message.
+_WORTH_SHOWING, _RUNNERS_UP = 0.01, 3
 # Two boxes show one thing above this IoU. With one name, they also do if this share of the smaller
 # lies in the larger: it is then a part.
 _DUPLICATE, _PART = 0.45, 0.85
@@ -27,28 +28,39 @@ class Decisions:
     Attributes:
         taken: (H, W) the paper's region mask: the ids found so far, and 255 outside the search.
         detections: The accepted candidates.
+        is_done: Whether a stopping rule has ended the search.
     """
 
     def __init__(
         self, objects: Sequence[KnownObject], search: Search, shape: tuple[int, int]
     ) -> None:
-        self._objects, self._search, self._mask = objects, search, search.mask_for(shape)
+        self._objects, self.search, self._mask = objects, search, search.mask_for(shape)
         self._shape, self.taken = shape, np.zeros(shape, np.uint8)
         if self._mask is not None:
             self.taken[~self._mask] = UNLABELLED
         self.detections: list[Detection] = []
-        # Sure that there is nothing, wherever the search goes.
+        # Pixels that are searched and hold no detection have full confidence.
         self._confidence = ~self.taken
         self._boxes = np.empty((0, 4))
         self._rejected: list[Candidate] = []
-        self._classified = 0
+        self._classified, self.is_done = 0, False
+        self._deadline = time.perf_counter() + (search.time_budget or np.inf)
+
+    def decide_in_turn(self, candidates: Iterable[Candidate]) -> None:
+        """Decide on candidates until the search's `n_best` or `time_budget` ends it."""
+        for candidate in () if self.is_done else candidates:
+            self.decide(candidate)
+            found = len(self.detections)
+            if found and (found == self.search.n_best or time.perf_counter() > self._deadline):
+                self.is_done = True
+                return
 
     def decide(self, candidate: Candidate) -> None:
         """Give a candidate its most probable object, if that is probable enough and is sought."""
         self._classified += 1
         label, best = int(candidate.probabilities.argmax()) + 1, candidate.probabilities.max()
         known = self._objects[label - 1]
-        if self._search.where not in (None, known.name) or not best > 0:
+        if self.search.where not in (None, known.name) or not best > 0:
             return
         if not self._is_probable(known, candidate.probabilities):
             if best >= _WORTH_SHOWING:
@@ -73,11 +85,11 @@ class Decisions:
         return FoundObjects(ids, self._confidence, *found, self._mask, self._classified)
 
     def _is_probable(self, known: KnownObject, probabilities: np.ndarray) -> bool:
-        floors = self._search.min_probability, known.threshold, _THRESHOLD
+        floors = self.search.min_probability, known.threshold, _THRESHOLD
         floor = next(floor for floor in floors if floor is not None)
         # Unless its threshold says otherwise, a thing must be more likely known than not.
         is_known = known.threshold is not None or probabilities.sum() >= min(2 * floor, 0.5)
-        return self._search.force or (probabilities.max() >= floor and is_known)
+        return self.search.force or (probabilities.max() >= floor and is_known)
 
     def _accept(self, candidate: Candidate, known: KnownObject) -> None:
         left, top, mask = candidate.grow()

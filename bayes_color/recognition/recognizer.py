@@ -1,27 +1,31 @@
 """One frame through the scene model and the object database."""
 
 import copy
-import functools
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from bayes_color._native.threads import Errand
+from bayes_color._native.threads import concurrently
 from bayes_color.boxes import corners_of
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
+from bayes_color.objects.decision import Decisions
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.quality import check_quality
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
-from bayes_color.recognition.unknown_regions import warm_up as warm_up_regions
 from bayes_color.recognition.validity import Validity
-from bayes_color.recognition.visibility.assessment import assess_visibility, map_structure
+from bayes_color.recognition.visibility.assessment import (
+    Visibility,
+    assess_visibility,
+    map_structure,
+)
 from bayes_color.recognition.visibility.assessment import warm_up as warm_up_visibility
+from bayes_color.recognition.visibility.occlusion import Structure
 from bayes_color.recognition.visibility.veil import dark_level
 
 
@@ -85,10 +89,8 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Compile the kernels, so that no frame has to wait for that."""
-        check_quality(Radiance(*np.ones((2, 1, 1, 3))))
         if self.scene is not None:
             warm_up(self.scene)
-            warm_up_regions()
             warm_up_visibility()
         if self._finder is not None:
             self._finder.warm_up()
@@ -110,22 +112,19 @@ class Recognizer:
         if self.scene is None:
             assert self._finder is not None
             return self._combine(radiance.shape, None, self._finder.find(radiance, self.search))
-        finder = self._finder
-        errand = Errand(lambda: finder and finder.begin(radiance, self.search))
-        labels = self._label_materials(self.scene, radiance, previous, hour)
-        finish = errand.result()
+        if (visibility := self._assess(radiance, self._map_structure)) is None:
+            return Result.blind(radiance.shape, Validity.COVERED)
+        labels, decisions = concurrently(
+            lambda: self._label_materials(radiance, visibility, previous, hour),
+            lambda: self._finder and self._finder.attend(radiance, self.search),
+        )
         if labels is None:
             return Result.blind(radiance.shape, Validity.COVERED)
-        # What differs from a site map is worth a look, even where attention did not go.
-        has_changes = labels.changed is not None and not self.no_unknown
-        propose = functools.partial(_unexplained, labels) if has_changes else None
-        found = finish(propose) if finish else None
-        if self.no_unknown:
-            return self._combine(radiance.shape, labels, found)
-        if labels.light_is_strange:
+        if labels.light_is_strange and not self.no_unknown:
             return Result.blind(radiance.shape, Validity.STRANGE_LIGHT)
+        found = decisions and self._name_changes(radiance, labels, decisions)
         result = self._combine(radiance.shape, labels, found)
-        black = quality.black_areas(radiance.shape)
+        black = None if self.no_unknown else quality.black_areas(radiance.shape)
         return result if black is None else result.without_materials_in(black)
 
     def where(self, name: str, radiance: Radiance) -> list[Detection]:
@@ -143,33 +142,44 @@ class Recognizer:
                 f"through {self.camera.id}; use the camera that they record, or train again"
             )
 
+    def _assess(self, radiance: Radiance, site_map: Structure | None) -> Visibility | None:
+        if self.no_unknown:
+            return Visibility(radiance)
+        return assess_visibility(radiance, self._usual_dark, site_map)
+
     def _label_materials(
         self,
-        scene: SceneModel,
         radiance: Radiance,
+        visibility: Visibility,
         previous: SceneLabels | None,
         hour: float | None,
     ) -> SceneLabels | None:
         """Classify what can be seen of the scene. Returns None if nothing can."""
+        assert self.scene is not None
         options = replace(self.options, hour=hour) if self.options.hour is None else self.options
-        if self.no_unknown:
-            return classify(scene, radiance, options, previous)
-        labels: SceneLabels | None
-        assess = functools.partial(assess_visibility, radiance, self._usual_dark)
-        if scene.site_map:
-            labels = classify(scene, radiance, options, previous)
-            visibility = assess(None if labels.view_changed else self._map_structure)
-        else:
-            # Most frames are clear, so colour alone does not wait to hear it. A backbone does,
-            # since it needs the spare thread.
-            assessed = Errand(assess)
-            labels = None if scene.appearance else classify(scene, radiance, options, previous)
-            visibility = assessed.result()
-        if visibility is None:
+        labels = classify(self.scene, visibility.radiance, options, previous)
+        if not labels.view_changed:
+            return visibility.applied_to(labels)
+        # The assessment relied on a site map that this frame does not match.
+        if (unmapped := self._assess(radiance, None)) is None:
             return None
-        if labels is None or visibility.radiance is not radiance:
-            labels = classify(scene, visibility.radiance, options, previous)
-        return visibility.applied_to(labels)
+        if unmapped.radiance is not radiance:
+            labels = classify(self.scene, unmapped.radiance, options, previous)
+        return unmapped.applied_to(labels)
+
+    def _name_changes(
+        self, radiance: Radiance, labels: SceneLabels, decisions: Decisions
+    ) -> FoundObjects:
+        """End the search with what differs from a site map, even where attention did not go."""
+        if (
+            self._finder
+            and self._finder.model
+            and labels.changed is not None
+            and not self.no_unknown
+        ):
+            boxes = [region.box for region in unknown_regions(labels, decisions.result())]
+            self._finder.classify_boxes(radiance, decisions, corners_of(boxes))
+        return decisions.result()
 
     def _use(self, options: MaterialOptions, search: Search) -> None:
         self.options = replace(options, detect_unknown=False) if self.no_unknown else options
@@ -216,10 +226,3 @@ class Recognizer:
             scene_labels=labels,
             rejected=rejected,
         )
-
-
-def _unexplained(labels: SceneLabels, found: FoundObjects) -> np.ndarray:
-    """The (n, 4) corners of the unknown regions."""
-    return np.reshape(
-        [corners_of(region.box) for region in unknown_regions(labels, found)], (-1, 4)
-    )

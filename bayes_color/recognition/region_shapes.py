@@ -5,9 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import kernel
-
-Frame = tuple[int, ...]
+Shape = tuple[int, ...]
 """A frame's height and width."""
 
 # Shares of the frame: of its area for a box, and of its side for the others.
@@ -19,6 +17,7 @@ _SHALLOWEST_PROTRUSION = 0.03
 _GAP_BETWEEN_LEGS = 0.04
 # Length over thickness. Upright things, such as people and posts, may be more slender.
 _MOST_ELONGATED, _MOST_ELONGATED_AT_BORDER = 6, 3
+# A region that fills less of its rectangle is a web of branches or of road marks.
 _LEAST_FILL = 0.35
 
 
@@ -46,7 +45,7 @@ def connected_regions(
     return regions
 
 
-def bounded_parts(region: Region, frame: Frame, least_area: float) -> list[Region]:
+def bounded_parts(region: Region, frame: Shape, least_area: float) -> list[Region]:
     """The region, halved until no box covers over half of the frame; nothing if its pixels do."""
     (x, y, width, height), most = region.box, _LARGEST_BOX * frame[0] * frame[1]
     if width * height <= most:
@@ -61,14 +60,14 @@ def bounded_parts(region: Region, frame: Frame, least_area: float) -> list[Regio
     return [part for half in halves for part in bounded_parts(half, frame, least_area)]
 
 
-def things_in(region: Region, frame: Frame, least_area: float) -> list[Region]:
+def things_in(region: Region, frame: Shape, least_area: float) -> list[Region]:
     """The region if it is a compact thing, or else the things that stand in front of it."""
     if is_compact(region, frame):
         return [region]
     return [part for part in _protrusions(region, frame, least_area) if is_compact(part, frame)]
 
 
-def is_compact(region: Region, frame: Frame) -> bool:
+def is_compact(region: Region, frame: Shape) -> bool:
     """Whether a region is neither vast, nor a band or a web, nor runs on out of the picture."""
     x, y, width, height = region.box
     if width * height > _LARGEST_BOX * frame[0] * frame[1] or width > _WIDEST_THING * frame[1]:
@@ -85,14 +84,16 @@ def is_compact(region: Region, frame: Frame) -> bool:
     return not is_band and region.area >= _LEAST_FILL * thickness * length
 
 
-def _protrusions(region: Region, frame: Frame, least_area: float) -> list[Region]:
+def _protrusions(region: Region, frame: Shape, least_area: float) -> list[Region]:
     """The parts that reach down from a region's lower edge, as a car does before a row of houses.
 
     They are the peaks of that edge's top-hat transform. A thing's own top is lost among the
     scenery, so it is taken to be at least as high as it is wide.
     """
     left, top = region.box[:2]
-    edge = -_opened(-_lower_edge(region.mask), round(_GAP_BETWEEN_LEGS * frame[1] / 2) or 1)
+    # For each column, the row after its lowest pixel.
+    lowest = (region.mask * np.arange(1, len(region.mask) + 1, dtype=np.int16)[:, None]).max(axis=0)
+    edge = -_opened(-lowest, round(_GAP_BETWEEN_LEGS * frame[1] / 2) or 1)
     depth = edge - _opened(edge, round(_WIDEST_PROTRUSION * frame[1] / 2) or 1)
     is_deep = np.zeros(len(depth) + 2, bool)
     is_deep[1:-1] = depth >= max(_SHALLOWEST_PROTRUSION * frame[0], 2)
@@ -111,30 +112,8 @@ def _protrusions(region: Region, frame: Frame, least_area: float) -> list[Region
     return parts
 
 
-@kernel
-def _lower_edge(mask: np.ndarray) -> np.ndarray:
-    """For each column, the row after its lowest pixel."""
-    edge = np.zeros(mask.shape[1], np.int32)
-    for y in range(len(mask)):
-        for x in range(edge.size):
-            edge[x] = np.int32(y + 1) if mask[y, x] else edge[x]
-    return edge
-
-
-@kernel
 def _opened(row: np.ndarray, reach: int) -> np.ndarray:
     """The grey opening of a row, which is taken to run on level at both ends."""
-    padded = np.empty(row.size + 4 * reach, np.int32)
-    for i in range(padded.size):
-        padded[i] = row[min(max(i - 2 * reach, 0), row.size - 1)]
-    least = padded[: row.size + 2 * reach].copy()
-    for offset in range(1, 2 * reach + 1):
-        shifted = padded[offset:]
-        for i in range(least.size):
-            least[i] = min(least[i], shifted[i])
-    most = least[: row.size].copy()
-    for offset in range(1, 2 * reach + 1):
-        shifted = least[offset:]
-        for i in range(most.size):
-            most[i] = max(most[i], shifted[i])
-    return most
+    padded = cv2.copyMakeBorder(np.float32(row[None]), 0, 0, reach, reach, cv2.BORDER_REPLICATE)
+    line = np.ones((1, 2 * reach + 1), np.uint8)
+    return cv2.morphologyEx(padded, cv2.MORPH_OPEN, line)[0, reach:-reach]

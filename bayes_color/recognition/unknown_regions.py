@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import borrowing_kernel
 from bayes_color.labels import UNKNOWN
 from bayes_color.materials import SceneLabels
 from bayes_color.objects import Detection, FoundObjects
@@ -57,45 +56,25 @@ def unknown_regions(labels: SceneLabels, found: FoundObjects | None = None) -> l
     ]
     shapes.sort(key=lambda shape: -shape.area)
 
-    detections = []
-    for order, (area, box, piece) in enumerate(shapes[:MAX_REGIONS], start=len(known) + 1):
-        p_unknown, centroid, point = _measure(
-            piece, box[0], box[1], labels.materials, labels.confidence
-        )
-        detections.append(
-            Detection(NAME, UNKNOWN, p_unknown, (), box, centroid, area, point, order, 0, piece > 0)
-        )
-    return detections
+    numbered = enumerate(shapes[:MAX_REGIONS], start=len(known) + 1)
+    return [_describe(region, labels, order) for order, region in numbered]
 
 
-@borrowing_kernel
-def _measure(
-    piece: np.ndarray, left: int, top: int, materials: np.ndarray, confidence: np.ndarray
-) -> tuple:
-    """A region's mean probability of being unknown, its centroid, and its most doubtful pixel."""
-    area = total = x_sum = y_sum = 0
-    most, point = -1, (left, top)
-    for y in range(piece.shape[0]):
-        ids, sureness = materials[top + y, left:], confidence[top + y, left:]
-        for x in range(piece.shape[1]):
-            if piece[y, x]:
-                # Where the label is a known material, the rest of its probability is the unknown's.
-                p_unknown = abs(255 * (ids[x] != UNKNOWN) - sureness[x])
-                area, total, x_sum, y_sum = area + 1, total + p_unknown, x_sum + x, y_sum + y
-                if p_unknown > most:
-                    most, point = p_unknown, (left + x, top + y)
-    return total / area / 255, (left + x_sum / area, top + y_sum / area), point
-
-
-def warm_up() -> None:
-    """Load the kernels, so that no frame has to wait for them."""
-    pixel = np.ones((1, 1), np.uint8)
-    _measure(pixel, 0, 0, pixel, pixel)
-    things_in(Region(1, (0, 0, 1, 1), pixel), (1, 1), 1)
+def _describe(region: Region, labels: SceneLabels, order: int) -> Detection:
+    """A region as a detection, whose point of attention is its most surely unknown pixel."""
+    area, (x, y, width, height), mask = region
+    window, moments = np.s_[y : y + height, x : x + width], cv2.moments(mask)
+    # Where the label is a known material, the rest of its probability is the unknown's.
+    p_unknown = labels.confidence[window] ^ ((labels.materials[window] != UNKNOWN) * np.uint8(255))
+    probability, (dx, dy) = cv2.mean(p_unknown, mask)[0] / 255, cv2.minMaxLoc(p_unknown, mask)[3]
+    centroid, point = (x + moments["m10"] / area, y + moments["m01"] / area), (x + dx, y + dy)
+    return Detection(
+        NAME, UNKNOWN, probability, (), region.box, centroid, area, point, order, 0, mask > 0
+    )
 
 
 def _is_scrap_of(things: Sequence[Detection], area: int, box: Sequence[int], reach: int) -> bool:
-    """A sliver against a known object is its dark side or the foot of its shadow."""
+    """Whether a region is a sliver against a known object: its dark side, or its shadow."""
     x, y, width, height = box
     return min(width, height) <= 2 * reach and any(
         area < thing.area

@@ -14,8 +14,8 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 from bayes_color.errors import InputError
-from bayes_color.hdr import CameraModel
-from bayes_color.io.messages.radiance import decode_radiance
+from bayes_color.hdr import CameraModel, radiance_of
+from bayes_color.io.messages.radiance import decode_content
 from bayes_color.io.messages.video import PacketDecoder, is_packet
 from bayes_color.msg import ExposureBracket
 from bayes_color.radiance import Radiance
@@ -96,7 +96,7 @@ def grab_radiance(topic: str, camera: CameraModel, timeout: float) -> Radiance:
             messages += filter(None, [live.poll()])
     finally:
         live.close()
-    radiance = decode_radiance(messages[-1], camera)
+    radiance = radiance_of(decode_content(messages[-1]), camera)
     if radiance.camera_id not in ("", camera.id):
         raise InputError(
             f"{topic} comes from camera model {radiance.camera_id}, not {camera.id}; "

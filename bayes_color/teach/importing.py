@@ -21,7 +21,7 @@ from bayes_color.io.dataset import Dataset
 from bayes_color.io.editable_dataset import Box, EditableDataset, Kind
 from bayes_color.io.formats.images import open_image, read_labels
 from bayes_color.io.frame_files import has_frames, list_frames
-from bayes_color.io.frames import FileFrame, Frame
+from bayes_color.io.frames import Frame
 from bayes_color.io.sources import file_stem
 from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.progress import Progress
@@ -58,7 +58,7 @@ def editable_folder(root: Path, camera: CameraModel | None, progress: Progress) 
         writer = DatasetWriter(unfinished, camera)
         folder = Annotations(root, for_training=True).splits[0].images[0]
         for name, path in progress([*list_frames(folder).items()], "Copying the frames"):
-            writer.add(FileFrame(name, 0, path))
+            writer.add(Frame(name, 0, path))
     write_atomically(unfinished / taught.COPIED, b"")
     return unfinished.rename(copy)
 
@@ -77,7 +77,7 @@ def import_dataset(
     objects = _ids(target, "objects", boxed.classes if has_objects else ())
     for index in progress(range(len(dataset)), f"Copying {source.name}"):
         frame: LabelledFrame = dataset[index]
-        name = add_frame(writer, FileFrame(frame.name, 0, dataset.paths[frame.name]), source.name)
+        name = add_frame(writer, Frame(frame.name, 0, dataset.paths[frame.name]), source.name)
         target.frames.setdefault(name, dataset.paths[frame.name])
         if frame.labels is not None and not target.labels_file(name).exists():
             target.write_labels(name, cv2.LUT(frame.labels, materials))

@@ -13,7 +13,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.evaluation.gallery import encode_jpeg
 from bayes_color.evaluation.sampling import sample_frames, span
-from bayes_color.io.frames import Frame, MessageFrame
+from bayes_color.io.frames import Frame
 from bayes_color.io.sources import Recording, frame_name
 from bayes_color.playback import picture_of
 from bayes_color.radiance import Radiance
@@ -123,7 +123,7 @@ class LivePlayer(Player):
                     )
                 workspace.changes.report(job, "")
                 now = time.time_ns()
-                frame = MessageFrame(frame_name("live", self.topic, now), now, message, now)
+                frame = Frame(frame_name("live", self.topic, now), now, message, now)
                 self._newest = position, frame
                 if add_first and position == 1:
                     workspace.add([frame], "live")

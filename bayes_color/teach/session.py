@@ -10,6 +10,7 @@ from bayes_color.draw.layers import View, labels_layer, result_layer
 from bayes_color.draw.palette import label_palette
 from bayes_color.errors import InputError
 from bayes_color.evaluation.gallery import encode_jpeg
+from bayes_color.hdr import radiance_of
 from bayes_color.io.sources import Recording
 from bayes_color.playback import picture_of
 from bayes_color.recognition import ClassNames, Result
@@ -156,7 +157,9 @@ class Session:
         position, frame = self.player(index).frame_at(position)
         with self.changes:
             serial, recognizer = self.learner.serial, self.learner.recognizer
-        radiance = frame.radiance(recognizer.camera if recognizer else self.workspace.camera)
+        radiance = radiance_of(
+            frame.content, recognizer.camera if recognizer else self.workspace.camera
+        )
         jpeg = encode_jpeg(picture_of(frame, radiance), _LARGEST_WIDTH, 85)
         found = recognizer and (serial, recognizer.recognize(radiance), recognizer.names)
         return {
@@ -211,7 +214,7 @@ def _readable(recording: Recording) -> Any:
     """Its frames, but for those that cannot be read, which it counts as its faults."""
     for frame in recording.frames():
         try:
-            frame.content()
+            frame.in_colour()
         except InputError as error:
             recording.skip(frame, error, 0)
         else:

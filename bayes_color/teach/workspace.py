@@ -16,13 +16,13 @@ from PIL import ImageColor
 from bayes_color.draw.palette import Colours, label_palette
 from bayes_color.errors import InputError
 from bayes_color.evaluation.extraction import DatasetWriter
-from bayes_color.hdr import CameraModel
+from bayes_color.hdr import CameraModel, radiance_of
 from bayes_color.io.annotations.taught import STATE
 from bayes_color.io.atomic import write_atomically
 from bayes_color.io.dataset import default_camera
 from bayes_color.io.editable_dataset import EditableDataset, Kind
 from bayes_color.io.formats.yaml_file import validate
-from bayes_color.io.frames import FileFrame, Frame
+from bayes_color.io.frames import Frame
 from bayes_color.radiance import Radiance
 from bayes_color.teach.changes import Changes
 from bayes_color.teach.importing import add_frame
@@ -101,8 +101,8 @@ class Workspace:
     def open(self, name: str) -> tuple[Frame, Radiance]:
         """A frame and its radiance."""
         if (opened := self._opened.get(name)) is None:
-            frame = FileFrame(name, 0, self.dataset.frames[name])
-            opened = frame, frame.radiance(self.camera)
+            frame = Frame(name, 0, self.dataset.frames[name])
+            opened = frame, radiance_of(frame.content, self.camera)
             kept = [*self._opened.items()][::-1][: _PIXELS_KEPT // opened[1].mean[..., 0].size]
             self._opened = dict([*kept[::-1], (name, opened)])
         return opened

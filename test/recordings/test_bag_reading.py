@@ -25,7 +25,7 @@ def read(path, *topics):
 
 
 def pixels(frames):
-    return np.array([frame.content() for frame in frames])
+    return np.array([frame.content for frame in frames])
 
 
 def data_file(bag):
@@ -66,7 +66,7 @@ def test_a_cut_or_a_wrong_byte_anywhere_is_never_a_crash(tmp_path, write_bag, ki
         file.write_bytes(whole[:at] + (b"" if is_cut else rng.bytes(1) + whole[at + 1 :]))
         try:
             _, frames = read(file)
-            contents = [frame.content() for frame in frames]
+            contents = [frame.content for frame in frames]
         except InputError:
             continue
         read_some += bool(frames)
@@ -165,8 +165,8 @@ def test_other_tools_bags_give_the_bytes_that_rosbags_reads(real_data, name):
 
 @pytest.mark.slow
 def test_other_tools_bags_are_decoded_or_refused_by_name(real_data):
-    assert read(real_data / "bags" / "colour_jpeg.bag")[1][0].content().shape[2] == 3
+    assert read(real_data / "bags" / "colour_jpeg.bag")[1][0].content.shape[2] == 3
     _, frames = read(real_data / "bags" / "ros1_profile.mcap", "/dvs/image_raw")
     assert len(frames) == 4
     with pytest.raises(InputError, match="no colour"):
-        frames[0].content()
+        frames[0].in_colour()

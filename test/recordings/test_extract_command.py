@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from bayes_color.evaluation.sampling import span
+from bayes_color.hdr import radiance_of
 from bayes_color.io import Dataset, read_photo
 from bayes_color.io.bags import BagWriter
 from bayes_color.io.bags.messages import Package, header_at, image_message
@@ -68,7 +69,9 @@ def test_a_simulated_bag_of_brackets_is_extracted_and_evaluated(tmp_path, cli, d
     recording.open()
     (saved,) = Dataset(dataset)
     (frame,) = (frame for frame in recording.frames() if frame.name == saved.name)
-    assert np.allclose(saved.radiance.mean, frame.radiance(taught_site.camera).mean, rtol=1e-4)
+    assert np.allclose(
+        saved.radiance.mean, radiance_of(frame.content, taught_site.camera).mean, rtol=1e-4
+    )
     assert read_photo(dataset / f"previews/{saved.name}.png").shape == (240, 320, 3)
 
     cli("evaluate", sim / "day", "--truth", sim / "truth", *day.models, "-o", tmp_path / "report")

@@ -4,11 +4,9 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
 from rosbags.highlevel import AnyReader
 
 from bayes_color.io import read_labels, write_image
-from bayes_color.io.quick_png import write_quick_png
 from bayes_color.recognition import Recognizer, Stream
 
 KINDS = ("materials", "lights", "objects", "confidence")
@@ -105,10 +103,3 @@ def test_no_ros_is_imported(tmp_path, write_bag, day):
         [sys.executable, "-c", script, *words, "--format", "mcap"], cwd=tmp_path, check=True
     )
     assert (tmp_path / "out/out.mcap").exists()
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (1, 1, 3), (37, 53), (37, 53, 3)])
-def test_pillow_reads_our_quick_png(tmp_path, shape):
-    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    write_quick_png(tmp_path / "a.png", image)
-    assert np.array_equal(Image.open(tmp_path / "a.png"), image)

@@ -11,6 +11,7 @@ from bayes_color.hdr.samples import PixelSamples
 _KNOTS = factor_levels(10)
 # In levels: how far a channel is expected to lie from the others, and to bend from knot to knot.
 _TYPICAL_SHIFT, _TYPICAL_BEND = 5.0, 1.0
+# A smaller shift is lost in the rounding of the codes.
 _SMALLEST_SHIFT = 0.5
 # Channels are told apart only if that leaves at most this share of the misfit.
 _WORTHWHILE = 0.8

@@ -24,6 +24,7 @@ class Coverage(NamedTuple):
     tones: int
 
 
+# A camera file must cover the whole curve; a self-calibrating bracket, only its own part.
 FOR_ANY_BRACKET = Coverage(64, 160, 6)
 FOR_THESE_FRAMES = Coverage(160, 48, 3)
 

@@ -7,10 +7,8 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr.alignment import align
-from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
-from bayes_color.hdr.calibration import checks as evidence
-from bayes_color.hdr.calibration import levels
+from bayes_color.hdr.calibration import checks, levels
 from bayes_color.hdr.calibration.channels import fit_channel_shifts
 from bayes_color.hdr.calibration.matches import match_histograms, match_pixels
 from bayes_color.hdr.calibration.misfit import allow_for_misfit
@@ -24,11 +22,11 @@ from bayes_color.hdr.exposures import (
     errors_as_listed,
     in_order_of_brightness,
 )
-from bayes_color.hdr.samples import PixelSamples, pixels_of_every_brightness, take_samples
+from bayes_color.hdr.samples import PixelSamples, spread_pixels, take_samples
 from bayes_color.progress import Progress, silent
 
-_MOST_FRAMES = 120
-_PIXELS_OVER_ALL_FRAMES = 200_000
+# These bound the time. With a quarter of the pixels, some real brackets fail to calibrate.
+_MOST_FRAMES, _PIXELS_OVER_ALL_FRAMES = 120, 200_000
 
 logger = logging.getLogger(__name__)
 
@@ -43,14 +41,14 @@ def calibrate(brackets: Bracket | Sequence[Bracket], progress: Progress = silent
         InputError: the brackets cannot support a calibration. The message says why.
     """
     given = [brackets] if isinstance(brackets, Bracket) else brackets
-    camera, warnings = fit_camera(given, evidence.FOR_ANY_BRACKET, progress)
+    camera, warnings = fit_camera(given, checks.FOR_ANY_BRACKET, progress)
     for warning in dict.fromkeys(warnings):
         logger.warning("%s", warning)
     return camera
 
 
 def fit_camera(
-    brackets: Sequence[Bracket], coverage: evidence.Coverage, progress: Progress = silent
+    brackets: Sequence[Bracket], coverage: checks.Coverage, progress: Progress = silent
 ) -> tuple[CameraModel, list[str]]:
     """The model that `calibrate` gives, and its warnings."""
     as_listed = _choose(brackets)
@@ -62,14 +60,14 @@ def fit_camera(
         gain=np.median(np.concatenate([bracket.gains for bracket in samples])),
     )
     top_code = camera.top_code(samples[0].codes.dtype)
-    evidence.check_scene(samples, top_code, coverage)
+    checks.check_scene(samples, top_code, coverage)
     if all(np.ptp(np.log(bracket.exposures)) < 0.1 for bracket in samples):
-        evidence.check_repeats_differ(samples)
+        checks.check_repeats_differ(samples)
         camera = _fit_repeats(brackets, samples, camera)
-        evidence.check_noise(camera)
+        checks.check_noise(camera)
         return camera, ["The frames share one exposure, which gives the noise; the curve is sRGB's"]
 
-    evidence.check_exposures_act(samples, top_code)
+    checks.check_exposures_act(samples, top_code)
     floor_code = max(levels.floor_code(samples), levels.fog_code(samples, top_code))
     clip_code, white_code = levels.clip_and_white(samples, top_code)
     camera = camera.replace(
@@ -80,23 +78,23 @@ def fit_camera(
     stated = [bracket.exposures for bracket in samples]
     for match in progress([match_histograms, match_pixels, match_pixels], "Calibrating"):
         matches = match(samples, camera)
-        evidence.check_matches(matches)
+        checks.check_matches(matches)
         response, shown, misfit = fit_response(matches, stated, camera)
         # Histograms end below the shoulder, so that part of their curve is only a guess.
         top = matches.high.max() if match is match_histograms else camera.clip_level
-        evidence.check_response(response, misfit, top)
+        checks.check_response(response, misfit, top)
         camera = _with_response(camera, response)
         samples = [s._replace(exposures=e) for s, e in zip(samples, shown, strict=True)]
         camera = fit_noise(samples, camera)
     if (shifted := fit_channel_shifts(samples, camera)) is not camera:
         camera = fit_noise(samples, shifted)
-    evidence.check_noise(camera)
+    checks.check_noise(camera)
     camera = allow_for_misfit(samples, camera)
 
     camera, warnings = fit_outliers(samples, camera), []
     # Fusion's own test, so that both name the same frames.
     for listed, bracket in zip(as_listed, brackets, strict=True):
-        errors = check_exposures(bracket, camera, find_borders(bracket)).log_errors
+        errors = check_exposures(bracket, camera).log_errors
         warnings += describe_contradictions(listed.names, errors_as_listed(errors, bracket, listed))
     return camera, warnings
 
@@ -105,7 +103,7 @@ def _choose(brackets: Sequence[Bracket]) -> list[Bracket]:
     """Brackets from all through the sequence, but no more than are of use."""
     usable = [bracket for bracket in brackets if len(bracket) > 1]
     if not usable:
-        raise evidence.TooLittleEvidence("calibration needs a bracket of at least two frames")
+        raise checks.TooLittleEvidence("calibration needs a bracket of at least two frames")
     if len({bracket.stack.dtype for bracket in usable}) > 1:
         raise InputError("the brackets mix 8-bit and 16-bit frames; calibrate each kind apart")
     count = min(len(usable), _MOST_FRAMES // max(map(len, usable)))
@@ -114,7 +112,8 @@ def _choose(brackets: Sequence[Bracket]) -> list[Bracket]:
 
 def _sample(bracket: Bracket, count: int) -> PixelSamples:
     aligned, missing, _ = align(bracket, bracket.order[len(bracket) // 2])
-    return take_samples(aligned, pixels_of_every_brightness(aligned, missing == 0, count))
+    pixels = spread_pixels(missing.shape[0], missing.shape[1], count)
+    return take_samples(aligned, pixels[missing.ravel()[pixels] == 0])
 
 
 def _fit_repeats(

@@ -8,6 +8,7 @@ from bayes_color.hdr.samples import PixelSamples
 
 VIDEO_BLACK, VIDEO_WHITE = 16, 235
 
+# Fewer values at a code may be hot pixels.
 _FEWEST = 30
 
 

@@ -9,8 +9,9 @@ from bayes_color.hdr.camera_model import LEVELS, CameraModel
 from bayes_color.hdr.samples import PixelSamples
 from bayes_color.hdr.tables import code_tables
 
-_BINS = 64
-_FEWEST_IN_BIN = 6
+# A match is the mean of a band of levels, if that holds enough values.
+_BINS, _FEWEST_IN_BIN = 64, 6
+# Each frame is matched with the next two, so that one bad frame does not break the chain.
 _REACH = 2
 
 

@@ -13,8 +13,8 @@ from bayes_color.hdr.calibration.noise import telling_pairs
 from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.samples import PixelSamples
 
-_KNOTS = factor_levels(34)
-_FEWEST = 50
+# Three times as fine as the noise factors, since a misfit is narrow; each needs enough values.
+_KNOTS, _FEWEST = factor_levels(34), 50
 # Squared deviations: what the fitted noise already holds, and where a moving object is likelier.
 _IN_NOISE, _IS_MOTION = 0.5, 36.0
 

@@ -4,16 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bayes_color._native.kernels import kernel
-from bayes_color._native.simd import quick_exp
 from bayes_color.hdr.calibration.matches import compare_frames
-from bayes_color.hdr.camera_model import LEVELS, CameraModel, factor_levels
+from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.samples import PixelSamples
 
-_WINDOW = 1  # Its variance, in units of the residuals'.
-_FACTORS = 12
-_BINS = 32
-_LEAST_RELIANCE = 0.08
+# The knots of each channel's noise factors, and the bands of level in which noise is measured.
+_FACTORS, _BINS = 12, 32
+# Fewer values give no usable variance.
 _FEWEST_IN_BIN = 20
 
 
@@ -23,28 +20,16 @@ def robust_variances(residuals: np.ndarray, groups: np.ndarray, rounds: int) -> 
     Under a Gaussian window, Gaussian residuals stay Gaussian with a known, smaller variance, and
     outliers count for nothing. Each round fits the window to the last estimate.
     """
-    # Summing by group is then over runs, which vectorises.
+    # Sums over runs are far quicker than sums by index.
     squares = np.square(residuals, dtype=np.float32)[groups.astype(np.uint8).argsort(kind="stable")]
-    return _fit_windows(squares, np.bincount(groups), rounds)
-
-
-@kernel
-def _fit_windows(squares: np.ndarray, counts: np.ndarray, rounds: int) -> np.ndarray:
-    variances, start = np.empty(len(counts)), 0
-    for group, count in enumerate(counts):
-        own, variance = squares[start : start + count], 1.0
-        for _ in range(rounds):
-            slope, weights, total = (
-                np.float32(-0.5 / (_WINDOW * variance)),
-                np.float32(0),
-                np.float32(0),
-            )
-            for i in range(count):
-                window = quick_exp(slope * own[i]) if slope * own[i] > -80 else np.float32(0)
-                weights, total = weights + window, total + window * own[i]
-            inside = float(total) / (float(weights) + 1e-30)
-            variance = max(inside / max(1 - inside / (_WINDOW * variance), 0.1), 0.01)
-        variances[group], start = variance, start + count
+    counts = np.bincount(groups)
+    variances, used = np.ones(len(counts)), np.flatnonzero(counts)
+    starts = (np.cumsum(counts) - counts)[used]
+    for _ in range(rounds):
+        slopes = np.repeat((-0.5 / variances).astype(np.float32), counts)
+        window = np.exp(np.maximum(slopes * squares, -40))
+        inside = np.add.reduceat(window * squares, starts) / np.add.reduceat(window, starts)
+        variances[used] = np.maximum(inside / np.maximum(1 - inside / variances[used], 0.1), 0.01)
     return variances
 
 
@@ -62,7 +47,7 @@ def fit_noise(samples: Sequence[PixelSamples], camera: CameraModel) -> CameraMod
     cells = np.concatenate([_measure_cells(bracket, camera) for bracket in samples], axis=1)
     if not cells.size:
         return camera
-    measured, counts, channel, ratio, low, high, low_gain, high_gain, reliance = cells
+    measured, counts, channel, ratio, low, high, low_gain, high_gain = cells
     step = 255 / camera.top_code(samples[0].codes.dtype)
     hats, terms, rounding = [], [], np.zeros(len(measured))
     for levels, gain, share in ((low, low_gain, ratio**2), (high, high_gain, 1)):
@@ -75,8 +60,8 @@ def fit_noise(samples: Sequence[PixelSamples], camera: CameraModel) -> CameraMod
     # One gain can hardly tell the three sources apart, so each starts with an equal part.
     shares = sum(terms) / measured
     start = -np.log(3 * np.percentile(shares, 80, axis=1).clip(1e-12))
-    # Real noise is not quite the same in every frame. It must be right where fusion relies on it.
-    precision = (_LEAST_RELIANCE + reliance) / (4 / counts + 0.1**2)
+    # Real noise is not quite the same in every frame, so no cell is surer than a tenth.
+    precision = 0.3 / (4 / counts + 0.1**2)
     precision[~telling_pairs(ratio)] *= 0.02
 
     def misfit(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,10 +118,10 @@ def _prior() -> np.ndarray:
 def _measure_cells(samples: PixelSamples, camera: CameraModel) -> np.ndarray:
     """For each pair of frames, channel and band of level, the variance of their difference.
 
-    Returns (9, cells): that variance, the count, the channel, the exposure ratio, then the two
-    levels, the two gains, and the pair's share of the precision of such a pixel.
+    Returns (8, cells): that variance, the count, the channel, the exposure ratio, then the two
+    levels and the two gains.
     """
-    cells = [np.empty((9, 0))]
+    cells = [np.empty((8, 0))]
     for a, b in samples.pairs():
         pair = compare_frames(samples, a, b, camera)
         bins = (np.sqrt(pair.high / 256) * _BINS).astype(int) + _BINS * np.arange(3)[:, None]
@@ -156,15 +141,5 @@ def _measure_cells(samples: PixelSamples, camera: CameraModel) -> np.ndarray:
         size = np.maximum(size, 1e-9)
         variance = size**2 * robust_variances(difference / size[groups], groups, rounds=5)
         columns = (variance[good], counts[good], good // _BINS, pair.ratio, low[good], high[good])
-        shares = _shares_of_precision(samples.exposures / samples.exposures[b], high[good], camera)
-        more = samples.gains[a], samples.gains[b], shares[a] + shares[b]
-        cells.append(np.array(np.broadcast_arrays(*columns, *more)))
+        cells.append(np.array(np.broadcast_arrays(*columns, *samples.gains[[a, b]])))
     return np.concatenate(cells, axis=1)
-
-
-def _shares_of_precision(ratios: np.ndarray, levels: np.ndarray, camera: CameraModel) -> np.ndarray:
-    """(frames, n) what each frame adds to pixels that reach n levels at an exposure ratio of 1."""
-    reached = np.interp(np.outer(ratios, camera.signal(levels)), camera.response, LEVELS)
-    variances = camera.variance(reached, camera.gain, 255).mean(axis=0)
-    precisions = (reached < camera.clip_level) * ratios[:, None] ** 2 / variances
-    return precisions / (precisions.sum(axis=0) + 1e-30)

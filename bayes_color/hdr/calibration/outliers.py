@@ -9,8 +9,8 @@ from bayes_color.hdr.camera_model import CameraModel
 from bayes_color.hdr.samples import PixelSamples
 from bayes_color.hdr.tables import ALLOWANCE_FOR_PIXEL, ALLOWANCE_FOR_VALUE
 
-_MOST_TOLERANCE = 3.0
-_FEWEST = 100
+# More tolerance would let ghosts through, and fewer values show no tail.
+_MOST_TOLERANCE, _FEWEST = 3.0, 100
 
 
 def fit_outliers(samples: Sequence[PixelSamples], camera: CameraModel) -> CameraModel:

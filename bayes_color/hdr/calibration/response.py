@@ -13,8 +13,8 @@ import numpy as np
 from bayes_color.hdr.calibration.matches import Matches
 from bayes_color.hdr.camera_model import LEVELS, CameraModel
 
-_KNOTS = 40
-_SMOOTHNESS = 5.0
+# Enough knots for a toe and a knee, held together by a prior on their bends.
+_KNOTS, _SMOOTHNESS = 40, 5.0
 _GRID = np.linspace(0, 255, 4 * 255 + 1)
 
 

@@ -1,4 +1,4 @@
-"""A quick look at a bracket through a camera model, before it is fused.
+"""The exposure check: a sample of a bracket against a camera model, before it is fused.
 
 A few hundred pixels tell the true exposure ratios, whether noise and clipping are as modelled,
 whether the camera moved, and which frame is exposed best.
@@ -29,6 +29,7 @@ from bayes_color.hdr.tables import AS_MODELLED, NOISE_LEVELS, pack_bracket
 _VALUES = 20_000
 # The share of a step by which dark and bright values may differ before the curve is blamed.
 _LEAST_MISFIT = 0.03
+# The share of the range that a curve's toe takes.
 _TOE = 0.1
 _BAND_EDGES = factor_levels(len(NOISE_LEVELS) + 1)[1:-1]
 
@@ -54,14 +55,9 @@ class ExposureCheck(NamedTuple):
     contradicts_camera: bool
     has_other_curve: bool = False
 
-    def confirms(self, camera: CameraModel) -> bool:
-        """Whether the bracket can be merged as it is, through the model as it is."""
-        is_modelled = self.camera is camera and self.noise_scales == AS_MODELLED
-        return is_modelled and not self.is_shaken and not self.log_errors.any()
-
 
 def is_calibrated(camera: CameraModel, bracket: Bracket) -> bool:
-    """Whether the model was measured, at the bracket's gain. Only a gross change overrules it."""
+    """Whether the model was measured, at the bracket's gain. It is then trusted more."""
     return camera != CameraModel.srgb() and np.abs(bracket.gains / camera.gain - 1).max() < 0.01
 
 
@@ -155,12 +151,12 @@ def _step_errors(signals: Signals, stated: np.ndarray) -> tuple[np.ndarray, np.n
     # The channels share one exposure, so what they differ by is the model's own error. And an
     # error well within one pixel's noise does no harm.
     discord = ((gradients - change[:, None] * precisions) ** 2 / (precisions + 1e-9)).sum(axis=1)
-    doubt = (2 * np.sqrt(discord) + 3) / np.sqrt(precision)
-    is_real = measured & (np.abs(errors) > doubt + 0.25 * np.sqrt(counts / precision))
+    uncertainty = (2 * np.sqrt(discord) + 3) / np.sqrt(precision)
+    is_real = measured & (np.abs(errors) > uncertainty + 0.25 * np.sqrt(counts / precision))
     small_errors = np.count_nonzero(is_real & (np.abs(errors) < CONTRADICTION))
     if small_errors:
         # Correcting only one of a frame's two ratios would shift all the frames beyond it.
-        is_real = measured & (np.abs(errors) > doubt)
+        is_real = measured & (np.abs(errors) > uncertainty)
     if small_errors > max(len(stated) / 2, 3):
         # The light flickers, so the smaller errors are real too, and would add up along the chain.
         is_real = measured.copy()

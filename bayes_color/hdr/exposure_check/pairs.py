@@ -1,11 +1,10 @@
-"""The survey's loops over a sample of a bracket, and over its pairs of frames."""
+"""The exposure check's loops over a sample of a bracket, and over its pairs of frames."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color._native.kernels import borrowing_kernel, inlined_kernel, kernel
-from bayes_color._native.simd import quantile, quick_log
+from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.hdr.tables import PackedBracket
 
 FEWEST = 24
@@ -30,56 +29,23 @@ class Signals(NamedTuple):
     clear: np.ndarray
 
 
-@kernel
 def sample_signals(frames: PackedBracket, pixels: np.ndarray, width: int) -> Signals:
     """The signals at some flat pixel indices."""
-    narrow, wide, shape = frames.narrow, frames.wide, (len(frames.order), 3 * pixels.size)
-    codes, flags = np.empty(shape, np.int32), np.empty((2, *shape), np.bool_)
-    values, last = np.empty((5, *shape), np.float32), max(narrow.shape[1], wide.shape[1]) // 3 - 1
-    mean, variance, steepness, beside, beside_weight = (
-        values[0],
-        values[1],
-        values[2],
-        values[3],
-        values[4],
-    )
-    top = _F(-np.inf)
-    for k in range(shape[0]):
-        row, table = np.uint64(frames.order[k]), np.uint64(frames.table_numbers[k])
-        for p, pixel in enumerate(pixels):
-            for c in range(3):
-                own, i = np.uint64(3 * pixel + c), np.uint64(c * pixels.size + p)
-                right, below = (
-                    np.uint64(3 * min(pixel + 1, last) + c),
-                    np.uint64(3 * min(pixel + width, last) + c),
-                )
-                code = narrow[row, own] if narrow.size else wide[row, own]
-                next_code = narrow[row, right] if narrow.size else wide[row, right]
-                under = frames.signals[
-                    table, c, narrow[row, below] if narrow.size else wide[row, below]
-                ]
-                signal, after = frames.signals[table, c, code], frames.signals[table, c, next_code]
-                codes[k, i], mean[k, i], variance[k, i] = (
-                    code,
-                    signal,
-                    frames.weights[table, c, code],
-                )
-                beside[k, i], beside_weight[k, i] = after, frames.weights[table, c, next_code]
-                steepness[k, i], top = (
-                    (after - signal) ** 2 + (under - signal) ** 2,
-                    max(top, signal),
-                )
+    stack = frames.narrow if frames.narrow.size else frames.wide
+    # Each pixel, the one to its right and the one below.
+    places = np.minimum(pixels + np.array([[0], [1], [width]]), stack.shape[1] // 3 - 1)
+    codes = stack.take(3 * places[:, None] + np.arange(3)[:, None], axis=1)[frames.order]
+    rows = 3 * frames.table_numbers[:, None, None, None] + np.arange(3)[:, None]
+    entries = (codes + rows * frames.signals.shape[2]).reshape(len(codes), 3, -1).swapaxes(0, 1)
+    (mean, right, below), weights = frames.signals.take(entries), frames.weights.take(entries[:2])
     # The clip level is yet to be checked, so the ratios keep below the brightest value. Choosing
     # values by their own noise would bias the ratios, so the strict tests are of a neighbour.
-    top, usable, clear = min(frames.clip, top), flags[0], flags[1]
-    for k in range(shape[0]):
-        for j in range(shape[1]):
-            signal, weight, after = mean[k, j], variance[k, j], beside[k, j]
-            is_usable = signal < _F(0.95) * top
-            is_clear = is_usable & (signal * abs(signal) * weight > 16) & (after < _F(0.85) * top)
-            is_clear &= after * abs(after) * beside_weight[k, j] > 64
-            usable[k, j], clear[k, j], variance[k, j] = is_usable, is_clear, _F(1) / weight
-    return Signals(codes, mean, variance, steepness, usable, clear)
+    top = min(frames.clip, mean.max())
+    usable = mean < 0.95 * top
+    clear = usable & (mean * abs(mean) * weights[0] > 16)
+    clear &= (right < 0.85 * top) & (right * abs(right) * weights[1] > 64)
+    steepness = np.square(right - mean) + np.square(below - mean)
+    return Signals(codes[:, 0].reshape(mean.shape), mean, 1 / weights[0], steepness, usable, clear)
 
 
 @inlined_kernel
@@ -99,39 +65,31 @@ def _agreement(difference: float, variance: float, usable: bool) -> np.float32:
     return root * root if usable & (root > 0) else _F(0)
 
 
-@kernel
 def measure_steps(signals: Signals, stated: np.ndarray) -> tuple:
     """The median ratio of each two neighbours, and the terms of one robust least-squares step.
 
     Returns:
-        The counts of clear values, the ratios, the (steps, 3) precisions and gradients of the channels,
+        The counts of clear values, the ratios, the channels' (steps, 3) precisions and gradients,
         and how much better all values agree with the ratio than with the stated one.
     """
-    mean, variance, usable, pixels = (
-        signals.mean,
-        signals.variance,
-        signals.usable,
-        signals.mean.shape[1] // 3,
-    )
-    table, terms = np.zeros((3, len(stated))), np.zeros((2, len(stated), 3))
-    counts, ratios, preference = table[0], table[1], table[2]
-    scratch = np.empty((3, 3 * pixels), np.float32)
-    clear, logs, whole = scratch[0], scratch[1], scratch[2, :pixels]
-    for short in range(len(stated)):
-        long, count = short + 1, _F(0)
-        # A clipped channel disturbs the others.
-        whole[:] = 1
-        for c in range(3):
-            for p in range(pixels):
-                i = np.uint64(c * pixels + p)
-                whole[p] *= usable[short, i] & usable[long, i]
-        for c in range(3):
-            for p in range(pixels):
-                i = np.uint64(c * pixels + p)
-                clear[i] = whole[p] * (signals.clear[short, i] & signals.clear[long, i])
-                logs[i], count = quick_log(mean[long, i] / mean[short, i]), count + clear[i]
-        ratio = _F(np.exp(quantile(logs, clear, 0.5))) if count >= FEWEST else stated[short]
-        counts[short], ratios[short] = count, ratio
+    # A clipped channel disturbs the others.
+    whole = np.tile(signals.usable.reshape(len(signals.mean), 3, -1).all(axis=1), 3) & signals.clear
+    clear = whole[:-1] & whole[1:]
+    counts, ratios = np.count_nonzero(clear, axis=1), stated.copy()
+    for step in np.flatnonzero(counts >= FEWEST):
+        own = signals.mean[step + 1, clear[step]] / signals.mean[step, clear[step]]
+        ratios[step] = np.partition(own, len(own) // 2)[len(own) // 2]
+    return counts, ratios, *_least_squares_terms(signals, clear, ratios, stated)
+
+
+@kernel
+def _least_squares_terms(
+    signals: Signals, clear: np.ndarray, ratios: np.ndarray, stated: np.ndarray
+) -> tuple:
+    mean, variance, pixels = signals.mean, signals.variance, signals.mean.shape[1] // 3
+    terms, preference = np.zeros((2, len(stated), 3)), np.zeros(len(stated))
+    for short, ratio in enumerate(ratios):
+        long = short + 1
         for c in range(3):
             precision = gradient = lead = _F(0)
             for p in range(pixels):
@@ -140,13 +98,13 @@ def measure_steps(signals: Signals, stated: np.ndarray) -> tuple:
                 agreement = _agreement(difference, joint, both)
                 # Weighted by the best estimate of the signal.
                 best = ratio * (mean[short, i] + difference * ratio * variance[short, i] / joint)
-                weight = agreement * clear[i] * best / joint
+                weight = agreement * clear[short, i] * best / joint
                 precision, gradient = precision + weight * best, gradient + weight * difference
                 difference, joint, both = _compare(signals, short, long, i, stated[short])
                 lead += agreement - _agreement(difference, joint, both)
             terms[0, short, c], terms[1, short, c] = precision, gradient
             preference[short] += lead
-    return counts, ratios, terms[0], terms[1], preference
+    return terms[0], terms[1], preference
 
 
 @kernel
@@ -154,16 +112,11 @@ def banded_residuals(
     signals: Signals, ratios: np.ndarray, is_telling: np.ndarray, edges: np.ndarray, stride: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The residuals of neighbours, in deviations, and the band between `edges` that each is in."""
-    residuals, bands = (
-        np.empty(signals.mean.size, np.float32),
-        np.empty(signals.mean.size, np.uint8),
-    )
-    count = np.uint64(0)
+    size, count = signals.mean.size, np.uint64(0)
+    residuals, bands = np.empty(size, np.float32), np.empty(size, np.uint8)
     for short, ratio in enumerate(ratios):
         scale = _F(1) / np.sqrt(ratio)
-        for i in range(
-            np.uint64(0), np.uint64(signals.mean.shape[1] * is_telling[short]), np.uint64(stride)
-        ):
+        for i in range(0, signals.mean.shape[1] * is_telling[short], stride):
             difference, joint, both = _compare(signals, short, short + 1, i, ratio)
             variance, band = signals.variance[short + 1, i], 0
             best = signals.mean[short + 1, i] - difference * variance / joint
@@ -175,9 +128,9 @@ def banded_residuals(
     return residuals[:count], bands[:count]
 
 
-@borrowing_kernel
+@kernel
 def edges_moved(signals: Signals, ratios: np.ndarray) -> bool:
-    """At an edge, the change between frames over the gradient is how far it moved.
+    """Whether many edges moved by a third of a pixel: their change, over their gradient.
 
     The frames are as far apart as the number of their ratios implies.
     """
@@ -187,10 +140,8 @@ def edges_moved(signals: Signals, ratios: np.ndarray) -> bool:
             difference, variance, both = _compare(signals, short, long, np.uint64(i), ratio)
             steepness = signals.steepness[short, i] * ratio * ratio
             is_edge = both & (steepness > _F(100) * variance)
-            edges, moved = (
-                edges + is_edge,
-                moved + (is_edge & (difference**2 > _F(0.35**2) * steepness)),
-            )
+            edges += is_edge
+            moved += is_edge & (difference**2 > _F(0.35**2) * steepness)
         if edges >= FEWEST and moved > 0.4 * edges:
             return True
     return False

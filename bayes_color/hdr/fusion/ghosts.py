@@ -8,36 +8,36 @@ pixels at a time and loop along it, which vectorises. Arrays are (frames, 3, run
 import numpy as np
 
 from bayes_color._native.kernels import inlined_kernel, kernel
-from bayes_color._native.threads import SharedJob
+from bayes_color._native.threads import parallel_for
 from bayes_color.hdr.tables import PackedBracket
 
 # With fewer frames a majority means little, and would cut moving things to pieces.
 _FEWEST_TO_OUTVOTE = 5
-# Squared deviations over a pixel's three channels.
-_AGREES, _OBJECTS, _IS_GHOST = np.float32(16), np.float32(25), np.float32(36)
+# Squared deviations over a pixel's three channels: full weight, the cap on a cost, and no weight.
+_AGREES, _MOST_COST, _IS_GHOST = np.float32(16), np.float32(25), np.float32(36)
+# A frame with less weight than this would only add a faint ghost.
 _LEAST_TRUST = np.float32(0.05)
-# A proposal is a rival if it costs little more than the winner, and differs from it by this share.
-_RIVAL_COST, _MOST_DRIFT = np.float32(40), np.float32(0.4)
-# Where most frames contradict even the winner, as on leaves in the wind, a rival may differ more.
-_MOST_FLUTTER = np.float32(1.2)
+# The pixels that are resolved at a time, whose planes fit the first-level cache.
 _RUN = 64
 _ZERO, _ONE, _INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
 
 
-def merge_without_ghosts(
+def remove_ghosts(
     frames: PackedBracket,
     reference: int,
-    pixels: np.ndarray,
-    missing: np.ndarray,
+    disputed: np.ndarray,
+    uncovered: np.ndarray | None,
     mean: np.ndarray,
     variance: np.ndarray,
-) -> None:
-    """Replace the flat `mean` and `variance` at some pixels.
+) -> float:
+    """Merge again, in place, where frames disagree or are missing. Returns the disputed share.
 
     Args:
         reference: the row of the stack that settles ties.
-        missing: for each of the pixels, a uint64 whose bit k leaves out row k of the stack.
+        uncovered: for each pixel, a uint64 whose bit k leaves out row k of the stack.
     """
+    pixels = np.flatnonzero(disputed if uncovered is None else disputed | (uncovered.ravel() != 0))
+    missing = np.zeros(len(pixels), np.uint64) if uncovered is None else uncovered.take(pixels)
     count, place = len(frames.order), np.flatnonzero(frames.order == reference)[0]
     votes = 1 - 0.01 * np.abs(np.arange(count) - place)
     if count < _FEWEST_TO_OUTVOTE:
@@ -47,7 +47,8 @@ def merge_without_ghosts(
     def job(start: int, stop: int) -> None:
         _resolve(frames, votes, pixels[start:stop], missing[start:stop], mean, variance)
 
-    SharedJob(job, len(pixels), least=2000).finish()
+    parallel_for(job, len(pixels), least=2000)
+    return np.count_nonzero(missing == 0) / disputed.size
 
 
 @inlined_kernel
@@ -110,15 +111,15 @@ def _propose(
                 colours[k, c, i] = signals[k, c, i] * scale
                 variances[k, c, i] = scale * scale / weights[k, c, i]
             for i in range(_RUN if k else 0):
-                colour, doubt = colours[before, c, i], variances[before, c, i]
+                colour, own = colours[before, c, i], variances[before, c, i]
                 borrows = (signals[k, c, i] >= frames.clip) & (colour > colours[k, c, i])
-                borrows &= doubt < _INFINITY
+                borrows &= own < _INFINITY
                 colours[k, c, i] = colour if borrows else colours[k, c, i]
-                variances[k, c, i] = doubt if borrows else variances[k, c, i]
+                variances[k, c, i] = own if borrows else variances[k, c, i]
 
 
 @inlined_kernel
-def _object(
+def _count_costs(
     frames: PackedBracket,
     votes: np.ndarray,
     signals: np.ndarray,
@@ -126,40 +127,25 @@ def _object(
     colours: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Fill in the (frames, run) sums of all frames' objections to each proposal."""
+    """Fill in the (frames, run) costs of each proposal: the frames' truncated distances."""
     for j in range(votes.size):
         for i in range(_RUN):
             costs[j, i] = _ZERO if weights[j, 0, i] > _ZERO else _INFINITY
         for k in range(votes.size):
-            exposure, say = frames.exposures[k], votes[k]
+            exposure, vote = frames.exposures[k], votes[k]
             for i in range(_RUN):
                 distance = _ZERO
                 for c in range(3):
                     gap = _squared_gap(signals[k, c, i], colours[j, c, i] * exposure, frames.clip)
                     distance += gap * weights[k, c, i]
-                costs[j, i] += say * _at_most(distance, _OBJECTS)
+                costs[j, i] += vote * _at_most(distance, _MOST_COST)
 
 
 @inlined_kernel
-def _elect(
-    colours: np.ndarray, variances: np.ndarray, costs: np.ndarray, say: float, work: np.ndarray
-) -> None:
-    """Fill `work` with the winning colour, its variance, and that of its close rivals about it.
-
-    Under drifting light no frame is right, and choosing one at each pixel would speckle the image.
-    `say` is the sum of the frames' votes.
-    """
-    best, best_variances, spreads, least, rivalry = (
-        work[0],
-        work[1],
-        work[2],
-        work[3, 0],
-        work[3, 1],
-    )
-    consensus = _OBJECTS * np.float32(0.55) * say
-    for i in range(_RUN):
-        least[i] = _INFINITY
-        spreads[0, i] = spreads[1, i] = spreads[2, i] = _ZERO
+def _elect(colours: np.ndarray, variances: np.ndarray, costs: np.ndarray, work: np.ndarray) -> None:
+    """Fill `work` with the colour of least cost, and its variance."""
+    best, best_variances, least = work[0], work[1], work[2, 0]
+    least[:] = _INFINITY
     for j in range(len(costs)):
         for c in range(3):
             for i in range(_RUN):
@@ -168,21 +154,6 @@ def _elect(
                 best_variances[c, i] = variances[j, c, i] if wins else best_variances[c, i]
         for i in range(_RUN):
             least[i] = _at_most(costs[j, i], least[i])
-    for j in range(len(costs)):
-        for i in range(_RUN):
-            gap = size = _ZERO
-            for c in range(3):
-                gap += abs(colours[j, c, i] - best[c, i])
-                size += abs(colours[j, c, i] + best[c, i])
-            closeness = _ONE - _at_most((costs[j, i] - least[i]) / _RIVAL_COST, _ONE)
-            reach = _MOST_DRIFT if least[i] < consensus else _MOST_FLUTTER
-            rivalry[i] = closeness if np.float32(2) * gap < reach * size else _ZERO
-        for c in range(3):
-            for i in range(_RUN):
-                gap = colours[j, c, i] - best[c, i]
-                excess = gap * gap - np.float32(4) * (variances[j, c, i] + best_variances[c, i])
-                spread = rivalry[i] * excess / np.float32(2)
-                spreads[c, i] = spread if spread > spreads[c, i] else spreads[c, i]
 
 
 @inlined_kernel
@@ -190,8 +161,8 @@ def _average(
     frames: PackedBracket, signals: np.ndarray, weights: np.ndarray, work: np.ndarray
 ) -> None:
     """Replace the winning colour and its variance with those of all the frames that agree."""
-    clip, best, variances, spreads = frames.clip, work[0], work[1], work[2]
-    totals, precisions, squares, trusts = work[3], work[4], work[5], work[6, 0]
+    clip, best, variances = frames.clip, work[0], work[1]
+    totals, precisions, squares, trusts = work[2], work[3], work[4], work[5, 0]
     for c in range(3):
         for i in range(_RUN):
             totals[c, i] = precisions[c, i] = squares[c, i] = _ZERO
@@ -201,15 +172,13 @@ def _average(
             distance = _ZERO
             for c in range(3):
                 gap = _squared_gap(signals[k, c, i], best[c, i] * exposure, clip)
-                weight, doubt = weights[k, c, i], variances[c, i] + spreads[c, i]
-                distance += gap * weight / (_ONE + weight * doubt * exposure * exposure)
+                weight, own = weights[k, c, i], variances[c, i]
+                distance += gap * weight / (_ONE + weight * own * exposure * exposure)
             trust = _at_most((_IS_GHOST - distance) / (_IS_GHOST - _AGREES), _ONE)
             trusts[i] = trust if trust > _LEAST_TRUST else _ZERO
         for c in range(3):
             for i in range(_RUN):
-                # What the scene itself varies by is the same in every frame, and evens the weights.
-                signal, drift = signals[k, c, i], spreads[c, i] * exposure * exposure
-                trust = trusts[i] / (_ONE + weights[k, c, i] * drift)
+                signal, trust = signals[k, c, i], trusts[i]
                 weight = weights[k, c, i] * (trust * exposure if signal < clip else _ZERO)
                 totals[c, i] += weight * signal
                 precisions[c, i] += weight * exposure
@@ -219,8 +188,8 @@ def _average(
             is_known, scale = precisions[c, i] > _ZERO, _ONE / precisions[c, i]
             radiance = totals[c, i] * scale if is_known else best[c, i]
             best[c, i] = radiance if radiance > _ZERO else _ZERO
-            doubt = squares[c, i] / precisions[c, i] * scale / frames.tolerance + spreads[c, i]
-            variances[c, i] = doubt if is_known else _INFINITY
+            own = squares[c, i] / precisions[c, i] * scale / frames.tolerance
+            variances[c, i] = own if is_known else _INFINITY
 
 
 @kernel
@@ -232,19 +201,17 @@ def _resolve(
     mean: np.ndarray,
     variance: np.ndarray,
 ) -> None:
-    planes = np.zeros((4 * votes.size + 7, 3, _RUN), np.float32)
+    planes = np.zeros((4 * votes.size + 6, 3, _RUN), np.float32)
     count, costs = votes.size, np.empty((votes.size, _RUN), np.float32)
     signals, weights = planes[:count], planes[count : 2 * count]
     colours, variances = planes[2 * count : 3 * count], planes[3 * count : 4 * count]
-    work, say = planes[4 * count :], _ZERO
-    for vote in votes:
-        say += vote
+    work = planes[4 * count :]
     for start in range(0, pixels.size, _RUN):
         run = pixels[start : start + _RUN]
         _look_up(frames, run, missing[start : start + _RUN], signals, weights)
         _propose(frames, signals, weights, colours, variances)
-        _object(frames, votes, signals, weights, colours, costs)
-        _elect(colours, variances, costs, say, work)
+        _count_costs(frames, votes, signals, weights, colours, costs)
+        _elect(colours, variances, costs, work)
         _average(frames, signals, weights, work)
         for i in range(run.size):
             for c in range(3):

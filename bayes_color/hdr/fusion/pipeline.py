@@ -6,24 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.hdr.alignment import align
-from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration.checks import FOR_THESE_FRAMES, TooLittleEvidence
 from bayes_color.hdr.calibration.fit import fit_camera
-from bayes_color.hdr.calibration.noise import robust_variances
 from bayes_color.hdr.camera_model import CameraModel
-from bayes_color.hdr.exposure_check.check import ExposureCheck, check_exposures, is_calibrated
+from bayes_color.hdr.exposure_check.check import ExposureCheck, check_exposures
 from bayes_color.hdr.exposures import (
     describe_contradictions,
     errors_as_listed,
     in_order_of_brightness,
 )
-from bayes_color.hdr.fusion.ghosts import merge_without_ghosts
-from bayes_color.hdr.fusion.merging import Merge
+from bayes_color.hdr.fusion.ghosts import remove_ghosts
+from bayes_color.hdr.fusion.merging import merge
 from bayes_color.hdr.fusion.subpixel import remove_subpixel_shift, shifted
 from bayes_color.hdr.tables import pack_bracket
 from bayes_color.progress import Progress, silent
 from bayes_color.radiance import Radiance
+
+Content = np.ndarray | Bracket | Radiance
+"""A frame as it was recorded: a photo, a bracket, or radiance."""
 
 _OTHER_CURVE = (
     "The camera's curve is a little off the model's, so the variance is larger; calibrate it"
@@ -84,33 +85,29 @@ def fuse_with_report(
             camera = CameraModel.srgb()
             warnings.append(f"Assuming an sRGB camera, since {error}")
     camera.check_bits(bracket.stack)
-    stated, bracket = bracket, in_order_of_brightness(bracket)
-    was_reordered = bracket is not stated
-    dealt = bracket
-    missing, shake = find_borders(bracket), 0.0
-    if is_calibrated(camera, bracket) and not was_reordered and missing is None:
-        found, merge = _survey_while_merging(bracket, camera)
-    else:
-        found, merge = check_exposures(bracket, camera, missing), None
-    if found.is_shaken and missing is None:
-        bracket, missing, shake, found = _steadied(bracket, camera, found)
-    log_errors = errors_as_listed(found.log_errors, dealt, stated)
-    if was_reordered or log_errors.any():
-        bracket = bracket.with_exposures(stated.exposures * np.exp(log_errors))
+    ordered = in_order_of_brightness(bracket)
+    aligned, missing, shake, found = _aligned(ordered, camera)
+    log_errors = errors_as_listed(found.log_errors, ordered, bracket)
+    if ordered is not bracket or log_errors.any():
+        aligned = aligned.with_exposures(bracket.exposures * np.exp(log_errors))
+    frames = pack_bracket(aligned, found.camera, found.noise_scales)
+    mean, variance, disputed = merge(frames)
+    ghost_share = remove_ghosts(frames, found.reference, disputed, missing, mean, variance)
     if found.contradicts_camera:
         warnings.append("The bracket does not fit the camera model; calibrate this camera")
     else:
-        warnings += [_OTHER_CURVE] * found.has_other_curve + describe_contradictions(
-            bracket.names, log_errors
-        )
-
-    if merge is None:
-        merge = Merge(pack_bracket(bracket, found.camera, found.noise_scales))
-        merge.finish()
-    ghost_share = _remove_ghosts(merge, found.reference, missing)
+        warnings += [_OTHER_CURVE] * found.has_other_curve
+        warnings += describe_contradictions(bracket.names, log_errors)
     shape = bracket.frames[0].shape
-    radiance = Radiance(merge.mean.reshape(shape), merge.variance.reshape(shape), camera.id)
-    return Fusion(radiance, bracket.exposures, shake, ghost_share, tuple(warnings))
+    radiance = Radiance(mean.reshape(shape), variance.reshape(shape), camera.id)
+    return Fusion(radiance, aligned.exposures, shake, ghost_share, tuple(warnings))
+
+
+def radiance_of(content: Content, camera: CameraModel) -> Radiance:
+    """Linearise a photo or fuse a bracket. Radiance is left as it is."""
+    if isinstance(content, Radiance):
+        return content
+    return fuse(content, camera) if isinstance(content, Bracket) else camera.linearize(content)
 
 
 def warm_up() -> None:
@@ -121,45 +118,21 @@ def warm_up() -> None:
     flat = Bracket(np.zeros((2, 48, 48, 3), np.uint8), 1)
     remove_subpixel_shift(flat, pack_bracket(flat, CameraModel.srgb()), 0, 255)
     shifted(flat.stack, np.zeros((2, 2)), 255)
-    robust_variances(np.ones(1), np.zeros(1, np.uint8), rounds=1)
 
 
-def _survey_while_merging(
+def _aligned(
     bracket: Bracket, camera: CameraModel
-) -> tuple[ExposureCheck, Merge | None]:
-    """Most brackets of a calibrated camera need no correction, so spare cores start at once."""
-    merge = Merge(pack_bracket(bracket, camera))
-    with merge:
-        found = check_exposures(bracket, camera)
-        if not found.confirms(camera):
-            return found, None
-        merge.finish()
-    return found, merge
-
-
-def _steadied(
-    bracket: Bracket, camera: CameraModel, found: ExposureCheck
 ) -> tuple[Bracket, np.ndarray | None, float, ExposureCheck]:
-    """What `align` gives, and a new survey. A mere tremor is far quicker to take out."""
-    top_code = camera.top_code(bracket.stack.dtype)
-    if steadied := remove_subpixel_shift(
-        bracket, pack_bracket(bracket, camera), found.reference, top_code
-    ):
+    """What `align` gives, and the exposure check of the result."""
+    found = check_exposures(bracket, camera)
+    if not found.is_shaken:
+        return bracket, None, 0.0, found
+    # A shift of a pixel or two is far quicker to take out than to track corners.
+    frames, top_code = pack_bracket(bracket, camera), camera.top_code(bracket.stack.dtype)
+    if steadied := remove_subpixel_shift(bracket, frames, found.reference, top_code):
         again = check_exposures(steadied[0], camera)
         if not again.is_shaken:
             return steadied[0], None, steadied[1], again._replace(reference=found.reference)
     bracket, missing, shake = align(bracket, found.reference)
     again = check_exposures(bracket, camera, missing) if shake else found
     return bracket, missing, shake, again._replace(reference=found.reference)
-
-
-def _remove_ghosts(merge: Merge, reference: int, missing: np.ndarray | None) -> float:
-    """Merge again where frames disagree or are missing. Returns the share that disagreed."""
-    if missing is None:
-        pixels = np.flatnonzero(merge.disputed)
-        left_out = np.zeros(len(pixels), np.uint64)
-    else:
-        pixels = np.flatnonzero(merge.disputed | (missing.ravel() != 0))
-        left_out = missing.take(pixels)
-    merge_without_ghosts(merge.frames, reference, pixels, left_out, merge.mean, merge.variance)
-    return np.count_nonzero(left_out == 0) / merge.disputed.size

@@ -5,14 +5,14 @@ import functools
 import numpy as np
 
 from bayes_color._native.kernels import kernel
-from bayes_color._native.threads import SharedJob
+from bayes_color._native.threads import parallel_for
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.camera_model import by_depth
 from bayes_color.hdr.samples import spread_pixels
 from bayes_color.hdr.tables import PackedBracket
 
-_PIXELS = 2500
-_SMALLEST_SIDE = 48
+# Enough pixels to fix a shift to a twentieth of a pixel, in a frame that is not tiny.
+_PIXELS, _SMALLEST_SIDE = 2500, 48
 # In pixels. The gradients tell a step between neighbours only if it is small and well determined.
 _LARGEST_STEP, _LARGEST_ERROR, _SMALLEST_SHIFT = 1.8, 0.1, 0.15
 # Keys's cubic, as in OpenCV, which keeps nearly all the noise, so the noise model still holds.
@@ -25,7 +25,7 @@ _F = np.float32
 def remove_subpixel_shift(
     bracket: Bracket, frames: PackedBracket, reference: int, top_code: int
 ) -> tuple[Bracket, float] | None:
-    """The frames shifted onto the reference, and the largest shift. None if it is no tremor."""
+    """The frames shifted onto the reference, and the largest shift. None if that fails."""
     height, width = bracket.frames[0].shape[:2]
     if min(height, width) < _SMALLEST_SIDE:
         return None
@@ -54,7 +54,7 @@ def shifted(stack: np.ndarray, shifts: np.ndarray, top_code: int) -> np.ndarray:
     """
     out, shape = np.empty_like(stack), (*stack.shape[:2], -1)
     stacks = *by_depth(stack.reshape(shape)), *by_depth(out.reshape(shape))
-    SharedJob(functools.partial(_shift, stacks, *_taps(shifts), _F(top_code)), len(out), 1).finish()
+    parallel_for(functools.partial(_shift, stacks, *_taps(shifts), _F(top_code)), len(out), 1)
     return out
 
 

@@ -1,17 +1,17 @@
 """Reads MCAP files, of either ROS's messages."""
 
 import contextlib
+import io
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from isal import isal_zlib
-
-from bayes_color.io.bags.chunks import ChunkedFile
 from bayes_color.io.bags.storage import (
     Counts,
     DamageError,
     Message,
+    Topic,
     Warn,
     decompress,
     make_topic,
@@ -39,9 +39,13 @@ def read_messages(path: Path, topic: str | None, warn: Warn) -> Iterator[Message
         yield from _Mcap(file).messages(topic, warn)
 
 
-class _Mcap(ChunkedFile[int]):
+class _Mcap:
+    """An open file. `counts` are those of its summary; None without one."""
+
     def __init__(self, file: BinaryIO) -> None:
-        super().__init__(file)
+        self._file = file
+        self.counts: Counts | None = None
+        self._topics: dict[int, Topic] = {}
         self._types: dict[int, str] = {}
         with contextlib.suppress(DamageError):
             self._read_summary(file)
@@ -51,17 +55,28 @@ class _Mcap(ChunkedFile[int]):
         for kind, size in self._records(self._file):
             if kind == _FOOTER:
                 return
-            if kind == _CHUNK:
-                yield from self._chunk_messages(size, self._unpack, topic, warn)
-            else:
+            if kind != _CHUNK:
                 yield from self._take(self._file, kind, size, topic)
+            elif not self._holds_only_others(size, topic):
+                try:
+                    chunk = io.BytesIO(self._unpack())
+                    for record in self._records(chunk):
+                        yield from self._take(chunk, *record, topic)
+                except DamageError:
+                    if self._file.tell() < stream_size(self._file):
+                        warn("has a damaged chunk, whose messages are left out")
         raise DamageError
 
-    def _read_head(self, stream: BinaryIO) -> tuple[int, int]:
-        kind, size = read_numbers(stream, "BQ")
-        if kind == 0 or size >> 48:
-            raise DamageError
-        return kind, size
+    def _records(self, stream: BinaryIO) -> Iterator[tuple[int, int]]:
+        """Each record's kind and size, with the stream at its content."""
+        position, end = stream.tell(), stream_size(stream)
+        while position < end:
+            stream.seek(position)
+            kind, size = read_numbers(stream, "BQ")
+            if kind == 0 or size >> 48:
+                raise DamageError
+            position = stream.tell() + size
+            yield kind, size
 
     def _take(self, stream: BinaryIO, kind: int, size: int, topic: str | None) -> Iterator[Message]:
         if kind == _SCHEMA:
@@ -76,8 +91,19 @@ class _Mcap(ChunkedFile[int]):
             if (found := self._topics.get(channel)) and topic in (None, found.name):
                 yield Message(found, time, read_exactly(stream, size - _MESSAGE_FIELDS))
 
-    def _indexed_topic(self, kind: int) -> int | None:
-        return read_numbers(self._file, "H")[0] if kind == _MESSAGE_INDEX else None
+    def _holds_only_others(self, size: int, topic: str | None) -> bool:
+        """Whether the index after the chunk at which the file stands lists other topics alone."""
+        if self.counts is None or topic is None:
+            return False
+        start, names = self._file.tell(), []
+        self._file.seek(start + size)
+        for kind, _ in self._records(self._file):
+            if kind != _MESSAGE_INDEX:
+                break
+            (channel,) = read_numbers(self._file, "H")
+            names.append(self._topics[channel].name if channel in self._topics else topic)
+        self._file.seek(start)
+        return bool(names) and topic not in names
 
     def _unpack(self) -> bytes:
         *_, checksum = read_numbers(self._file, "QQQI")
@@ -85,7 +111,7 @@ class _Mcap(ChunkedFile[int]):
         (size,) = read_numbers(self._file, "Q")
         stored = read_some(self._file, size)
         records = decompress(stored, compression)
-        if checksum and len(stored) == size and isal_zlib.crc32(records) != checksum:
+        if checksum and len(stored) == size and zlib.crc32(records) != checksum:
             raise DamageError
         return records
 

@@ -10,6 +10,7 @@ import pillow_heif
 from PIL import Image, ImageOps
 
 from bayes_color.errors import InputError
+from bayes_color.io.atomic import atomic_path
 from bayes_color.labels import UNLABELLED
 from bayes_color.limits import MAX_PIXELS, check_image_size
 
@@ -153,6 +154,7 @@ def write_image(path: str | Path, image: np.ndarray) -> None:
     path = Path(path)
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise InputError(f"{path} needs an image's suffix, such as .png")
-    path.parent.mkdir(parents=True, exist_ok=True)
     pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    path.write_bytes(cv2.imencode(path.suffix, pixels)[1])
+    # A full disk must not leave half of a picture, nor spoil an earlier one.
+    with atomic_path(path, sync=False) as temporary:
+        temporary.write_bytes(cv2.imencode(path.suffix, pixels)[1])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayes_color.errors import InputError
-from bayes_color.hdr import Bracket, CameraModel, fuse
+from bayes_color.hdr import Bracket, Content
 from bayes_color.io.messages.images import decode_message, image_array
 from bayes_color.radiance import Radiance
 
@@ -20,13 +20,13 @@ def decode_bracket(message: Any) -> Bracket:
     )
 
 
-def decode_radiance(message: Any, camera: CameraModel) -> Radiance:
-    """The radiance in a RadianceImage, or that of a bracket or an image through `camera`."""
+def decode_content(message: Any) -> Content:
+    """The bracket, the image or the radiance in a message."""
     if hasattr(message, "exposure_times"):
-        return fuse(decode_bracket(message), camera)
+        return decode_bracket(message)
     if not hasattr(message, "variance"):
         # A camera that has gone over to infrared must get an answer: "monochrome".
-        return camera.linearize(decode_message(message, colour=False))
+        return decode_message(message, colour=False)
     images = (message.radiance, message.variance)
     if any(image.encoding != "32FC3" for image in images):
         raise InputError(

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import borrowing_kernel, inlined_kernel
-from bayes_color._native.simd import quick_exp
-from bayes_color._native.threads import SharedJob
+from bayes_color._native.kernels import inlined_kernel, kernel
+from bayes_color._native.threads import parallel_for
 
 _CELLS_WORTH_A_THREAD = 100_000
+# Smaller weights would be denormal numbers, which are slow.
+_LEAST_LOG_WEIGHT = -80
 
 
 class Neighbourhood:
@@ -20,10 +21,12 @@ class Neighbourhood:
     """
 
     def __init__(self, guide: np.ndarray, reach: float, edge: float) -> None:
-        self._down, across = np.ones((2, *guide.shape[1:]), np.float32)
-        slope, step = np.float32(-1 / (3 * edge)), np.float32(1 / reach)
-        for links, stride in ((self._down, guide.shape[2]), (across, 1)):
-            _link(guide.reshape(3, -1), stride, slope, step, links.reshape(-1))
+        self._down, across = np.zeros((2, *guide.shape[1:]), np.float32)
+        for links, stride in ((self._down.ravel(), guide.shape[2]), (across.ravel(), 1)):
+            # Each link joins a cell to the one `stride` before it.
+            for plane in guide.reshape(3, -1):
+                links[stride:] += np.abs(plane[stride:] - plane[:-stride])
+            np.exp(np.maximum(links * (-1 / (3 * edge)) - 1 / reach, _LEAST_LOG_WEIGHT), out=links)
         self._across = cv2.transpose(across)
 
     def mean(self, plane: np.ndarray) -> np.ndarray:
@@ -52,22 +55,11 @@ class Neighbourhood:
                 _spread(cv2.transpose(plane), self._across, carried, turned)
                 _spread(cv2.transpose(turned), self._down, carried, total)
 
-        SharedJob(spread, len(planes), least=1 + _CELLS_WORTH_A_THREAD // self._down.size).finish()
+        parallel_for(spread, len(planes), least=1 + _CELLS_WORTH_A_THREAD // self._down.size)
         return sums
 
 
-@borrowing_kernel
-def _link(guide: np.ndarray, stride: int, slope: float, step: float, links: np.ndarray) -> None:
-    """The weight between each cell and the one `stride` before it."""
-    later = links[stride:]
-    for i in range(later.size):
-        change = np.float32(0)
-        for c in range(3):
-            change += abs(guide[c, np.uint64(i + stride)] - guide[c, i])
-        later[i] = quick_exp(change * slope - step)
-
-
-@borrowing_kernel
+@kernel
 def _spread(plane: np.ndarray, links: np.ndarray, below: np.ndarray, out: np.ndarray) -> None:
     """Sum down and up each column. ``links[y]`` is the weight between rows y - 1 and y."""
     height, width = plane.shape
@@ -83,7 +75,7 @@ def _spread(plane: np.ndarray, links: np.ndarray, below: np.ndarray, out: np.nda
             out[y, x] += below[x]
 
 
-@borrowing_kernel
+@kernel
 def _add_planes(planes: np.ndarray, totals: np.ndarray) -> None:
     totals[:] = 0
     for plane in range(len(planes)):
@@ -91,7 +83,7 @@ def _add_planes(planes: np.ndarray, totals: np.ndarray) -> None:
             totals[i] += planes[plane, i]
 
 
-@borrowing_kernel
+@kernel
 def _normalise(planes: np.ndarray, totals: np.ndarray) -> None:
     _add_planes(planes, totals)
     for plane in range(len(planes)):
@@ -101,14 +93,14 @@ def _normalise(planes: np.ndarray, totals: np.ndarray) -> None:
 
 @inlined_kernel
 def _tempered(probability: np.float32) -> np.float32:
-    """The neighbourhood is a cell's prior, and its own evidence counts for a quarter.
+    """The fourth root: a cell's own evidence counts for a quarter against its neighbourhood.
 
     That keeps a thin road mark, which is plain to see, and drops a speck that is merely odd.
     """
     return np.sqrt(np.sqrt(abs(probability) + np.float32(1e-6)))
 
 
-@borrowing_kernel
+@kernel
 def _weigh(own: np.ndarray, sums: np.ndarray, totals: np.ndarray) -> None:
     """Turn the sums around each cell into its probabilities."""
     # The materials' shares add up to 1, so their sums add up to the weights.

@@ -14,6 +14,7 @@ from bayes_color.materials.site_map.alignment import shifted
 from bayes_color.materials.site_map.comparison import compare, locate
 from bayes_color.radiance import Radiance
 
+# `SiteMap.hidden` reaches this after one time constant.
 _LASTING = 1 - np.exp(-1)
 
 
@@ -42,8 +43,8 @@ def adapt_site_map(
     usable = (found.shade < 0.25) & np.isfinite(cells[NOISE]).all(axis=0)
     materials[site.transient] = 0
     ids = cv2.resize(labels.materials, usable.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    is_passing = np.isin(ids, np.flatnonzero(site.transient))
-    flags = [found.changed * ~is_passing, usable & ~is_passing]
+    is_transient = np.isin(ids, np.flatnonzero(site.transient))
+    flags = [found.changed * ~is_transient, usable & ~is_transient]
     seen = np.concatenate([cells[COLOUR] - lit, materials, flags])
     *planes, changed, usable = shifted(seen, -shift, site.hidden.shape)
     is_changed, step = changed > 0.5, np.float32(rate)

@@ -5,11 +5,14 @@ import numpy as np
 
 from bayes_color.materials.features import detail
 
+# Fine enough to align to a cell, and a quick size for the DFT.
 _SIZE = (256, 160)
+# As a share of the width. A larger shift is a moved camera, not a sagging mount.
 _MOST_DRIFT = 0.04
+# By how much the correlation of one view exceeds that of chance, even under another light.
 _SAME_VIEW = 0.18
-_MOST_REFINEMENTS = 8
-_SETTLED = 0.1 / _SIZE[0]
+# Refinement ends at a step under a tenth of a sample.
+_MOST_REFINEMENTS, _SETTLED = 8, 0.1 / _SIZE[0]
 # Each sample's x and y from the centre, as shares of the frame, and 1.
 _PLACES = np.array(
     [*np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in _SIZE)), np.ones(_SIZE[::-1])],

@@ -1,34 +1,36 @@
-"""Each cell's log odds of "something else is here" against "the map's surface, lit somehow"."""
+"""The log odds, for each cell, that something covers the surface which the site map holds."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from bayes_color._native.kernels import inlined_kernel, kernel
-from bayes_color.materials.features import COLOUR, brightness, detail, grid_sample, typical
+from bayes_color.materials.features import COLOUR, brightness, detail, typical
 
 _F = np.float32
 # Variances in log colour. Those of the map's own cells are added to them.
 _EVEN_LIGHT, _SUNLIT_SLOPE, _UNEVEN_LIGHT = _F(0.08**2), _F(0.1**2), _F(0.3**2)
 _HUE, _WARMTH = _F(0.015**2), _F(0.02**2)
+# Variances of hue among the things that may come into view.
 _GREY_THING, _COLOURED_THING = _F(0.1**2), _F(0.4**2)
 # Flare and compression add about this share of the frame's typical level to every channel.
 _VEIL = 0.02
-_TINT_DOUBT = _F(0.18**2)
+# The variance of a shadow's warmth, as a share of its square.
+_TINT_VARIANCE = _F(0.18**2)
 # Whatever adds light, a patch of low sun or a lamp, may add this much warmth.
 _WARMER, _WARMER_IF_BRIGHTER = _F(0.06), _F(0.3)
 # The density of any brightness that a light can explain; under cloud, of wet ground and soft shade.
 _SUNNY_DENSITY, _CLOUDY_DENSITY = _F(0.4), _F(0.13)
+# The peak density of the Student-t in `_falloff`.
 _PEAK = _F(0.38)
 # Neighbouring cells and these cues are not independent, so each cue's odds are bounded.
 _BRIGHTNESS_ODDS, _HUE_ODDS = np.exp([(-2, 4), (-4, 10)], dtype=np.float32)
 _EDGE_LOG_ODDS = (-1, 5)
+# Log odds for each unit of new roughness, and what soft shade and shadows' edges add by themselves.
 _EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
+# Log odds for each unit of lost correlation with the map, and the correlation that is neutral.
 _TEXTURE_SLOPE, _TEXTURE_KEPT = 3, 0.5
-_SAMPLE, _FEWEST_CELLS = 3000, 20
-_USUAL_DISTANCE, _HUE_SCALES = 0.5, (0.2, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,23 +68,8 @@ def colour_odds(
     powers[2], powers[3] = lighting.depth - lighting.level, lighting.depth
     np.exp(np.minimum(powers, 10, out=powers), out=powers)
     planes = (cells, seen, mapped, variation, powers, lighting.level, lighting.depth)
-
-    def run(planes: Iterable[np.ndarray], scales: np.ndarray) -> np.ndarray:
-        flat = (plane.reshape(*plane.shape[:-2], -1) for plane in planes)
-        return _odds(*flat, lighting.tint, middles[1], scales)
-
-    _, distances, shade = run((grid_sample(p, _SAMPLE) for p in planes), np.ones(2, np.float32))
-    odds = run(planes, _hue_scales(distances, shade))[0]
-    return np.log(odds).reshape(mapped.shape[1:])
-
-
-def _hue_scales(distances: np.ndarray, shade: np.ndarray) -> np.ndarray:
-    """Factors on the variance of hue, lit and in shadow, by how well most of this frame fits."""
-    scales = [
-        np.median(distances[own]) / _USUAL_DISTANCE if own.sum() >= _FEWEST_CELLS else 1
-        for own in (shade < 0.5, shade >= 0.5)
-    ]
-    return np.clip(scales, *_HUE_SCALES).astype(np.float32)
+    flat = (plane.reshape(*plane.shape[:-2], -1) for plane in planes)
+    return np.log(_odds(*flat, lighting.tint, middles[1])).reshape(mapped.shape[1:])
 
 
 def structure_odds(
@@ -134,10 +121,9 @@ def _odds(
     depths: np.ndarray,
     tint: np.ndarray,
     middle: float,
-    scales: np.ndarray,
 ) -> np.ndarray:
-    """(3, N): the odds, the squared Mahalanobis distance of the hue, and the shade."""
-    out, lit_scale, shadow_scale = np.empty((3, len(levels)), np.float32), scales[0], scales[1]
+    """(N,) the odds of a change, by brightness and by hue."""
+    out = np.empty(len(levels), np.float32)
     tint_warmth, tint_green = _hue(tint[0], tint[1], tint[2])
     zero, one, third = _F(0), _F(1), _F(1 / 3)
     for i in range(len(levels)):
@@ -159,11 +145,8 @@ def _odds(
 
         noise = _clamp((cells[3, i] + cells[4, i] + cells[5, i]) * third, zero, one)
         veils = powers[0, i] * powers[0, i] + powers[1, i] * powers[1, i]
-        scale = lit_scale + _clamp(shade, zero, one) * (shadow_scale - lit_scale)
-        # The frame's fit says nothing of a light that falls only here.
-        scale += _clamp(above + above, zero, one) * _clamp(one - scale, zero, one)
-        hue_spread = variation[1, i] + noise + scale * (veils + _HUE)
-        warmth_spread = hue_spread + scale * (_WARMTH + _TINT_DOUBT * tint_warmth * tint_warmth)
+        hue_spread = variation[1, i] + noise + veils + _HUE
+        warmth_spread = hue_spread + _WARMTH + _TINT_VARIANCE * tint_warmth * tint_warmth
         warmth, greenness = _hue(red - mapped[0, i], green - mapped[1, i], blue - mapped[2, i])
         warmth, greenness = warmth - shade * tint_warmth, greenness - shade * tint_green
         warmer = _WARMER + _WARMER_IF_BRIGHTER * above
@@ -178,6 +161,5 @@ def _odds(
         any_hue = _F(0.7) * _falloff(vivid / grey) / grey
         any_hue += _F(0.3) * _falloff(vivid / coloured) / coloured
         by_hue = _clamp(any_hue * width / (root * root), _HUE_ODDS[0], _HUE_ODDS[1])
-        out[0, i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
-        out[1, i], out[2, i] = distance, shade
+        out[i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
     return out

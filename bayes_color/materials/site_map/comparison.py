@@ -26,12 +26,11 @@ from bayes_color.materials.site_map.alignment import drift, pattern, shifted
 from bayes_color.materials.site_map.change_odds import Lighting, colour_odds, structure_odds
 from bayes_color.materials.site_map.changes import changed_regions
 
-_SAMPLE = 1200
-_INDEPENDENT = 150
-_WINDOW_SPREAD = 0.2
+# The cells that the light is estimated from, and how many independent ones they are worth. Each
+# has its own reflectance divided out, so they are worth more than in a frame without a map.
+_SAMPLE, _INDEPENDENT = 1200, 150
+# The shallowest shadow in log brightness, since shade is measured as a share of it.
 _FAINTEST = np.float32(-0.3)
-_SURROUNDINGS = 41
-_SURELY_CHANGED = 0.99
 
 
 def _ratio_modes() -> Reflectances:
@@ -61,7 +60,7 @@ RATIO_MODES = _ratio_modes()
 
 @dataclass(frozen=True, eq=False)
 class MapComparison:
-    """A frame explained by the map.
+    """What a frame shows against the map: its drift, its light and its changes.
 
     Attributes:
         shift: Its `drift`.
@@ -115,7 +114,7 @@ def compare(
         colour_odds(cells, mapped, tolerances, Lighting(gains, level, depth, tint * is_sunny)),
         structure_odds(cells, mapped, edges, is_sunny),
     )
-    shade = _shade(level / depth, changed) if is_sunny else np.zeros_like(level)
+    shade = np.clip(level / depth, 0, 1) if is_sunny else np.zeros_like(level)
     return MapComparison(shift, light, changed, shade)
 
 
@@ -138,18 +137,5 @@ def _estimate_light(
         np.ones((1, 2, sample[0].size), np.float32),
         light_weights,
         _INDEPENDENT,
-        _WINDOW_SPREAD,
-        haze_spread=1e-4,
     )
     return (problem.solve() if previous is None else problem.resume(previous)).estimate
-
-
-def _shade(darkness: np.ndarray, changed: np.ndarray) -> np.ndarray:
-    """What hides the map says nothing of the light, and takes the shade of the ground around it."""
-    shade, hidden = np.clip(darkness, 0, 1), changed > _SURELY_CHANGED
-    if hidden.any():
-        ground, around = (~hidden).astype(np.float32), (_SURROUNDINGS, _SURROUNDINGS)
-        shade[hidden] = (cv2.blur(shade * ground, around) / (cv2.blur(ground, around) + 1e-3))[
-            hidden
-        ]
-    return shade

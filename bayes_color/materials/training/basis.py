@@ -11,8 +11,12 @@ from bayes_color.materials.features import NOISE, brightness
 from bayes_color.materials.training.frames import TrainingFrame
 
 MOST_FUNCTIONS = 10
+"""As many as in the paper."""
+# The SVD assumes one light a frame, so this share of the labelled cells must be out of shadow.
 _LIT_SHARE = 0.9
+# This bounds the time of the SVD.
 _MOST_CELLS = 4000
+# A further function must lower the error by this share more than it would on noise.
 _WORTHWHILE_GAIN = 0.05
 
 

@@ -19,10 +19,10 @@ from bayes_color.progress import Progress, silent
 
 NOT_A_MATERIAL = "-"
 """The name that makes a cluster unknown."""
-_COUNTS = range(2, 7)
-_SAMPLE = 6000
-_SURE = 0.9
-_FEWEST_CELLS = 20
+# The numbers of clusters that are tried, each on a sample that keeps EM quick.
+_COUNTS, _SAMPLE = range(2, 7), 6000
+# Less probable cells lie between clusters, and stay unlabelled. Smaller clusters are dropped.
+_SURE, _FEWEST_CELLS = 0.9, 20
 # Brightness counts for little, since shadows change it.
 _AXES = np.array([[0.25, 0.25, 0.25], [4, -4, 0], [2, 2, -4]], np.float32)
 
@@ -72,7 +72,7 @@ def cluster_materials(
         roughness = np.mean([frame.cells[ROUGHNESS] for frame in registered], axis=0)
         views = [_features(learn_site(registered, progress).colour, roughness)]
     else:
-        # With nothing known, the grey world is the only guess at each frame's light.
+        # With nothing known, the grey world is the only estimate of each frame's light.
         views = [
             _features(
                 f.cells[COLOUR] - f.cells[COLOUR].mean((1, 2), keepdims=True), f.cells[ROUGHNESS]

@@ -20,6 +20,7 @@ from bayes_color.materials.training.site_labels import label_site
 from bayes_color.materials.training.unregistered import light_frames
 from bayes_color.progress import Progress
 
+# A class with fewer cells has no covariance.
 _FEWEST_CELLS = 4
 _POINTS_FOR_FIGURES = 1500
 
@@ -130,7 +131,7 @@ class Fitting:
             np.where(frame.changed & ~is_transient[own], np.uint8(UNLABELLED), own)
             for frame, own in zip(self.frames, labels, strict=True)
         ]
-        # A fixed camera has no new pixels to learn from: its guesses would only confirm themselves.
+        # A fixed camera has no new pixels to learn from: pseudo-labels would add nothing.
         self_train = not (self._is_quick or self.has_map)
         return fit_appearance(
             self.prepared.views, labels, len(self.classes), self_train, self._is_quick

@@ -16,16 +16,15 @@ from bayes_color.materials.site_map.alignment import shifted
 from bayes_color.materials.training.canvas import is_on_canvas_of_zero
 from bayes_color.progress import Progress
 
-_MOST_CELLS = 12_000_000
-_MOST_FRAMES = 96
-_FRAMES_OF_A_RARE_CLASS = 3
+# These bound the memory and the time of training. A rare class still gets a frame for each fold.
+_MOST_CELLS, _MOST_FRAMES, _FRAMES_OF_A_RARE_CLASS = 12_000_000, 96, 3
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
 class TrainingFrame:
-    """One frame, and its light as training comes to know it.
+    """One training frame: its cells, its labels and the estimate of its light.
 
     Attributes:
         labels: (h, w) class ids; all `UNLABELLED` if it has none.
@@ -56,7 +55,7 @@ class TrainingFrame:
         self.changed = np.zeros(self.labels.shape, bool)
 
     def copy(self, labels: np.ndarray | None = None) -> "TrainingFrame":
-        """One whose light can be set anew. It gets these (H, W) labels, if any are given."""
+        """A shallow copy, with these (H, W) labels if any are given."""
         other = copy.copy(self)
         if labels is not None:
             if np.shape(labels) != self.pixel_shape or labels.dtype != np.uint8:

@@ -12,13 +12,17 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.appearance import Appearance, Novelty
 from bayes_color.materials.training.views import TrainingView, TrainingViews
 
+# The cells that a fit and a draft's fit take, which bound their time; the share that is pasted on.
 _SAMPLES, _QUICK_SAMPLES, _OUTLIER_SHARE = 20_000, 6000, 0.2
 # However few the user's strokes, they make up this share of the samples, so that a repair tells.
 _STROKE_SHARE = 0.25
 # The rarest class gets at least this share of an even split.
 _RARE_SHARE = 0.5
+# The L2 penalty for each sample. It is heavy, since neighbouring cells are near copies.
 _PENALTY = 0.17
+# The least probability of a pseudo-label.
 _SURE = 0.6
+# Each fold of each material gets half as many, which is enough for its different looks.
 _PROTOTYPES = 16
 # The share of the taught materials that may pass for novel.
 _FALSE_NOVELTY = 0.01
@@ -49,22 +53,23 @@ def fit_appearance(
     if not self_train or labelled > (0.5 if has_unknown else 0.9):
         return appearance
     share = max(labelled, _STROKE_SHARE)
-    guesses = [
-        _guess(appearance, view, own) for view, own in zip(views.views, labels, strict=False)
+    pseudo = [
+        _pseudo_labels(appearance, view, own)
+        for view, own in zip(views.views, labels, strict=False)
     ]
-    parts = [(labels, share), (guesses, 1 - share)]
+    parts = [(labels, share), (pseudo, 1 - share)]
     return replace(appearance, head=_fit_head(views, parts, class_count, _SAMPLES))
 
 
-def _guess(appearance: Appearance, view: TrainingView, labels: np.ndarray) -> np.ndarray:
+def _pseudo_labels(appearance: Appearance, view: TrainingView, labels: np.ndarray) -> np.ndarray:
     """Labels for the unlabelled cells that the head is sure of. Novel ones are unknown."""
     scores = appearance.scores(view.maps)
     odds = np.concatenate([np.zeros_like(scores.odds[:1]), scores.odds])
     is_sure = np.exp(odds - odds.max(axis=0)).sum(axis=0) < 1 / _SURE
-    guess = np.where(is_sure, odds.argmax(axis=0), UNLABELLED).astype(np.uint8)
-    guess[scores.novel > 0] = UNKNOWN
-    guess = cv2.resize(guess, labels.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    return np.where(labels == UNLABELLED, guess, np.uint8(UNLABELLED))
+    pseudo = np.where(is_sure, odds.argmax(axis=0), UNLABELLED).astype(np.uint8)
+    pseudo[scores.novel > 0] = UNKNOWN
+    pseudo = cv2.resize(pseudo, labels.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return np.where(labels == UNLABELLED, pseudo, np.uint8(UNLABELLED))
 
 
 def _fit_head(

@@ -20,12 +20,14 @@ from bayes_color.materials.training.basis import Basis
 from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.mixture import fit_mixture
 
-_WINDOW = 5
-_WINDOWS_PER_FRAME = 100
+# The paper's 5x5 windows, and how far a cell in one strays from its light.
+_WINDOW, _WINDOWS_PER_FRAME = 5, 100
 _CELL_PRECISION = np.linalg.inv(colour_covariance(0.15, 0.03))
+# More clusters than names, so that one light may take several.
 _CLUSTERS = 6
-_SHADOW_DEPTH = -0.45
-_LOW_SUN_WARMTH = 0.25
+# In log units: how much darker than its frame a shadow is, and how much redder a low sun.
+_SHADOW_DEPTH, _LOW_SUN_WARMTH = -0.45, 0.25
+# Fewer red windows than this are a red thing, not a low sun.
 _FEWEST_WINDOWS = 5
 # What is assumed of daylight and cameras before any frame is seen, and how many frames it is worth.
 _SKYLIGHT = np.array([-1.45, -1.3, -1.05])

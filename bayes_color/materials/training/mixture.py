@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+# Fewer cannot support the covariance of a component.
 _SAMPLES_PER_COMPONENT = 50
 
 

@@ -13,18 +13,18 @@ from bayes_color.materials.training.basis import Basis
 from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.mixture import fit_mixture
 
-_SAMPLES_PER_CLASS = 4000
-MODES, _BACKGROUND_MODES = 3, 6
-_FLOOR = colour_covariance(0.1, 0.01)
-_TEXTURE_FLOOR, _ANY_TEXTURE = np.array([0.15, 0.08]), np.array([1.0, 0.2])
+# These bound the time of the fit and of each frame. The background holds more kinds of thing.
+_SAMPLES_PER_CLASS, MODES, _BACKGROUND_MODES = 4000, 3, 6
+# Added to each mode's spread, since a few strokes show less variation than a material has.
+_FLOOR, _TEXTURE_FLOOR = colour_covariance(0.1, 0.01), np.array([0.15, 0.08])
+# The spreads and the weight of the broad mode, which stands for things never seen.
+_ANYTHING, _ANY_TEXTURE, _ANYTHING_SHARE = colour_covariance(0.8, 0.25), np.array([1.0, 0.2]), 0.1
+# Straightness varies a third as much as roughness.
 _TEXTURE_AXES = np.array([1.0, 3.0])
-_ANYTHING = colour_covariance(0.8, 0.25)
-_ANYTHING_SHARE = 0.1
-_MOSTLY_CLIPPED = 0.5
-_BEYOND_CLIPPING = 0.3
-_BANDS = 24
-_LAYOUT_FLOOR = 0.02
-_LAYOUT_BLUR = 2.0
+# A material that is mostly clipped is the sky. White lies this far above its bound, in log units.
+_MOSTLY_CLIPPED, _BEYOND_CLIPPING = 0.5, 0.3
+# The row prior's bands. It is blurred to allow for pitch, and its floor rules no row out.
+_BANDS, _LAYOUT_BLUR, _LAYOUT_FLOOR = 24, 2.0, 0.02
 # Hue is stretched, so that EM starts from colours and not from brightness alone.
 _AXES = np.array([[1 / 3, 1 / 3, 1 / 3], [3, -3, 0], [1.5, 1.5, -3]]).T
 

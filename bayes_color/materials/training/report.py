@@ -9,6 +9,7 @@ from bayes_color.materials.model import SceneModel
 from bayes_color.materials.training.fitting import Fitting
 from bayes_color.materials.training.validation import HeldOutCells, is_by_place, is_dense
 
+# Two classes that are confused more often than this are worth telling the user about.
 _INSEPARABLE = 0.1
 
 

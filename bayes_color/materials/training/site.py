@@ -1,11 +1,9 @@
 """Finding that the camera is fixed, and learning each cell's own reflectance."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import grey_opening
 
 from bayes_color._native.kernels import kernel
 from bayes_color.labels import UNLABELLED
@@ -17,15 +15,16 @@ from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.materials.training.lights import default_lights
 from bayes_color.progress import Progress
 
+# Fewer frames cannot outvote a shadow or a car. Of more, some may be lost to fog or night.
 _FEWEST_FRAMES = 3
 _SHARE_OF_ONE_VIEW, _SHARE_OF_A_FIXED_VIEW = 0.8, 0.5
 # Traffic, water and cloud may fill this share of a fixed camera's tiles. A tile has stayed if its
 # correlation leads by this much, and is plain if its log contrast is under this.
 _TILES, _MOST_MOVING, _LEAST_LEAD, _LEAST_DETAIL = (8, 5), 0.3, 0.2, 0.02
+# Reflectances within this in log colour are of one surface.
 _AGREEMENT = 0.15
-_SUNNY_WEIGHT = 0.4
-_HIDDEN_WEIGHT, _BARE_WEIGHT = 0.1, 3.0
-_SPOTS_IN_A_SIDE = 8
+# A cell's vote for the map: in sun, whose shading is uneven; under a thing; and where it is bare.
+_SUNNY_WEIGHT, _HIDDEN_WEIGHT, _BARE_WEIGHT = 0.4, 0.1, 3.0
 # A Gaussian's variance, from its median squared deviation.
 _MEDIAN_TO_VARIANCE = 2.2
 # Added to the deviations of hidden cells, so that they sort last.
@@ -116,7 +115,6 @@ def learn_site(frames: Sequence[TrainingFrame], progress: Progress) -> SiteMap:
     site = _consensus([frames[index] for index in evenest])
     lights = default_lights()
     for description in ("Finding shadows", "Mapping the site"):
-        site = replace(site, variation=_levelled(site.variation))
         for frame in progress(frames, description):
             found = compare(
                 site, np.zeros((2, 3)), lights, frame.cells, np.ones(len(lights.weight))
@@ -149,18 +147,12 @@ def _uncovered(own: np.ndarray, mapped: np.ndarray, changed: np.ndarray) -> np.n
 
 
 def _unevenness(frames: Sequence[TrainingFrame]) -> np.ndarray:
-    """Each frame's edges that most frames lack: those of shadows and of passing things."""
+    """Each frame's edges that most frames lack: those of shadows and of transient things."""
     small = np.array(
         [cv2.resize(brightness(f.cells), (80, 60), interpolation=cv2.INTER_AREA) for f in frames]
     )
     edges = np.stack(np.gradient(small, axis=(1, 2)), axis=1)
     return np.abs(edges - np.median(edges, axis=0)).mean(axis=(1, 2, 3))
-
-
-def _levelled(variation: np.ndarray) -> np.ndarray:
-    """A busy parking bay varies so much that its cars would pass for it, so level such spots."""
-    side = max(min(variation.shape[-2:]) // _SPOTS_IN_A_SIDE, 1)
-    return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
 
 
 def _consensus(frames: Sequence[TrainingFrame], earlier: SiteMap | None = None) -> SiteMap:
@@ -197,9 +189,7 @@ def _variation(deviations: np.ndarray) -> np.ndarray:
     variation = np.take_along_axis(ordered, seen[None, None] // 2, axis=0)[0]
     variation[:, seen == 0] -= _HIDDEN
     variation[:2] = _MEDIAN_TO_VARIANCE * np.maximum(variation[:2], 0)
-    variation = np.array([cv2.blur(plane, (3, 3)) for plane in variation])
-    is_busy = cv2.dilate((seen < 2).view(np.uint8), np.ones((5, 5), np.uint8))
-    return np.where(is_busy, _levelled(variation), variation)
+    return np.array([cv2.blur(plane, (3, 3)) for plane in variation])
 
 
 @kernel

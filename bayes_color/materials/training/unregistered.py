@@ -20,8 +20,8 @@ from bayes_color.progress import Progress
 
 # Each material starts as one mode, or its shadows would be learned as another of its colours.
 _ROUNDS = (1, 1, MODES)
-_SAMPLE = 600
-_INDEPENDENT = 40
+# Labelled cells say more of the light than unlabelled ones, so they count as more.
+_SAMPLE, _INDEPENDENT = 600, 40
 
 
 def light_frames(

@@ -13,23 +13,21 @@ from bayes_color._native.threads import map_threads
 from bayes_color.appearance.evidence import Calibration
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials.appearance import AppearanceScores, colour_odds, join
-from bayes_color.materials.inference import calibrated, most_probable
+from bayes_color.materials.inference import calibrated, most_probable, neighbourhood
 from bayes_color.materials.model import SceneModel
 from bayes_color.materials.options import MaterialOptions
-from bayes_color.materials.posterior import Posterior, infer, neighbourhood
+from bayes_color.materials.posterior import ColourPosterior, infer
 from bayes_color.materials.training.fitting import Fitting
 from bayes_color.materials.training.frames import TrainingFrame
 from bayes_color.progress import Progress
 
-_FOLDS = 3
-_FRAMES_PER_FOLD = 7
-_CELLS_PER_FRAME = 20_000
+# These bound the time that validation takes.
+_FOLDS, _FRAMES_PER_FOLD, _CELLS_PER_FRAME = 3, 7, 20_000
 # The sources are weighed on this many cells of a frame, which count as far fewer. Held-out frames
 # share their site with the rest, and overrate colour, which changes most from place to place.
 _WEIGHING_CELLS, _INDEPENDENT_CELLS = 300, 1
-_FEWEST_UNKNOWN = 200
-_FLAGGED_SHARE = 0.02
-_THRESHOLD_RANGE = (0.5, 0.9)
+# With fewer cells labelled 0, the threshold is set to flag this share of the known ones instead.
+_FEWEST_UNKNOWN, _FLAGGED_SHARE, _THRESHOLD_RANGE = 200, 0.02, (0.5, 0.9)
 _LEVELS = np.linspace(0, 1, 256)
 
 
@@ -53,7 +51,7 @@ class _Tested(NamedTuple):
 
     frame: TrainingFrame
     chosen: np.ndarray
-    colour: Posterior
+    colour: ColourPosterior
     scores: AppearanceScores | None
 
 
@@ -79,7 +77,7 @@ def cross_validate(
     )
     scene, tested = results[0], [one for fold in results[1:] for one in fold]
     if scene.appearance is None:
-        held = _held_out(tested, [(one.colour.materials, one.colour.unknown) for one in tested])
+        held = _held_out(scene, tested, [one.colour.labels for one in tested])
         curves = calibration(held, len(scene.classes))
         p_unknown = calibrated(curves[1], held.given, held.unknown)
         threshold = unknown_threshold(held, p_unknown)
@@ -90,13 +88,8 @@ def cross_validate(
     # Strokes lie where a material is plain to see, and would make the weights overconfident.
     if not is_by_place(model) and is_dense(frames):
         weighed = _weigh_sources(weighed, tested)
-
-    def joined(one: _Tested) -> tuple[np.ndarray, np.ndarray]:
-        assert one.scores is not None
-        joint = join(one.scores, one.colour.colour, weighed, priors)
-        return neighbourhood(one.frame.cells, scene).make_coherent(joint)
-
-    held = _held_out(tested, [*map(joined, tested)])
+    joints = [join(one.scores, one.colour.labels, weighed, priors) for one in tested if one.scores]
+    held = _held_out(scene, tested, joints)
     scene = replace(scene, appearance=replace(scene.appearance, calibration=weighed))
     return scene, held, held.unknown > scene.unknown_threshold
 
@@ -130,11 +123,12 @@ def _test_fold(model: Fitting, parts: Sequence[np.ndarray], fold: int) -> list[_
 
 
 def _held_out(
-    tested: Sequence[_Tested], answers: Sequence[tuple[np.ndarray, np.ndarray]]
+    scene: SceneModel, tested: Sequence[_Tested], posteriors: Sequence[np.ndarray]
 ) -> HeldOutCells:
-    """From each frame's probabilities of the materials, and of the unknown."""
+    """The answers for the chosen cells, from each frame's (labels, h, w) posterior."""
     rows = [[np.empty(0, kind) for kind in (np.uint8, np.uint8, np.float32, np.float32)]]
-    for one, (materials, unknown) in zip(tested, answers, strict=True):
+    for one, joint in zip(tested, posteriors, strict=True):
+        materials, unknown = neighbourhood(one.frame.cells, scene).make_coherent(joint)
         planes = one.frame.labels, *most_probable(materials), unknown
         rows.append([plane.ravel()[one.chosen] for plane in planes])
     return HeldOutCells(*map(np.concatenate, zip(*rows, strict=True)))
@@ -146,7 +140,7 @@ def _weigh_sources(prior: Calibration, tested: Sequence[_Tested]) -> Calibration
         assert scores is not None
         index, size = index[:_WEIGHING_CELLS], frame.labels.shape[::-1]
         odds = [cv2.resize(plane, size).ravel()[index] for plane in scores.odds]
-        by_colour = colour_odds(colour.colour.reshape(len(colour.colour), -1)[:, index])
+        by_colour = colour_odds(colour.labels.reshape(len(colour.labels), -1)[:, index])
         evidence.append(np.transpose([odds, by_colour]))
         labels.append(frame.labels.ravel()[index])
     worth = _INDEPENDENT_CELLS / _WEIGHING_CELLS

@@ -16,6 +16,7 @@ from bayes_color.progress import Progress
 
 # Altered copies of the labelled frames: in all, and of each one at most.
 _COPIES, _MOST_COPIES = 80, 12
+# Of the 960 coarse channels, these principal components keep the fit quick.
 _COMPONENTS = 192
 # After standardising: the coarse features and the row say more than their numbers would give them.
 _COARSE_WEIGHT, _ROW_WEIGHT = 2.0, 3.0
@@ -92,7 +93,7 @@ def describe_frames(
 
 
 def _altered(image: np.ndarray, rng: np.random.Generator) -> tuple:
-    """A part of a frame, perhaps mirrored, with things in front of it and in other colours.
+    """A part of a frame, perhaps mirrored, with plain things pasted in front of it.
 
     Returns:
         The image, and the `origin`, `span` and `outliers` of its `TrainingView`.
@@ -109,11 +110,7 @@ def _altered(image: np.ndarray, rng: np.random.Generator) -> tuple:
     for _ in range(rng.choice(4, p=(0.4, 0.2, 0.2, 0.2))):
         outliers |= _paste(image, level, rng)
 
-    saturation, chroma = np.exp(rng.normal(-0.2, 0.4)), np.eye(3) - 1 / 3
-    mixing = 1 / 3 + (saturation * np.eye(3) + rng.normal(0, 0.1, (3, 3))) @ chroma
-    mixing = np.c_[mixing * np.exp(rng.normal(0, 0.2)), rng.normal(0, 0.1, 3)]
-    image = np.exp(cv2.transform(np.log(np.maximum(image / level, 0) + 0.02), mixing))
-    return image, origin, span, outliers[::4, ::4] > 0
+    return np.maximum(image, 1e-20), origin, span, outliers[::4, ::4] > 0
 
 
 def _paste(image: np.ndarray, level: float, rng: np.random.Generator) -> np.ndarray:

@@ -23,9 +23,10 @@ from bayes_color.radiance import Radiance
 # A change counts when it passes both this distance in root chromaticity and the noise.
 _SMALLEST_CHANGE = 0.05
 _NOISE_DEVIATIONS = 4.0
+# In log units: no change of exposure that is left between the shots is this large.
 _BRIGHTENING = 0.5
-_FEWEST_PIXELS = 50
-_LARGEST_SHARE = 0.85
+# A smaller change is noise, and a larger one a change of light or of view.
+_FEWEST_PIXELS, _LARGEST_SHARE = 50, 0.85
 
 
 def acquire_object(

@@ -17,6 +17,7 @@ from bayes_color.radiance import Radiance
 
 # As many as in the paper. Frames whose lights differ by less than this in log colour share one.
 _MOST_LIGHTS, _SAME_LIGHT = 5, 0.05
+# This bounds the time for each object and light.
 _MOST_TILES = 16
 
 

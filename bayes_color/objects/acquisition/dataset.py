@@ -22,6 +22,7 @@ from bayes_color.objects.acquisition.training import fit_models
 from bayes_color.objects.database import ObjectDatabase
 from bayes_color.progress import Progress, silent
 
+# Each fold costs a fit. Boxes lower than this fit no window of attention.
 _FOLDS, _LOWEST = 3, 12
 
 
@@ -71,7 +72,7 @@ def acquire(
             network = load_backbone() if is_default else backbone
             if is_default and network is None:
                 notes.append("The backbone could not be had, so this is taught on colour alone.")
-            learned, checked = _learn(teaching, folds, database, by_fold, network, is_quick)
+            learned, checked = _learn(teaching, folds, database, network, is_quick)
             if checked and _is_better(by_colour, Report(classes, checked).total):
                 notes.append("Colour alone did clearly better on held-out frames than appearance.")
             else:
@@ -102,21 +103,19 @@ def _learn(
     teaching: TeachingSet,
     folds: np.ndarray,
     database: ObjectDatabase,
-    by_fold: Sequence[ObjectDatabase],
     backbone: Backbone | None,
     is_quick: bool,
 ) -> tuple[ObjectDatabase, list[HeldOutFrame]]:
     """The database with what the boxes teach, and what that finds in held-out frames."""
     frames = [frame for frame in teaching.frames if frame.is_complete]
     folds = folds[[frame.is_complete for frame in teaching.frames]]
-    if len({fold for fold, frame in zip(folds, frames, strict=True) if len(frame.labels)}) < 2:
-        by_fold = ()
-    subsets = [np.flatnonzero(folds != fold) for fold in range(-1, len(by_fold))]
+    used = {fold for fold, frame in zip(folds, frames, strict=True) if len(frame.labels)}
+    count = folds.max() + 1 if len(used) > 1 else 0
+    subsets = [np.flatnonzero(folds != fold) for fold in range(-1, count)]
     model, *models = fit_models(teaching, frames, subsets, backbone, is_quick)
     calibration, thresholds = model.calibration, np.full(model.classes, 0.5)
-    if by_fold:
-        fitted = list(zip(by_fold, models, strict=True))
-        classified = validation.classify_windows(teaching, frames, folds, fitted)
+    if models:
+        classified = validation.classify_windows(teaching, frames, folds, models)
         calibration, thresholds = validation.calibrate(calibration, frames, classified)
 
     boxed = {label for frame in frames for label in frame.labels.tolist()}
@@ -127,7 +126,7 @@ def _learn(
         for k, known in enumerate(database.objects, start=1)
     )
     held_out = []
-    if by_fold:
+    if models:
         pairs = zip(frames, classified, strict=True)
         held_out = [validation.decide(*pair, calibration, objects) for pair in pairs]
     learned = replace(model, calibration=calibration).to_bytes()

@@ -21,12 +21,13 @@ from bayes_color.objects.acquisition.instances import (
     is_labelled,
     objects_in,
 )
-from bayes_color.objects.attention.contrast_table import count_bins, window_colours
+from bayes_color.objects.attention.contrast_table import count_bins, window_contrasts
 from bayes_color.progress import Progress
 
 MAX_FRAMES = 200
 """Of more labelled frames than this, an even spread is used."""
 
+# An error names this many bad frames at most.
 _MOST_FAULTS = 10
 
 Item = TypeVar("Item")
@@ -41,7 +42,7 @@ class TeachingFrame:
         index: Its place among all the frames.
         is_complete: See `instances.is_complete`.
         is_boxed: Whether its labels came as boxes.
-        colours, bins: The `window_colours` of its objects, and its `count_bins`.
+        contrasts, bins: The `window_contrasts` of its objects, and its `count_bins`.
     """
 
     index: int
@@ -51,7 +52,7 @@ class TeachingFrame:
     is_complete: bool
     is_boxed: bool
     tiles: list[Tile]
-    colours: np.ndarray
+    contrasts: np.ndarray
     bins: np.ndarray
 
     @property
@@ -98,7 +99,7 @@ class TeachingSet:
     def _read(
         self, job: Callable[[int, LabelledFrame], Value], indices: list[int], title: str
     ) -> dict[int, Value]:
-        """Run a job on each labelled frame. Bad frames are refused together, to be mended so."""
+        """Run a job on each labelled frame. Bad frames are refused together, in one error."""
         faults = {}
 
         def attempt(index: int) -> Value | None:
@@ -130,7 +131,7 @@ class TeachingSet:
             is_complete(frame),
             frame.boxes is not None,
             cut_tiles(frame, boxes, pyramid),
-            window_colours(pyramid, objects_in(boxes)[0]),
+            window_contrasts(pyramid, objects_in(boxes)[0]),
             count_bins(pyramid),
         )
 

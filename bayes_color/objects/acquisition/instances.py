@@ -15,8 +15,8 @@ from bayes_color.objects.regions.growing import median_brightness
 TILE = 36
 """The side of a `Tile`, in pixels."""
 
-_FEWEST_PIXELS = 16
-_TILES_A_CLASS = 4
+# Smaller areas are slips of the brush. A few tiles of each class show its colours in a frame.
+_FEWEST_PIXELS, _TILES_A_CLASS = 16, 4
 # Annotation tools leave a line of unlabelled pixels around each object. It is thinner than this.
 _OUTLINE = np.ones((9, 9), np.uint8)
 
@@ -89,7 +89,7 @@ def cut_tiles(frame: LabelledFrame, boxes: Boxes, pyramid: Pyramid) -> list[Tile
                 cv2.fillPoly(mask, [points.astype(np.int32)], 1)
             else:
                 inside = np.s_[TILE // 6 : -TILE // 6, TILE // 6 : -TILE // 6]
-                chances = masks.foreground(crop[None])[0][inside]
+                chances = masks.foreground(crop)[inside]
                 mask[inside] = chances >= 0.9 * chances.max()
             tiles.append(Tile(label, crop.transpose(1, 2, 0) / unit, mask > 0))
 

@@ -14,6 +14,7 @@ _PATCH_SPREAD = 0.2
 _BRIGHTNESS_SPREAD = 0.6
 _LIGHT_SPREAD = 0.6
 _SHARE_SPREAD = 0.3
+# In squared deviations. A worse pair is two patches.
 _WORST_MATCH = 20.0
 
 

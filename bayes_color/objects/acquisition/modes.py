@@ -12,12 +12,14 @@ from bayes_color.objects.database import MAX_PATCHES, MAX_PIECES
 from bayes_color.radiance import Radiance
 
 BINS = 128
+# Enough to join the spikes that 8-bit codes leave in the histogram.
 _SMOOTHING_BINS = 1.3
 # A peak is a patch of its own if the valley to any higher one falls below this share of it.
 _VALLEY, _GLARE_VALLEY = 0.5, 0.12
+# A highlight is this much brighter than its paint, in log units.
 _GLARE_BRIGHTNESS = 0.4
-_SMALLEST_SHARE = 0.04
-_FEWEST_PIXELS = 16
+# Smaller modes are print, or the blur between two paints.
+_SMALLEST_SHARE, _FEWEST_PIXELS = 0.04, 16
 # Pieces are counted on a grid with this many cells across the object.
 _PIECE_CELLS = 40
 # Below this deviation of chromaticity, a pixel counts in full.
@@ -86,9 +88,7 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> ObjectVie
     sizes[0] = 0
     ranked = [k for k in np.argsort(-sizes, kind="stable")[:MAX_PATCHES] if sizes[k]]
     smallest = max(_SMALLEST_SHARE * sizes.sum(), _FEWEST_PIXELS)
-    owners = np.zeros(mask.shape, np.int32)
-    owners[mask] = clusters
-    kept = ranked[:1] + [k for k in ranked[1:] if sizes[k] >= smallest and _is_solid(owners == k)]
+    kept = ranked[:1] + [k for k in ranked[1:] if sizes[k] >= smallest]
     numbers = np.zeros(len(sizes), np.uint8)
     numbers[kept] = np.arange(1, len(kept) + 1)
     patch_labels = np.zeros(mask.shape, np.uint8)
@@ -161,12 +161,6 @@ def _describe(
         noise=(red, green, covariance[0, 1] / (red * green)),
         shading=float(np.sqrt(np.average((log_brightness - level) ** 2, weights=weights))),
     )
-
-
-def _is_solid(mask: np.ndarray) -> bool:
-    """Whether it is more than a line: the blurred edge between two paints has a mode of its own."""
-    around = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
-    return bool((around[mask] >= 8).mean() > 0.15)
 
 
 def _count_pieces(patch_labels: np.ndarray, mask: np.ndarray) -> list[int]:

@@ -41,7 +41,7 @@ _LAYOUT_SAMPLES, _APPEARANCE_SAMPLES = 8000, 2000
 # A draft takes this share of them.
 _QUICK_SHARE = 0.35
 # The weights of the `SOURCES`, and the bias, before cross-validation.
-_WEIGHTS, _BIAS = (0.8, 0.15, 0.3, 1.0), -1.0
+_WEIGHTS, _BIAS = (0.8, 0.15, 1.0), -1.0
 
 
 def fit_models(
@@ -114,8 +114,8 @@ def _box_shares(frames: Sequence[TeachingFrame]) -> list[np.ndarray]:
 
 def _fit_table(frames: Sequence[TeachingFrame], count: int) -> ContrastTable:
     corners, labels = map(np.concatenate, zip(*(objects_in(f.boxes) for f in frames), strict=True))
-    colours = np.concatenate([frame.colours for frame in frames])
-    samples = [colours[labels == label] for label in range(1, count + 1)]
+    contrasts = np.concatenate([frame.contrasts for frame in frames])
+    samples = [contrasts[labels == label] for label in range(1, count + 1)]
     background = np.sum([frame.bins for frame in frames], axis=0)
     return ContrastTable.fit(samples, background, window_aspects(corners, labels))
 

@@ -12,23 +12,22 @@ from bayes_color.objects.acquisition.frames import TeachingFrame, TeachingSet
 from bayes_color.objects.acquisition.instances import objects_in
 from bayes_color.objects.acquisition.report import HeldOutFrame
 from bayes_color.objects.candidate import Candidate
-from bayes_color.objects.colour.palette import build_palette
 from bayes_color.objects.database import KnownObject, ObjectDatabase
 from bayes_color.objects.decision import Decisions, is_duplicate
 from bayes_color.objects.finder import ObjectFinder
-from bayes_color.objects.illumination.estimate import LightModel
 from bayes_color.objects.masks import pixel_box
 from bayes_color.objects.search import Search
 from bayes_color.objects.windows.model import WindowModel
 from bayes_color.objects.windows.search import ClassifiedWindows, WindowSearch
 
+# Under the first, a few frames cannot tell finds from noise. The second is the MAP decision.
 _THRESHOLDS = (0.2, 0.5)
 
 
 def search_by_colour(
     teaching: TeachingSet, folds: np.ndarray, databases: Sequence[ObjectDatabase]
 ) -> list[HeldOutFrame]:
-    """What each frame shows to the database of its fold, by colour alone."""
+    """Search each frame by colour alone, with the database of its fold."""
     finders = [ObjectFinder(database) for database in databases]
 
     def search(position: int) -> HeldOutFrame:
@@ -47,11 +46,11 @@ def classify_windows(
     teaching: TeachingSet,
     frames: Sequence[TeachingFrame],
     folds: np.ndarray,
-    fitted: Sequence[tuple[ObjectDatabase, WindowModel]],
+    models: Sequence[WindowModel],
 ) -> list[list[ClassifiedWindows]]:
-    """The windows that each frame shows to the colours and the model of its fold."""
+    """Each frame's windows, as classified by the model of its fold."""
     classes = np.arange(1, len(teaching.classes) + 1)
-    searches = [WindowSearch(model, LightModel(build_palette(db)), classes) for db, model in fitted]
+    searches = [WindowSearch(model, classes) for model in models]
 
     def classify(position: int) -> list[ClassifiedWindows]:
         pyramid = teaching.pyramid(frames[position])
@@ -118,7 +117,7 @@ def decide(
 
 
 def _against_strokes(held_out: HeldOutFrame, labels: np.ndarray | None) -> HeldOutFrame:
-    """A stroke takes the box of the detection that it lies in. Those on no stroke prove nothing."""
+    """Give each stroke the box of the detection over it, and drop detections on no stroke."""
     assert labels is not None
     (corners, names), detections = objects_in(held_out.truth), []
     for detection in held_out.detections:

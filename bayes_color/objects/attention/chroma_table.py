@@ -1,11 +1,8 @@
 """The chromatic look-up table: P(patch | chroma), whatever the mixture of the lights."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import kernel
 from bayes_color.objects.colour.chroma import chromaticity
 from bayes_color.objects.colour.palette import Palette
 
@@ -14,36 +11,16 @@ CELLS = 96
 
 # Real lights lie a little outside the canonical ones, and real surfaces have some gloss.
 _STRAY_LIGHTS, _MARGIN = 1.5, 0.02
+# Under this share of its peak a patch's density is cut off, so that its tail draws no attention.
 _NEGLIGIBLE = 2e-3
 _SUBPIXEL_BITS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class ChromaTable:
-    """For each cell, the objects' patches that can take that chromaticity, most probable first.
+def build_table(palette: Palette, wanted: np.ndarray) -> np.ndarray:
+    """P(patch | chroma) of the likeliest `wanted` row of the palette, by g * CELLS + r.
 
-    Attributes:
-        starts: Where each cell's list begins, by g * CELLS + r, and where the last one ends.
-        rows: The patches, as rows of the palette.
-        probabilities: P(patch | chroma) of each.
+    Each polygon is rasterised, smoothed by its noise, and weighed against the background.
     """
-
-    starts: np.ndarray
-    rows: np.ndarray
-    probabilities: np.ndarray
-
-    def salience(self, wanted: np.ndarray) -> np.ndarray:
-        """For each cell, the probability of the first patch in its list that is wanted."""
-        best = np.zeros(CELLS * CELLS, np.float32)
-        cells = np.repeat(np.arange(best.size), np.diff(self.starts))
-        chosen = wanted[self.rows]
-        occupied, first = np.unique(cells[chosen], return_index=True)
-        best[occupied] = self.probabilities[chosen][first]
-        return best
-
-
-def build_table(palette: Palette) -> ChromaTable:
-    """Rasterise each polygon, smooth it by its noise, and weigh it against the background."""
     vertices = chromaticity(palette.colours)
     # How r and g move with each log channel, at the middle of each polygon.
     middle = vertices.mean(axis=1)
@@ -55,13 +32,8 @@ def build_table(palette: Palette) -> ChromaTable:
     possible = (joint > _NEGLIGIBLE * joint.max(axis=0)) & (palette.priors > 0)
     joint *= (palette.priors * palette.shares).astype(np.float32)
     posterior = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-30)
-    cells, rows = np.nonzero(possible[:, : palette.object_rows])
-    order = np.argsort(cells - 0.5 * posterior[cells, rows].astype(float), kind="stable")
-    return ChromaTable(
-        starts=np.searchsorted(cells, np.arange(CELLS * CELLS + 1)),
-        rows=rows[order],
-        probabilities=posterior[cells, rows][order],
-    )
+    rows = np.flatnonzero(wanted)
+    return (posterior[:, rows] * possible[:, rows]).max(axis=1, initial=0)
 
 
 def patch_density(vertices: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -85,15 +57,7 @@ def cell_of(chroma: np.ndarray) -> np.ndarray:
 
 
 def look_up(salience: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """Each pixel's entry in `ChromaTable.salience`, for a positive (H, W, 3) float32 image."""
-    return _look_up(salience, image.reshape(-1, 3)).reshape(image.shape[:2])
-
-
-@kernel
-def _look_up(salience: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    found = np.empty(len(colours), np.float32)
-    for i in range(len(colours)):
-        scale = np.float32(CELLS) / (colours[i, 0] + colours[i, 1] + colours[i, 2])
-        r, g = int(colours[i, 0] * scale), int(colours[i, 1] * scale)
-        found[i] = salience[np.uint32(min(g, CELLS - 1) * CELLS + min(r, CELLS - 1))]
-    return found
+    """Each pixel's entry in the table, for a positive (H, W, 3) float32 image."""
+    scale = CELLS / cv2.transform(image, np.ones((1, 3)))
+    r, g = (np.minimum(image[..., c] * scale, CELLS - 1).astype(np.int32) for c in range(2))
+    return salience.take(g * CELLS + r)

@@ -11,18 +11,18 @@ from bayes_color.objects.database import Patch
 
 OBJECT, BACKDROP, DULL, VIVID = range(4)
 """What a colour stands for: a patch of an object or of the taught background, or unknown things."""
-KINDS = 4
 
-_MOST_BACKDROPS, _MOST_FAMILIES = 8, 7
-_SAME_BACKDROP = 0.15
+# These bound the rows that every region is compared with. Closer backdrops, in log colour, are one.
+_MOST_BACKDROPS, _MOST_FAMILIES, _SAME_BACKDROP = 8, 7, 0.15
 # Deviations of each log channel and of log brightness, among unknown things.
 _DULL_SPREAD, _VIVID_SPREAD, _FAMILY_SPREAD = (0.15, 0.8), (0.6, 0.8), (0.25, 0.4)
+# A backdrop is lit unevenly, by this deviation of log brightness.
 _BACKDROP_BRIGHTNESS = 0.3
 # With this many patches, half of the unknown vivid things are taken to resemble the known ones.
 _HALF_FAMILIAR = 20
 
 
-class Other(NamedTuple):
+class BackgroundColour(NamedTuple):
     """One colour of the background. The fields are as in `Palette`."""
 
     kind: int
@@ -33,7 +33,7 @@ class Other(NamedTuple):
 
 def model_background(
     patches: Sequence[Patch], albedo: np.ndarray, objects: np.ndarray
-) -> list[Other]:
+) -> list[BackgroundColour]:
     """The taught background, then dull things, then vivid ones. The last is centred on grey.
 
     Args:
@@ -53,7 +53,7 @@ def model_background(
     if len(objects) > 1:
         groups = fcluster(linkage(objects, "ward"), _MOST_FAMILIES, "maxclust")
     families = [
-        Other(
+        BackgroundColour(
             VIVID,
             members.mean(axis=0),
             familiar * len(members) / len(objects),
@@ -61,11 +61,16 @@ def model_background(
         )
         for members in (objects[groups == group] for group in np.unique(groups))
     ]
-    dull = Other(DULL, grey, 1.0, np.square(_DULL_SPREAD))
-    return [*backdrops, dull, *families, Other(VIVID, grey, 1 - familiar, np.square(_VIVID_SPREAD))]
+    dull = BackgroundColour(DULL, grey, 1.0, np.square(_DULL_SPREAD))
+    return [
+        *backdrops,
+        dull,
+        *families,
+        BackgroundColour(VIVID, grey, 1 - familiar, np.square(_VIVID_SPREAD)),
+    ]
 
 
-def _backdrops(patches: Sequence[Patch], albedo: np.ndarray) -> list[Other]:
+def _backdrops(patches: Sequence[Patch], albedo: np.ndarray) -> list[BackgroundColour]:
     """The commonest colours among the patches, each of which was seen under one light."""
     weights = np.array([patch.share for patch in patches])
     groups = np.zeros(1, int)
@@ -81,7 +86,9 @@ def _backdrops(patches: Sequence[Patch], albedo: np.ndarray) -> list[Other]:
         own = [(4 * np.prod(patches[m].noise[:2]), patches[m].shading ** 2) for m in members]
         variances = np.mean(own, axis=0) + _scatter(albedo[members] - centre)
         variances[1] += _BACKDROP_BRIGHTNESS**2
-        others.append(Other(BACKDROP, centre, cover[group] / cover[ranked].sum(), variances))
+        others.append(
+            BackgroundColour(BACKDROP, centre, cover[group] / cover[ranked].sum(), variances)
+        )
     return others
 
 

@@ -18,6 +18,7 @@ from bayes_color.objects.illumination.prediction import (
     taught_colours,
 )
 
+# The mixtures that are tried grow with the square of this.
 _MOST_LIGHTS = 8
 # Most of a patch's departure from channel gains is in its vertices. This share is not.
 _NOISE_SHARE, _LEAST_NOISE = 0.2, 0.012
@@ -124,8 +125,8 @@ def build_palette(
     seen = ~np.isnan(taught[..., 0])
     departure = _departure(taught, gains)
     shots = np.array([seen[labels == label].any(axis=0).sum() for label in labels])
-    colours, shot_variance = _level_shots(predict_colours(taught, gains, taught), gains, labels)
-    around = predict_colours(taught_colours(database.background, lights), gains, taught)
+    colours, shot_variance = _level_shots(predict_colours(taught, gains), gains, labels)
+    around = predict_colours(taught_colours(database.background, lights), gains)
     albedo = (colours - gains).mean(axis=1)
     others = model_background(database.background, (around - gains).mean(axis=1), albedo)
     kinds, other_albedo, other_priors, other_variances = zip(*others, strict=True)
@@ -183,7 +184,7 @@ def _departure(taught: np.ndarray, gains: np.ndarray) -> float:
 def _level_shots(
     colours: np.ndarray, gains: np.ndarray, labels: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Remove what an object's pose did to its brightness in each shot; give the doubt left."""
+    """Remove the brightness that an object's pose gave it in each shot; also give its variance."""
     misfit = colours - gains
     weights = channel_weights(colours)
     misfit = (weights * (misfit - misfit.mean(axis=1, keepdims=True))).sum(-1) / weights.sum(-1)

@@ -6,19 +6,20 @@ covers exposure, lights outside the mixtures, and a camera's tone curve.
 
 import itertools
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from bayes_color._native.kernels import borrowing_kernel, kernel
-from bayes_color.objects.colour.background import KINDS, OBJECT
+from bayes_color._native.kernels import kernel
+from bayes_color.objects.colour.background import OBJECT
 from bayes_color.objects.colour.likelihood import FREEDOM, patch_likelihoods
 from bayes_color.objects.colour.palette import Palette
 from bayes_color.objects.illumination.prediction import DAYLIGHT_AXIS
 
+# These bound the time: the illuminant samples, and the steps of EM.
 _MOST_SAMPLES, _STEPS = 48, 7
-# Colours within this of each other share one vote, so that the pieces of a floor count once.
+# Colours within this of each other share their weight, so a floor in many regions counts once.
 _SAME_COLOUR = 0.12
+# The exposures that are tried, in log units about the frame's mean.
 _LEVELS = np.linspace(-1.6, 1.6, 9)
 # Deviations along the three axes. Of a patch about its prediction, before the frame shows its own:
 _SPREAD = np.array([0.17, 0.07, 0.03])
@@ -34,30 +35,17 @@ _PRIOR_COUNTS, _PRIOR_PATCHES = np.array([0.45, 0.9, 1.2, 0.9]), 4.0
 
 @dataclass(frozen=True, eq=False)
 class PatchLikelihoods:
-    """What the light makes of each colour that it was estimated from.
+    """The likelihoods of a frame's colours under its estimated light.
 
     Attributes:
         expected: (rows, 3) the palette under the light.
-        joint: (n, rows) each row's prior times its likelihood. A colour is classified under the light
-            that the others imply, or it could pull the light until it matched some patch.
+        joint: (n, rows) each row's prior times its likelihood.
         background: (n,) each colour's density if it is no object.
     """
 
     expected: np.ndarray
     joint: np.ndarray
     background: np.ndarray
-
-
-class _Fit(NamedTuple):
-    """Where EM ended. Arrays of (3, ...) are by axis, and those of (n, 3) by sample."""
-
-    log_posterior: float
-    correction: np.ndarray
-    covariance: np.ndarray
-    spread: np.ndarray
-    rates: np.ndarray
-    precision: np.ndarray
-    gradient: np.ndarray
 
 
 class LightModel:
@@ -89,12 +77,12 @@ class LightModel:
         self._precisions = np.c_[_OFFSET + np.sqrt(self.chroma_noise), slopes] ** -2.0
 
     def estimate(
-        self, seen: np.ndarray, noise: np.ndarray, sizes: np.ndarray, support: np.ndarray
+        self, seen: np.ndarray, sizes: np.ndarray, support: np.ndarray
     ) -> PatchLikelihoods:
         """Estimate the light from a frame's colours.
 
         Args:
-            seen, noise: (n, 3) `Palette.coordinates`, and their variances.
+            seen: (n, 3) `Palette.coordinates`.
             sizes: (n,) areas in cells.
             support: (n, rows) what else is known: factors on the rows' priors.
         """
@@ -110,25 +98,52 @@ class LightModel:
             self._expected,
             self._variances + _SEARCH**2 + self.chroma_noise,
         )
-        expected, level = self._expected[mixture], level + _LEVELS[step]
-        colours = seen[samples], noise[samples], basis[samples], votes, priors
-        patches = expected, self._variances, self._kinds, self._shares
-        given = colours, patches, _SPREAD**2 + self.chroma_noise, self._precisions
-        # The best start may have taken the shade for the light.
-        fits = (_Fit(*_refine(start, *given)) for start in (level, level + _SHADE))
-        fit = max(fits, key=lambda fit: fit.log_posterior)
-
-        corrected = seen - basis @ fit.correction.T
-        variance = ((basis @ fit.covariance) * basis).sum(axis=2).T
-        # Leave-one-out residuals and variances, from each sample's leverage.
-        variance[samples] /= 1 - np.minimum(variance[samples] * fit.precision, 0.95)
-        corrected[samples] += variance[samples] * fit.gradient
-        variance = np.ascontiguousarray(variance + fit.spread + noise)
-        weights, rows = fit.rates[self._kinds] * self._priors, len(self.average)
+        expected, shift = self._expected[mixture], np.array([level + _LEVELS[step], 0, 0])
+        correction, covariance, spread, rates = self._refine(
+            seen[samples] - shift, basis[samples], votes, priors, expected
+        )
+        corrected = seen - shift - basis @ correction.T
+        variance = np.ascontiguousarray(((basis @ covariance) * basis).sum(axis=2).T + spread)
+        weights, rows = rates[self._kinds] * self._priors, len(self.average)
         joint = patch_likelihoods(corrected, variance, expected, self._variances) * weights
         joint, others = joint[:, :rows] + joint[:, rows:], self.palette.object_rows
         background = joint[:, others:].sum(axis=1) / weights[self._kinds != OBJECT].sum()
         return PatchLikelihoods(expected[:rows], joint, background + 1e-300)
+
+    def _refine(
+        self,
+        seen: np.ndarray,
+        basis: np.ndarray,
+        votes: np.ndarray,
+        priors: np.ndarray,
+        expected: np.ndarray,
+    ) -> tuple[np.ndarray, ...]:
+        """EM with annealing.
+
+        Returns:
+            The (3, 4) correction, its (3, 4, 4) covariance, the patches' variance on each axis,
+            and the rate of each kind of thing.
+        """
+        usual, patches = (
+            _SPREAD**2 + self.chroma_noise,
+            (self._variances, self._kinds, self._shares),
+        )
+        correction, spread, rates = np.zeros((3, 4)), usual, _PRIOR_COUNTS
+        # Without this term, shrinking all the colours together would always pay.
+        jacobian = -votes.sum() * np.eye(3, 4, 1)
+        for step in range(_STEPS):
+            variances = np.tile(spread + _SEARCH**2 * 0.4**step, (len(seen), 1))
+            precision, gradient, counts, squares = _expect(
+                seen - basis @ correction.T, variances, votes, priors, rates, expected, patches
+            )
+            # The M step is one of Newton's, for each axis.
+            hessian = (basis.T * precision.T[:, None]) @ basis
+            covariance = np.linalg.inv(hessian + self._precisions[:, None] * np.eye(4))
+            slope = gradient.T @ basis + jacobian - correction * self._precisions
+            correction, rates = correction + (covariance @ slope[..., None])[..., 0], counts
+            if step > 2:
+                spread = (squares[:3] + _PRIOR_PATCHES * usual) / (squares[3] + _PRIOR_PATCHES)
+        return correction, covariance, spread, rates
 
 
 def _choose_samples(seen: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -172,91 +187,30 @@ def _best_start(
 
 
 @kernel
-def _refine(
-    level: float, colours: tuple, patches: tuple, usual: np.ndarray, precisions: np.ndarray
-) -> tuple:
-    """EM with annealing, from a level of exposure. Returns the fields of a `_Fit`."""
-    seen, noise, basis, votes, priors = colours
-    steps, covariance, slope = np.zeros((3, 4)), np.empty((3, 4, 4)), np.empty(4)
-    corrected, variances = np.empty_like(seen), np.empty_like(seen)
-    spread, rates = usual.copy(), _PRIOR_COUNTS.copy()
-    for step in range(_STEPS):
-        for sample, axis in np.ndindex(seen.shape):
-            shift = level * (axis == 0)
-            for i in range(4):
-                shift += basis[sample, i] * steps[axis, i]
-            corrected[sample, axis] = seen[sample, axis] - shift
-            annealing = _SEARCH[axis] ** 2 * 0.4**step
-            variances[sample, axis] = noise[sample, axis] + spread[axis] + annealing
-        score, precision, gradient, counts, squares = _expect(
-            corrected, variances, votes, priors, rates, patches
-        )
-        # The M step is one of Newton's, for each axis.
-        for axis in range(3):
-            hessian = covariance[axis]
-            for i in range(4):
-                # Without this term, shrinking all the colours together would always pay.
-                jacobian = -votes.sum() * (i == axis + 1)
-                restoring = steps[axis, i] * precisions[axis, i]
-                score += steps[axis, i] * (jacobian - restoring / 2)
-                slope[i], hessian[i], hessian[i, i] = jacobian - restoring, 0, precisions[axis, i]
-                for sample in range(len(seen)):
-                    slope[i] += gradient[sample, axis] * basis[sample, i]
-                    for j in range(4):
-                        hessian[i, j] += (
-                            precision[sample, axis] * basis[sample, i] * basis[sample, j]
-                        )
-            _invert(hessian)
-            for i, j in np.ndindex(4, 4):
-                steps[axis, i] += hessian[i, j] * slope[j]
-            if step > 2:
-                total = squares[axis] + _PRIOR_PATCHES * usual[axis]
-                spread[axis] = total / (squares[3] + _PRIOR_PATCHES)
-        for kind in range(KINDS):
-            rates[kind] = counts[kind] + _PRIOR_COUNTS[kind]
-    steps[0, 0] += level
-    return score, steps, covariance, spread, rates, precision, gradient
-
-
-@borrowing_kernel
-def _invert(matrix: np.ndarray) -> None:
-    """Invert a small positive definite matrix in place. LAPACK would take seconds to compile."""
-    for k in range(len(matrix)):
-        pivot, matrix[k, k] = matrix[k, k], 1.0
-        for j in range(len(matrix)):
-            matrix[k, j] /= pivot
-        for i in range(len(matrix)):
-            if i != k:
-                factor, matrix[i, k] = matrix[i, k], 0.0
-                for j in range(len(matrix)):
-                    matrix[i, j] -= factor * matrix[k, j]
-
-
-@kernel
 def _expect(
     seen: np.ndarray,
     noise: np.ndarray,
     votes: np.ndarray,
     priors: np.ndarray,
     rates: np.ndarray,
+    expected: np.ndarray,
     patches: tuple,
 ) -> tuple:
     """The E step.
 
     Returns:
-        The log likelihood; each colour's (n, 3) precision and gradient; the things of each kind;
+        Each colour's (n, 3) precision and gradient; the things of each kind;
         and the lit objects' squared misfits along each axis, followed by their number.
     """
-    expected, variances, kinds, shares = patches
+    variances, kinds, shares = patches
     likelihoods = patch_likelihoods(seen, noise, expected, variances)
     precision, gradient = np.zeros(seen.shape), np.zeros(seen.shape)
-    counts, sums, score = np.zeros(KINDS), np.zeros(4), 0.0
+    counts, sums = _PRIOR_COUNTS.copy(), np.zeros(4)
     for sample in range(len(seen)):
         total = 1e-300
         for row in range(len(expected)):
             likelihoods[sample, row] *= priors[sample, row] * rates[kinds[row]]
             total += likelihoods[sample, row]
-        score += votes[sample] * np.log(total / rates.sum())
         for row in range(len(expected)):
             share = votes[sample] * likelihoods[sample, row] / total
             if share < 1e-5:
@@ -275,4 +229,4 @@ def _expect(
                 sums[axis] += weight * misfit**2 * is_lit_object
             counts[kinds[row]] += share * shares[row]
             sums[3] += share * is_lit_object
-    return score, precision, gradient, counts, sums
+    return precision, gradient, counts, sums

@@ -12,9 +12,6 @@ DAYLIGHT_AXIS = np.array([0.3, 0.0, -0.42])
 
 # The background may differ from light to light, so it counts only where no object links them.
 _BACKGROUND_WEIGHT = 0.02
-# Patches this close in log colour depart alike from a plain change of channel gains.
-_SIMILAR_COLOUR = 0.8
-_DEPARTURE_NOISE = 0.3
 
 
 def taught_colours(patches: Sequence[Patch], lights: Sequence[str]) -> np.ndarray:
@@ -56,33 +53,12 @@ def fit_gains(colours: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
     return gains
 
 
-def predict_colours(colours: np.ndarray, gains: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Fill the gaps in (patches, lights, 3) log colours.
+def predict_colours(colours: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Fill the gaps in (patches, lights, 3) log colours, by von Kries's model.
 
-    A colour moves from the nearest light that it was taught under by the lights' gains, and then
-    as similar patches of `reference`, which has the same form, depart from those gains.
+    A colour moves by the lights' gains from the nearest light that it was taught under.
     """
-    filled = colours.copy()
-    taught, known = ~np.isnan(colours[..., 0]), ~np.isnan(reference[..., 0])
     distances = np.linalg.norm(centred(gains[:, None] - gains[None]), axis=-1)
-    for light in range(len(gains)):
-        sources = np.where(taught, distances[light], np.inf).argmin(axis=1)
-        for source in set(sources) - {light}:
-            rows, examples = sources == source, reference[known[:, light] & known[:, source]]
-            rows &= ~taught[:, light]
-            change = gains[light] - gains[source]
-            departures = examples[:, light] - examples[:, source] - change
-            correction = _regress(examples[:, source], departures, colours[rows, source])
-            filled[rows, light] = colours[rows, source] + change + correction
-    return filled
-
-
-def _regress(inputs: np.ndarray, outputs: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """A Gaussian process over chroma: zero far from every example."""
-
-    def similarity(first: np.ndarray) -> np.ndarray:
-        squares = np.square(centred(first)[:, None] - centred(inputs)[None]).sum(axis=-1)
-        return np.exp(-0.5 * squares / _SIMILAR_COLOUR**2)
-
-    gram = similarity(inputs) + _DEPARTURE_NOISE**2 * np.eye(len(inputs))
-    return similarity(queries) @ np.linalg.solve(gram, outputs)
+    sources = np.where(np.isnan(colours[:, None, :, 0]), np.inf, distances).argmin(axis=2)
+    predicted = np.take_along_axis(colours - gains, sources[..., None], axis=1) + gains
+    return np.where(np.isnan(colours), predicted, colours)

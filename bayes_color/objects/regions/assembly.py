@@ -10,8 +10,8 @@ from bayes_color.objects.colour.palette import Palette
 from bayes_color.objects.database import MAX_PIECES
 from bayes_color.objects.regions.growing import Regions
 
-# Deviations of the log ratio of two areas: of siblings about their taught ratio, and of strangers.
-_SIBLING_AREAS, _STRANGER_AREAS = 0.7, 1.6
+# Deviations of the log ratio of two areas: of siblings about their taught one, and of distractors.
+_SIBLING_AREAS, _DISTRACTOR_AREAS = 0.7, 1.6
 # A region has about this many neighbours that could have been a sibling by chance.
 _CHANCE_NEIGHBOURS = 2.0
 # What it costs an object to be fused to a patch that it does not explain.
@@ -90,7 +90,9 @@ def assemble(
             for region in frontier[:reached]:
                 area = graph.log_sizes[region] - graph.log_sizes[anchor]
                 prior = links[region] / (_CHANCE_NEIGHBOURS * otherwise[region])
-                prior *= (1 + (area / _STRANGER_AREAS) ** 2 / 4) * _STRANGER_AREAS / _SIBLING_AREAS
+                prior *= (
+                    (1 + (area / _DISTRACTOR_AREAS) ** 2 / 4) * _DISTRACTOR_AREAS / _SIBLING_AREAS
+                )
                 for other in range(first, stop):
                     if prior <= 0 or placed >> (other - first) & 1:
                         continue

@@ -35,14 +35,14 @@ class RegionSearch:
         self._lights, self._palette, self._count = lights, lights.palette, len(is_wanted)
         self._labels = self._palette.labels[: self._palette.object_rows]
         self._is_wanted = is_wanted[self._labels - 1]
-        self._salience = build_table(self._palette).salience(self._is_wanted)
+        self._salience = build_table(self._palette, self._is_wanted)
         self._family = self._palette.siblings, np.log(self._palette.shares), self._palette.hidden
         self._ratio_variances = _SIBLING_RATIO**2 + lights.chroma_noise
 
     def candidates(
         self, pyramid: Pyramid, taken: np.ndarray, sought: int, force: bool
     ) -> Iterator[Candidate]:
-        """Judge the regions one by one, in the order of attention.
+        """Classify the regions one by one, in the order of attention.
 
         Args:
             taken: (H, W) not 0 where there is nothing left to find. The caller keeps it up to date.
@@ -53,9 +53,8 @@ class RegionSearch:
         if not len(regions.sizes):
             return
         graph, rows = RegionGraph.of(regions, self._palette), len(self._labels)
-        noise = regions.noise[:, None] * [1 / 3, 1, 1]
         support = self._support_under_any_light(regions, graph)
-        light = self._lights.estimate(graph.colours, noise, regions.sizes, support)
+        light = self._lights.estimate(graph.colours, regions.sizes, support)
         joint = light.joint[:, :rows] * regions.plausibility[:, None] * self._is_wanted
         other = light.joint[:, rows:].sum(axis=1)
         is_whole = self._palette.shares[:rows] > 0.8

@@ -1,4 +1,4 @@
-"""The sources of evidence on a window: its colours, its appearance and its size."""
+"""The sources of evidence on a window: its colour layout, its appearance and its size."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,29 +10,23 @@ from bayes_color.appearance.heads import KernelClassifier, Linear, Perceptron
 from bayes_color.appearance.normalisation import backbone_input, colour_layout, log_contrast
 from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.boxes import areas
-from bayes_color.objects import masks
-from bayes_color.objects.illumination.estimate import LightModel
-from bayes_color.objects.regions.growing import median_brightness
 
 LAYOUT_CROP, APPEARANCE_CROP = (8, 2.0), (48, 1.5)
 """The side of a crop in pixels, and in sides of its window."""
 
 # The layout has far fewer values than the backbone, which would otherwise drown it.
 _LAYOUT_WEIGHT = np.float32(3)
-_COLOUR_CROP, _GRID = 12, 4
-# Colour is never this sure, since a window may hold some other part of an object.
-_MOST_COLOUR_ODDS = 100.0
 
 
 def layout_features(crops: np.ndarray, light: np.ndarray) -> np.ndarray:
-    """What `LayoutEvidence` judges, from crops of `LAYOUT_CROP` and the frame's mean colour."""
+    """The input of `LayoutEvidence`, from crops of `LAYOUT_CROP` and the frame's mean colour."""
     return colour_layout(*log_contrast(crops), light)
 
 
 def appearance_features(
     crops: np.ndarray, light: np.ndarray, backbone: Backbone | None
 ) -> np.ndarray:
-    """What `AppearanceEvidence` judges: any backbone's features, then the colour layout."""
+    """The input of `AppearanceEvidence`: any backbone's features, then the colour layout."""
     (contrast, means), count = log_contrast(crops), len(crops)
     side, step = LAYOUT_CROP[0], crops.shape[2] // LAYOUT_CROP[0]
     pooling = np.repeat(np.eye(side, dtype=np.float32) / step, step, axis=0)
@@ -142,32 +136,3 @@ class SizeEvidence:
         sides = np.log([pixels, pixels / (height * width)]) / 2
         beyond = np.maximum(self.ranges[:, :1] - sides, sides - self.ranges[:, 1:]).min(axis=0)
         return -2 * np.log1p((beyond.clip(0, 1) / 0.35) ** 2)[:, None]
-
-
-@dataclass(frozen=True, eq=False)
-class ColourEvidence:
-    """The colour of the thing in a window, against each object's patches under the frame's light.
-
-    Attributes:
-        shares: (object rows, classes) how much of each class a row of the palette covers.
-    """
-
-    lights: LightModel
-    shares: np.ndarray
-
-    def log_likelihoods(self, windows: Windows) -> np.ndarray:
-        """See `Evidence`. The light is estimated from these windows and the frame at large."""
-        pyramid, count, palette = windows.pyramid, len(windows.corners), self.lights.palette
-        own = masks.dominant_colours(pyramid.crops(windows.corners, _COLOUR_CROP, masks.CONTEXT))
-        frame = np.array([[0.0, 0.0, *pyramid.shape[::-1]]])
-        around = pyramid.crops(frame, _GRID)[0].reshape(3, -1).T
-        seen = palette.coordinates(np.concatenate([own, around]) / median_brightness(pyramid))
-        sizes = np.append(areas(windows.corners) / 8, np.full(_GRID**2, areas(frame) / 64))
-        support = np.ones((len(seen), len(palette.labels)))
-        support[count:, : palette.object_rows] = 0
-        light = self.lights.estimate(seen, np.zeros_like(seen), sizes, support)
-        odds = light.joint[:count, : palette.object_rows] @ self.shares
-        odds /= light.joint[:count, palette.object_rows :].sum(axis=1, keepdims=True) + 1e-300
-        odds = np.log(odds.clip(_MOST_COLOUR_ODDS**-2, _MOST_COLOUR_ODDS))
-        # Colour says nothing of an object whose patches were deleted.
-        return odds * self.shares.any(axis=0)

@@ -9,13 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.appearance import Backbone
-from bayes_color.appearance.evidence import Calibration
+from bayes_color.appearance.evidence import Calibration, Evidence
 from bayes_color.appearance.storage import from_arrays, to_arrays
 from bayes_color.errors import InputError
 from bayes_color.objects.attention.contrast_table import ContrastTable
-from bayes_color.objects.windows.evidence import AppearanceEvidence, LayoutEvidence, SizeEvidence
+from bayes_color.objects.database import ObjectDatabase
+from bayes_color.objects.windows.evidence import (
+    AppearanceEvidence,
+    LayoutEvidence,
+    SizeEvidence,
+    Windows,
+)
 
-SOURCES = ("appearance", "colour layout", "colour", "size")
+SOURCES = ("appearance", "colour layout", "size")
 """The sources of evidence, in the order of `Calibration.weights`."""
 
 
@@ -41,6 +47,11 @@ class WindowModel:
         """How many classes it knows."""
         return len(self.calibration.biases)
 
+    def log_likelihoods(self, windows: Windows) -> np.ndarray:
+        """(n, classes, sources) the evidence on some windows, in the order of `SOURCES`."""
+        sources: tuple[Evidence[Windows], ...] = self.appearance, self.layout, self.size
+        return np.dstack(np.broadcast_arrays(*(one.log_likelihoods(windows) for one in sources)))
+
     def to_bytes(self) -> bytes:
         """A NumPy archive of plain arrays."""
         file = io.BytesIO()
@@ -53,6 +64,18 @@ class WindowModel:
         """The inverse of `to_bytes`. The archive's checksums catch any damage."""
         try:
             with np.load(io.BytesIO(content)) as archive:
-                return from_arrays(cls, archive)
+                model = from_arrays(cls, archive)
+            if model.table.background.ndim != 1 or len(model.calibration.weights) != len(SOURCES):
+                raise ValueError("its arrays have the wrong shapes")
+            return model
         except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, OSError) as error:
             raise InputError(f"the entry 'learned' is damaged ({error}); acquire again") from None
+
+
+def learned_model(database: ObjectDatabase) -> WindowModel | None:
+    """What a database learned from boxes, if anything. Raises `InputError` if it does not fit."""
+    model = WindowModel.from_bytes(database.learned) if database.learned else None
+    for known in database.objects:
+        if model and (known.learned_as or 0) > model.classes:
+            raise InputError(f"'{known.name}': learned_as is at most {model.classes}")
+    return model

@@ -5,10 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from bayes_color._native.kernels import kernel
-
 # About 128x96: kerbs and road paint survive, while sensor noise and a cloth's weave average out.
 _CELLS = 12_288
+# A smaller thumbnail is of a patch of one material, not of a view.
 _LEAST_SIDE = 48
 
 
@@ -41,26 +40,8 @@ def percentile(values: np.ndarray, percent: float) -> float:
     return float(np.partition(values, rank, axis=None)[rank])
 
 
-@kernel
 def _pool(mean: np.ndarray, size: int) -> np.ndarray:
     height, width = mean.shape[0] // size, mean.shape[1] // size
-    cells, rows = np.empty((height, width, 3), np.float32), mean.reshape(mean.shape[0], -1)
-    sums, weight = np.empty(rows.shape[1], np.float32), np.float32(1 / size**2)
-    zero, one, two = np.float32(0), np.uint64(1), np.uint64(2)
-    for y in range(height):
-        sums[:] = 0
-        for index in range(y * size, (y + 1) * size):
-            row = rows[index]
-            for i in range(sums.size):
-                sums[i] += weight * row[i]
-        for x in range(width):
-            r = g = b = zero
-            for pixel in range(x * size, (x + 1) * size):
-                at = np.uint64(3 * pixel)
-                r, g, b = r + sums[at], g + sums[at + one], b + sums[at + two]
-            cells[y, x, 0], cells[y, x, 1], cells[y, x, 2] = (
-                max(r, zero),
-                max(g, zero),
-                max(b, zero),
-            )
-    return cells
+    # Rows are summed first, since OpenCV is slow on the areas of a whole frame.
+    rows = mean[: height * size, : width * size].reshape(height, size, -1, 3).sum(axis=1)
+    return np.maximum(cv2.resize(rows, (width, height), interpolation=cv2.INTER_AREA) / size, 0)

@@ -15,6 +15,7 @@ from bayes_color.materials import SceneModel
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.visibility.thumbnail import Thumbnail, percentile
 
+# The dark channel's blocks, in cells of the thumbnail, and the rings around a source of glare.
 _BLOCK, _RINGS = 4, 48
 # A clear frame's profile reaches a few times the site's dark level, and more when it is dim. The
 # light estimate copes with that much.
@@ -33,6 +34,7 @@ _GAP_ERROR = 3.0
 # the upper half or so, or else a sunlit road would pass for one.
 _SOURCES = np.array([(x, y, 0.0) for x in np.linspace(0, 1, 5) for y in (0.05, 0.35)])
 _SOURCE_LIMITS = (np.inf, 0.55, np.inf)
+# The pattern search starts from round and from wide glare, and takes these moves at each step.
 _ASPECTS = (0.0, 0.7)
 _MOVES = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T * (1.0, 1.0, 3.0)
 _STEPS = (0.15, 0.12, 0.12, 0.08, 0.05, 0.03, 0.02, 0.01)

@@ -15,13 +15,7 @@ except ImportError:
     # The ROS 2 wheels lack it; its two topics are then left out.
     vision = None
 
-_OURS = ResultMessages(msg)
-detection_message = _OURS.detection
-objects_message = _OURS.objects
-illumination_message = _OURS.illumination
-event_message = _OURS.event
-zones_message = _OURS.zones
-classes_message = _OURS.classes
+ours = ResultMessages(msg)
 
 
 def label_info_message(names: ClassNames, header: Header) -> Any:

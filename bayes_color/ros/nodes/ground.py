@@ -23,7 +23,6 @@ from bayes_color.io.messages.images import decode_depth, image_array
 from bayes_color.io.messages.radiance import stamp_seconds
 from bayes_color.labels import UNLABELLED
 from bayes_color.msg import DetectedObjects, GroundObjects, LabelClasses
-from bayes_color.ros import kernel_cache
 from bayes_color.ros.conversions.ground import cloud_message, ground_objects_message
 from bayes_color.ros.handover import FrameLabels
 from bayes_color.ros.runtime import qos
@@ -62,7 +61,7 @@ class GroundStage(FrameStage):
                 LabelClasses, "labels/classes", self._take_classes, qos.LATCHED
             )
             self.on_close(lambda: self.node.destroy_subscription(names))
-        kernel_cache.load(warm_up, "ground")
+        warm_up()
 
     def prepare(
         self, settings: GroundSettings, changed: Collection[str] = ()

@@ -12,7 +12,6 @@ from bayes_color.hdr.fusion.pipeline import Fusion
 from bayes_color.io.messages.radiance import decode_bracket
 from bayes_color.io.models import recorded_camera
 from bayes_color.msg import ExposureBracket, RadianceImage
-from bayes_color.ros import kernel_cache
 from bayes_color.ros.conversions.images import radiance_message
 from bayes_color.ros.runtime import memory
 from bayes_color.ros.runtime.preview import PreviewPublisher
@@ -41,7 +40,7 @@ class HdrStage(FrameStage):
     def configure(self, settings: HdrSettings) -> None:
         self.prepare(settings)()
         self._radiance = self.advertise_result(RadianceImage, "radiance")
-        kernel_cache.load(warm_up, "hdr")
+        warm_up()
         self._preview = PreviewPublisher(self, "radiance/preview")
 
     def prepare(self, settings: HdrSettings, changed: Collection[str] = ()) -> Callable[[], None]:

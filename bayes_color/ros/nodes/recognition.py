@@ -13,16 +13,16 @@ from std_srvs.srv import Trigger
 from bayes_color.draw.object_text import describe_evidence
 from bayes_color.draw.palette import parse_colours
 from bayes_color.errors import InputError
-from bayes_color.io.messages.radiance import decode_radiance, stamp_seconds
+from bayes_color.hdr import radiance_of
+from bayes_color.io.messages.radiance import decode_content, stamp_seconds
 from bayes_color.io.messages.video import PacketDecoder, is_packet
 from bayes_color.io.site_map_store import SiteMapStore
 from bayes_color.materials import SceneModel
 from bayes_color.msg import RadianceImage
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Recognizer, Result, Stream, Validity
-from bayes_color.ros import kernel_cache
 from bayes_color.ros.conversions.frame_types import INPUTS, VIDEO_PACKAGES
-from bayes_color.ros.conversions.results import detection_message
+from bayes_color.ros.conversions.results import ours
 from bayes_color.ros.handover import FrameLabels
 from bayes_color.ros.runtime.result_publisher import ResultPublisher
 from bayes_color.ros.runtime.runner import run_node
@@ -73,8 +73,7 @@ class RecognitionStage(FrameStage):
         scene, objects = trained.scene, trained.objects
         has_new_scene = not current or scene is not current.scene
         if not current or has_new_scene or objects is not current.objects:
-            models = {"objects": objects, "materials": scene}
-            kernel_cache.load(trained.warm_up, *(part for part in models if models[part]))
+            trained.warm_up()
         # A replayed bag must neither depend on the rig's saved map nor change it.
         is_replay = self.node.get_parameter("use_sim_time").value
         store = self._store
@@ -121,9 +120,8 @@ class RecognitionStage(FrameStage):
         assert self._stream is not None
         self._latest = None
         recognizer = self._stream.recognizer
-        radiance = (
-            frame if isinstance(frame, Radiance) else decode_radiance(frame, recognizer.camera)
-        )
+        content = frame if isinstance(frame, Radiance) else decode_content(frame)
+        radiance = radiance_of(content, recognizer.camera)
         result = self._stream.recognize(radiance, stamp_seconds(header), time.monotonic())
         self._latest = (radiance, result, header)
         if self.downstream:
@@ -206,7 +204,7 @@ class RecognitionStage(FrameStage):
         except InputError as error:
             response.message = str(error)
             return response
-        response.found, response.objects = bool(copies), [*map(detection_message, copies)]
+        response.found, response.objects = bool(copies), [*map(ours.detection, copies)]
         response.message = "" if copies else f"{request.name} is not in view"
         return response
 

@@ -8,7 +8,6 @@ from std_msgs.msg import Header
 
 from bayes_color.draw.tone_map import tone_map, warm_up
 from bayes_color.radiance import Radiance
-from bayes_color.ros import kernel_cache
 from bayes_color.ros.conversions.images import image_message
 from bayes_color.ros.runtime.stage import Stage
 
@@ -18,7 +17,7 @@ class PreviewPublisher:
 
     def __init__(self, stage: Stage, topic: str) -> None:
         self._publisher = stage.advertise(Image, topic)
-        kernel_cache.load(warm_up, "views")
+        warm_up()
 
     def show(
         self,

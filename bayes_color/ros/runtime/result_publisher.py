@@ -9,9 +9,9 @@ from bayes_color.draw.palette import Colours
 from bayes_color.io.results import LABEL_IMAGES
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result, Validity
-from bayes_color.ros.conversions import results as result_messages
+from bayes_color.ros.conversions import results
 from bayes_color.ros.conversions.images import image_message
-from bayes_color.ros.conversions.results import vision
+from bayes_color.ros.conversions.results import ours, vision
 from bayes_color.ros.runtime import qos
 from bayes_color.ros.runtime.preview import PreviewPublisher
 from bayes_color.ros.runtime.stage import Stage
@@ -37,24 +37,24 @@ class ResultPublisher:
         """Latch the names, if they have changed."""
         if names != self._names:
             self._names = names
-            self._classes.publish(result_messages.classes_message(names, header))
+            self._classes.publish(ours.classes(names, header))
             if vision:
-                self._label_info.publish(result_messages.label_info_message(names, header))
+                self._label_info.publish(results.label_info_message(names, header))
 
     def publish(self, result: Result, header: Header) -> None:
         """Publish a frame's labels, detections, light, events and zones."""
         for kind, publisher in self._labels.items():
             if publisher.get_subscription_count():
                 publisher.publish(image_message(getattr(result, kind), header))
-        self._objects.publish(result_messages.objects_message(result, header))
-        self._illumination.publish(result_messages.illumination_message(result, header))
+        self._objects.publish(ours.objects(result, header))
+        self._illumination.publish(ours.illumination(result, header))
         for event in result.events:
-            self._events.publish(result_messages.event_message(event, header))
+            self._events.publish(ours.event(event, header))
         if result.zones != ():
-            self._zones.publish(result_messages.zones_message(result, header))
+            self._zones.publish(ours.zones(result, header))
         # This message cannot say "blind", and an empty one would pass for "all clear".
         if vision and result.validity is Validity.OK:
-            self._detections.publish(result_messages.detection_array_message(result, header))
+            self._detections.publish(results.detection_array_message(result, header))
 
     def show(
         self, radiance: Radiance, result: Result, attention: bool, colours: Colours, header: Header

@@ -39,7 +39,7 @@ def run_node(name: str, *stage_types: type[Stage], **options: Any) -> None:
     """Run the stages as one node. `options` are those of `StageNode`."""
     # rclpy's own handlers would shut the context down under threads that still publish.
     signals = _pipe_of_signals()
-    memory.set_policy()
+    memory.expect_frames(large=False)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = StageNode(name, stage_types, **options)
     library_log = logging.getLogger("bayes_color")

@@ -168,7 +168,7 @@ class FrameStage(Stage):
         images_in: Callable[[Any], list[Any]],
         submit: Callable[..., None],
     ) -> None:
-        """Subscribe through the backpressure, to messages that may be too large to hold several of."""
+        """Subscribe with backpressure, to messages that may be too large to hold several of."""
 
         def receive(message: Any) -> None:
             submit(message, arrival=self.backpressure.admit(images_in(message)))

@@ -68,7 +68,8 @@ class StageNode(LifecycleNode):
         except Exception as error:
             self.close()
             return self._fail(error)
-        memory.unmap_compiler()
+        # Loading or compiling the kernels leaves much free memory behind.
+        memory.give_back()
         self._failure = ""
         return TransitionCallbackReturn.SUCCESS
 

@@ -1,0 +1,11 @@
+from .brackets import read_bracket as read_bracket
+from .dataset import Dataset as Dataset
+from .formats.camera import load_camera as load_camera
+from .formats.camera import save_camera as save_camera
+from .formats.images import read_labels as read_labels
+from .formats.images import read_photo as read_photo
+from .formats.images import write_image as write_image
+from .formats.objects import load_objects as load_objects
+from .formats.objects import save_objects as save_objects
+from .formats.scene import load_scene as load_scene
+from .formats.scene import save_scene as save_scene
