@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import tabletop_things as things
 
 from bayes_color.objects import ObjectDatabase
 from bayes_color.objects.acquisition import acquire_object
 from bayes_color.radiance import Radiance
-import tabletop_things as things
 from bayes_color.sim.sensor import Sensor
 from bayes_color.sim.spectra import Spectra, lamp, paints
 

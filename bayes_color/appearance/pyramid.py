@@ -25,15 +25,17 @@ class Pyramid:
             self.levels.append(_halve(self.levels[-1]))
         self.mean_colour = self.levels[-1].reshape(-1, 3).mean(axis=0)
 
-    def crops(self, corners: np.ndarray, size: int, context: float = 1.0) -> np.ndarray:
+    def crops(
+        self, corners: np.ndarray, size: int, context: float = 1.0, finest: np.ndarray | int = 0
+    ) -> np.ndarray:
         """Resample boxes to squares. Returns (n, 3, size, size); the frame's edge is repeated.
 
-        `context` is the side of a crop, in sides of its box.
+        `context` is the side of a crop, in sides of its box. A `finest` level above 0 blurs it.
         """
         crops = np.empty((len(corners), 3, size, size), np.float32)
         sides = np.subtract(corners[:, 2:], corners[:, :2], dtype=float)
         levels = np.rint(np.log2(sides.prod(axis=1) * (context / size) ** 2) / 2)
-        levels = levels.clip(0, len(self.levels) - 1).astype(int)
+        levels = np.minimum(np.maximum(levels, finest), len(self.levels) - 1).astype(int)
         windows = (corners + np.c_[-sides, sides] * (context - 1) / 2) / 2.0 ** levels[:, None]
         for level in set(levels.tolist()):
             _resample(self.levels[level], np.ascontiguousarray(windows), levels == level, crops)

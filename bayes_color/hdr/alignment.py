@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 
 # Larger frames are tracked on a smaller copy, and smaller ones have too few corners.
@@ -19,6 +20,9 @@ def align(bracket: Bracket, reference: int) -> tuple[Bracket, np.ndarray, float]
         and the largest shift in pixels. That is 0 if nothing had to move.
     """
     height, width = bracket.frames[0].shape[:2]
+    # Frames with such borders have been registered already.
+    if (missing := find_borders(bracket)) is not None:
+        return bracket, missing, 0.0
     missing = np.zeros((height, width), np.uint64)
     if min(height, width) < _SMALLEST_SIDE:
         return bracket, missing, 0.0

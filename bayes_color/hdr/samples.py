@@ -7,6 +7,9 @@ import numpy as np
 
 from bayes_color.hdr.bracket import Bracket
 
+# Rare brightnesses are found among this many pixels, in this many bands.
+_CANDIDATES, _STRATA = 120_000, 48
+
 
 class PixelSamples(NamedTuple):
     """Some pixels of a bracket.
@@ -46,3 +49,17 @@ def take_samples(bracket: Bracket, pixels: np.ndarray) -> PixelSamples:
     codes = bracket.stack.reshape(len(bracket), -1, 3).take(pixels, axis=1)
     codes = np.ascontiguousarray(codes[order].transpose(0, 2, 1))
     return PixelSamples(codes, bracket.exposures[order], bracket.gains[order])
+
+
+def pixels_of_every_brightness(bracket: Bracket, allowed: np.ndarray, count: int) -> np.ndarray:
+    """About `count` flat indices within an (H, W) mask, favouring rare brightnesses."""
+    pixels = spread_pixels(allowed.shape[0], allowed.shape[1], _CANDIDATES)
+    pixels = pixels[allowed.ravel()[pixels]]
+    if len(pixels) <= count:
+        return pixels
+    # Choosing a pixel by its own codes would choose by its noise, so a neighbour stands in.
+    brightness = take_samples(bracket, np.maximum(pixels - 1, 0)).codes.sum(axis=(0, 1))
+    strata = (brightness * (_STRATA / (brightness.max() + 1))).astype(int)
+    chance = 1 / np.bincount(strata)[strata]
+    priority = np.random.default_rng(0).random(len(pixels)) / chance
+    return np.sort(pixels[np.argpartition(priority, count)[:count]])

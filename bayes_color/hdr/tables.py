@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_color.hdr.bracket import Bracket
-from bayes_color.hdr.camera_model import CameraModel, by_depth, code_levels, factor_levels
+from bayes_color.hdr.camera_model import LEVELS, CameraModel, by_depth, code_levels, factor_levels
 
 NOISE_LEVELS = factor_levels(13)[1::2]
 """The middles of the bands in which a bracket's noise is compared with the model's."""
@@ -23,6 +23,7 @@ class CodeTables(NamedTuple):
         levels: (codes,) the level of each code.
         signals: (3, codes) float32, for each channel.
         weights: (3, codes) float32, one over the signal's variance.
+        biases: (3, codes) what to add to each signal in a mean with those weights.
         clip_code: the first code that may have been clipped.
         clip_signal: the signal at the clip level. Only clipped codes reach it.
     """
@@ -30,6 +31,7 @@ class CodeTables(NamedTuple):
     levels: np.ndarray
     signals: np.ndarray
     weights: np.ndarray
+    biases: np.ndarray
     clip_code: int
     clip_signal: float
 
@@ -48,10 +50,26 @@ def code_tables(camera: CameraModel, dtype: np.dtype, gain: float) -> CodeTables
     edges = camera.channel_signals(np.array([camera.floor_level + 0.5 * 255 / top_code]))[:, 0]
     for signal, variance, edge in zip(signals, variances, edges, strict=True):
         signal[: floor_code + 1], variance[: floor_code + 1] = _cut_off(edge, variance[floor_code])
+    biases = _weighting_bias(camera, levels, gain, top_code)
+    biases = np.minimum(biases, clip_signal * (1 - 1e-6) - signals)
+    biases[:, : floor_code + 1] = biases[:, clip_code:] = 0
     # However vague a shoulder makes the highlights, they must still rule out a dark value.
     variances = variances.clip(None, (clip_signal / 10) ** 2)
     weights = (1 / variances).astype(np.float32)
-    return CodeTables(levels, signals.astype(np.float32), weights, clip_code, clip_signal)
+    return CodeTables(levels, signals.astype(np.float32), weights, biases, clip_code, clip_signal)
+
+
+def _weighting_bias(camera: CameraModel, levels: np.ndarray, gain: float, top: int) -> np.ndarray:
+    """What makes a mean unbiased although each weight is read at its own noisy code.
+
+    A value that fell low gets too much weight. By Stein's lemma that costs d variance / d signal;
+    the curve's bend gives back half its second derivative times the variance of the level.
+    """
+    variances, slope = camera.variance(LEVELS, gain, top), camera.slope(LEVELS)
+    bias = np.gradient(variances, axis=1) / slope - np.gradient(slope) * variances / slope**2 / 2
+    # The expansion holds only while the correction is small beside the noise.
+    bias = bias.clip(-np.sqrt(variances) / 2, np.sqrt(variances) / 2)
+    return np.array([np.interp(levels, LEVELS, channel) for channel in bias])
 
 
 def _cut_off(edge: float, variance: float) -> tuple[float, float]:
@@ -83,6 +101,7 @@ class PackedBracket(NamedTuple):
         clip_code: the first code that may have been clipped.
         clip: the signal that only those codes reach.
         clip_variance: the variance of that signal.
+        white: the signal of the white level, which a clipped value has reached at least.
         crosstalk: how much a clipped channel multiplies the variance of the other two.
         tolerance: how many times the variance is allowed before a ghost is suspected.
     """
@@ -99,6 +118,7 @@ class PackedBracket(NamedTuple):
     clip_code: int
     clip: np.float32
     clip_variance: np.float32
+    white: np.float32
     crosstalk: np.float32
     tolerance: np.float32
 
@@ -127,7 +147,7 @@ def _kernel_tables(
     """The fields of `PackedBracket` from `signals` on."""
     by_gain = [code_tables(camera, dtype, gain) for gain in gains]
     levels, *_, clip_code, clip = by_gain[0]
-    signals = np.array([tables.signals for tables in by_gain])
+    signals = np.array([tables.signals + tables.biases for tables in by_gain], np.float32)
     weights = np.array([tables.weights for tables in by_gain])
     weights /= np.interp(levels, NOISE_LEVELS, noise_scales)
     terms = np.zeros((len(gains), 2, len(levels), 4, 4), np.float32)
@@ -136,5 +156,6 @@ def _kernel_tables(
         terms[:, 0, :, :3, term] = values.transpose(0, 2, 1)
     terms[:, 1] = terms[:, 0] / np.float32(camera.crosstalk)
     terms[:, :, clip_code:] = 0, 0, 0, 1
-    numbers = clip, 1 / weights[..., clip_code].min(), camera.crosstalk, camera.tolerance
+    white = max(float(camera.signal(camera.white_level)), clip)
+    numbers = clip, 1 / weights[..., clip_code].min(), white, camera.crosstalk, camera.tolerance
     return signals, weights, terms, clip_code, *map(np.float32, numbers)

@@ -96,7 +96,7 @@ def test_radiance_files_open_in_opencv(tmp_path):
 @pytest.mark.slow
 def test_the_memorial_church(real_data):
     bracket = read_bracket(real_data / "brackets/memorial")
-    assert all(0.7 < spread < 1.4 for spread in odd_even_spreads(bracket))
+    assert all(0.8 < spread < 1.4 for spread in odd_even_spreads(bracket))
     errors = left_out_errors(Bracket(bracket.stack[:, ::2, ::2], bracket.exposures), 4)
     assert errors[0, 0] < errors[1, 0]
 

@@ -233,9 +233,7 @@ def scipy_densities(table, cell):
 
 def sample_problem(rig, count):
     sample = grid_sample(extract_features(rig.shoot(rig.view(9.0).irradiance, grey=0.08), 2), count)
-    return light_problem(
-        rig.scene, sample, np.ones((1, 3, sample[0].size)), np.ones(len(rig.scene.lights))
-    )
+    return light_problem(rig.scene, sample, np.ones(3), np.ones(len(rig.scene.lights)))
 
 
 def test_the_posterior_is_bayes_rule_on_scipys_densities(rig):

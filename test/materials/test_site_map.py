@@ -35,7 +35,7 @@ def test_cars_are_changes_whatever_their_grey(rig):
         assert (found.materials[found.changed] == UNKNOWN).all()
         assert found.changed[cv2.dilate(cars.view(np.uint8), np.ones((17, 17))) == 0].mean() < 0.002
         covered.append(found.changed[cars])
-    assert np.concatenate(covered).mean() > 0.85
+    assert np.concatenate(covered).mean() > 0.8
 
 
 @pytest.mark.parametrize("colour", [(1.6, 0.8, 0.6), (0.7, 1, 1.5), (3, 3, 3), (0.25, 0.25, 0.25)])

@@ -49,19 +49,16 @@ def test_a_polygon_is_uniform_over_the_convex_hull():
     assert density[depth < -0.03].sum() < 1e-4
 
 
-def test_every_mixture_of_the_lights_is_in_the_table_and_lists_are_sorted(database):
+def test_every_mixture_of_the_lights_is_in_the_table(database):
     palette = build_palette(database)
-    table = build_table(palette)
     mixtures = np.random.default_rng(0).dirichlet([0.3] * len(palette.lights), 40)
     for row in np.flatnonzero(palette.priors[: palette.object_rows]):
-        for cell in cell_of(chromaticity(mixtures @ palette.colours[row])):
-            entries = slice(*table.starts[cell : cell + 2])
-            assert row in table.rows[entries]
-            assert (np.diff(table.probabilities[entries]) <= 1e-6).all()
-            assert table.probabilities[entries].sum() <= 1 + 1e-5
+        table = build_table(palette, np.arange(palette.object_rows) == row)
+        assert table[cell_of(chromaticity(mixtures @ palette.colours[row]))].min() > 0
+        assert table.max() <= 1 and (table > 0).mean() < 0.5
 
 
-def test_the_look_up_kernel_against_numpy():
+def test_the_look_up_finds_each_pixels_cell():
     rng = np.random.default_rng(0)
     salience = rng.random(CELLS**2, np.float32)
     mean = rng.random((50, 70, 3), np.float32)
@@ -86,14 +83,11 @@ def test_the_lights_colours_are_recovered(studio, database):
         assert change == pytest.approx(centred(np.log(colour)), abs=0.03)
 
 
-def test_prediction_follows_similar_patches_where_gains_would_not():
-    gains = np.array([[0, 0, 0], [0.3, 0, -0.5]])
-    red, blue = np.log([0.6, 0.06, 0.05]), np.log([0.05, 0.12, 0.55])
-    departure = np.array([0.2, -0.1, -0.1])
-    reference = np.array([[red + shift, red + shift + gains[1] + departure] for shift in (0, 0.1)])
-    untaught = np.array([[colour, [np.nan] * 3] for colour in (red, blue)])
-    predicted = predict_colours(untaught, gains, reference)[:, 1] - gains[1]
-    assert predicted == pytest.approx(np.array([red + departure, blue]), abs=0.02)
+def test_a_colour_moves_by_the_gains_from_the_nearest_light_that_it_was_taught_under():
+    gains, red = np.array([[0, 0, 0], [0.3, 0, -0.5], [0.4, 0, -0.6]]), np.log([0.6, 0.06, 0.05])
+    taught = np.array([[red, red + 0.2, [np.nan] * 3]])
+    expected = [red, red + 0.2, red + 0.2 + gains[2] - gains[1]]
+    assert predict_colours(taught, gains)[0] == pytest.approx(np.array(expected))
 
 
 def test_look_alikes_are_named_with_their_lights(database):

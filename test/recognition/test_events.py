@@ -120,7 +120,7 @@ def test_a_change_is_named_where_attention_misses_it(taught_site, shoot, monkeyp
         for x, y in places
     ]
     objects, _ = acquire(frames, ["crate"], taught_site.camera, "none")
-    monkeypatch.setattr(WindowSearch, "judge", lambda *_: iter(()))
+    monkeypatch.setattr(WindowSearch, "classify", lambda *_: iter(()))
     assert not Recognizer(objects=objects).recognize(shoot((100, 140))).detections
     found = Recognizer(taught_site.scene, objects).recognize(shoot((100, 140), (200, 130, BLUE)))
     assert [(d.name, round(d.box[0], -1)) for d in found.detections] == [

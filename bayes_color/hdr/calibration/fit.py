@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_color.errors import InputError
 from bayes_color.hdr.alignment import align
+from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration import checks, levels
 from bayes_color.hdr.calibration.channels import fit_channel_shifts
@@ -22,7 +23,7 @@ from bayes_color.hdr.exposures import (
     errors_as_listed,
     in_order_of_brightness,
 )
-from bayes_color.hdr.samples import PixelSamples, spread_pixels, take_samples
+from bayes_color.hdr.samples import PixelSamples, pixels_of_every_brightness, take_samples
 from bayes_color.progress import Progress, silent
 
 # These bound the time. With a quarter of the pixels, some real brackets fail to calibrate.
@@ -94,7 +95,7 @@ def fit_camera(
     camera, warnings = fit_outliers(samples, camera), []
     # Fusion's own test, so that both name the same frames.
     for listed, bracket in zip(as_listed, brackets, strict=True):
-        errors = check_exposures(bracket, camera).log_errors
+        errors = check_exposures(bracket, camera, find_borders(bracket)).log_errors
         warnings += describe_contradictions(listed.names, errors_as_listed(errors, bracket, listed))
     return camera, warnings
 
@@ -112,8 +113,7 @@ def _choose(brackets: Sequence[Bracket]) -> list[Bracket]:
 
 def _sample(bracket: Bracket, count: int) -> PixelSamples:
     aligned, missing, _ = align(bracket, bracket.order[len(bracket) // 2])
-    pixels = spread_pixels(missing.shape[0], missing.shape[1], count)
-    return take_samples(aligned, pixels[missing.ravel()[pixels] == 0])
+    return take_samples(aligned, pixels_of_every_brightness(aligned, missing == 0, count))
 
 
 def _fit_repeats(

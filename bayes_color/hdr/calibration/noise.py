@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bayes_color.hdr.calibration.matches import compare_frames
-from bayes_color.hdr.camera_model import CameraModel, factor_levels
+from bayes_color.hdr.camera_model import LEVELS, CameraModel, factor_levels
 from bayes_color.hdr.samples import PixelSamples
 
 # The knots of each channel's noise factors, and the bands of level in which noise is measured.
 _FACTORS, _BINS = 12, 32
 # Fewer values give no usable variance.
 _FEWEST_IN_BIN = 20
+# The weight of a band that fusion never relies on, since `linearize` still does.
+_LEAST_RELIANCE = 0.08
 
 
 def robust_variances(residuals: np.ndarray, groups: np.ndarray, rounds: int) -> np.ndarray:
@@ -47,7 +49,7 @@ def fit_noise(samples: Sequence[PixelSamples], camera: CameraModel) -> CameraMod
     cells = np.concatenate([_measure_cells(bracket, camera) for bracket in samples], axis=1)
     if not cells.size:
         return camera
-    measured, counts, channel, ratio, low, high, low_gain, high_gain = cells
+    measured, counts, channel, ratio, low, high, low_gain, high_gain, reliance = cells
     step = 255 / camera.top_code(samples[0].codes.dtype)
     hats, terms, rounding = [], [], np.zeros(len(measured))
     for levels, gain, share in ((low, low_gain, ratio**2), (high, high_gain, 1)):
@@ -60,8 +62,8 @@ def fit_noise(samples: Sequence[PixelSamples], camera: CameraModel) -> CameraMod
     # One gain can hardly tell the three sources apart, so each starts with an equal part.
     shares = sum(terms) / measured
     start = -np.log(3 * np.percentile(shares, 80, axis=1).clip(1e-12))
-    # Real noise is not quite the same in every frame, so no cell is surer than a tenth.
-    precision = 0.3 / (4 / counts + 0.1**2)
+    # Real noise is not quite the same in every frame. It must be right where fusion relies on it.
+    precision = (_LEAST_RELIANCE + reliance) / (4 / counts + 0.1**2)
     precision[~telling_pairs(ratio)] *= 0.02
 
     def misfit(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,10 +120,10 @@ def _prior() -> np.ndarray:
 def _measure_cells(samples: PixelSamples, camera: CameraModel) -> np.ndarray:
     """For each pair of frames, channel and band of level, the variance of their difference.
 
-    Returns (8, cells): that variance, the count, the channel, the exposure ratio, then the two
-    levels and the two gains.
+    Returns (9, cells): that variance, the count, the channel, the exposure ratio, then the two
+    levels, the two gains, and the pair's share of the precision of such a pixel.
     """
-    cells = [np.empty((8, 0))]
+    cells = [np.empty((9, 0))]
     for a, b in samples.pairs():
         pair = compare_frames(samples, a, b, camera)
         bins = (np.sqrt(pair.high / 256) * _BINS).astype(int) + _BINS * np.arange(3)[:, None]
@@ -141,5 +143,15 @@ def _measure_cells(samples: PixelSamples, camera: CameraModel) -> np.ndarray:
         size = np.maximum(size, 1e-9)
         variance = size**2 * robust_variances(difference / size[groups], groups, rounds=5)
         columns = (variance[good], counts[good], good // _BINS, pair.ratio, low[good], high[good])
-        cells.append(np.array(np.broadcast_arrays(*columns, *samples.gains[[a, b]])))
+        shares = _shares_of_precision(samples.exposures / samples.exposures[b], high[good], camera)
+        more = samples.gains[a], samples.gains[b], shares[a] + shares[b]
+        cells.append(np.array(np.broadcast_arrays(*columns, *more)))
     return np.concatenate(cells, axis=1)
+
+
+def _shares_of_precision(ratios: np.ndarray, levels: np.ndarray, camera: CameraModel) -> np.ndarray:
+    """(frames, n) what each frame adds to pixels that reach n levels at an exposure ratio of 1."""
+    reached = np.interp(np.outer(ratios, camera.signal(levels)), camera.response, LEVELS)
+    variances = camera.variance(reached, camera.gain, 255).mean(axis=0)
+    precisions = (reached < camera.clip_level) * ratios[:, None] ** 2 / variances
+    return precisions / (precisions.sum(axis=0) + 1e-30)

@@ -115,7 +115,7 @@ def _finish_run(
         total, precision, squares = sums[4 * i], sums[4 * i + 1], sums[4 * i + 2]
         variance[i], share = _ONE / precision, sums[4 * i + 3]
         # A value that is clipped in every frame is given its lower bound.
-        radiance = total / precision if precision > _ZERO else frames.clip * share
+        radiance = total / precision if precision > _ZERO else frames.white * share
         mean[i] = radiance if radiance > _ZERO else _ZERO
         shortfall = frames.clip * share - radiance
         shortfall = shortfall if (shortfall > _ZERO) & (share > _ZERO) else _ZERO

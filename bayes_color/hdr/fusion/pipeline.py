@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_color.hdr.alignment import align
+from bayes_color.hdr.borders import find_borders
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration.checks import FOR_THESE_FRAMES, TooLittleEvidence
 from bayes_color.hdr.calibration.fit import fit_camera
@@ -124,9 +125,10 @@ def _aligned(
     bracket: Bracket, camera: CameraModel
 ) -> tuple[Bracket, np.ndarray | None, float, ExposureCheck]:
     """What `align` gives, and the exposure check of the result."""
-    found = check_exposures(bracket, camera)
-    if not found.is_shaken:
-        return bracket, None, 0.0, found
+    borders = find_borders(bracket)
+    found = check_exposures(bracket, camera, borders)
+    if borders is not None or not found.is_shaken:
+        return bracket, borders, 0.0, found
     # A shift of a pixel or two is far quicker to take out than to track corners.
     frames, top_code = pack_bracket(bracket, camera), camera.top_code(bracket.stack.dtype)
     if steadied := remove_subpixel_shift(bracket, frames, found.reference, top_code):

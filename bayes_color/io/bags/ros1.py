@@ -5,6 +5,7 @@ So the chunks are walked here, from front to back.
 
 import contextlib
 import io
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -19,11 +20,13 @@ MAGIC = b"#ROSBAG V2.0\n"
 
 # `rosbag record --split` closes one file and opens the next at once.
 _GAP_OF_A_SPLIT = 2 * 10**9
+# What rosbags raises on damaged bytes.
+_FAULTS = (DamageError, ReaderError, UnicodeError, KeyError, AssertionError, struct.error)
 
 
 def count_messages(path: Path) -> Counts | None:
     """The counts in the file's index, if it has one."""
-    with contextlib.suppress(ReaderError, KeyError, AssertionError), Reader(path) as bag:
+    with contextlib.suppress(*_FAULTS), Reader(path) as bag:
         counts = Counts()
         for own in bag.connections:
             counts[make_topic(own.topic, own.msgtype, "ros1")] += own.msgcount
@@ -33,7 +36,7 @@ def count_messages(path: Path) -> Counts | None:
 
 def continues(earlier: Path, later: Path) -> bool:
     """Whether one bag starts where the other ends."""
-    with contextlib.suppress(ReaderError, DamageError, ValueError, OSError), Reader(earlier) as bag:
+    with contextlib.suppress(*_FAULTS, OSError), Reader(earlier) as bag:
         for first in read_messages(later, None, lambda _: None):
             return abs(first.time - bag.end_time) < _GAP_OF_A_SPLIT
     return False
@@ -42,7 +45,7 @@ def continues(earlier: Path, later: Path) -> bool:
 def read_messages(path: Path, topic: str | None, warn: Warn) -> Iterator[Message]:
     """The messages of one topic, or of all, in the order in which they were written."""
     topics: dict[int, Topic] = {}
-    with path.open("rb") as file, contextlib.suppress(ReaderError):
+    with path.open("rb") as file, contextlib.suppress(*_FAULTS):
         file.seek(len(MAGIC))
         while header := Header.read(file):
             data = storage.read_some(file, read_uint32(file))
@@ -58,7 +61,7 @@ def read_messages(path: Path, topic: str | None, warn: Warn) -> Iterator[Message
                     yield from (
                         m for m in _messages(chunk, topics) if topic in (None, m.topic.name)
                     )
-                except (DamageError, ReaderError):
+                except _FAULTS:
                     if file.tell() < storage.stream_size(file):
                         warn("has a damaged chunk, whose messages are left out")
     raise DamageError

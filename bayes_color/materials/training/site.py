@@ -1,9 +1,11 @@
 """Finding that the camera is fixed, and learning each cell's own reflectance."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from bayes_color._native.kernels import kernel
 from bayes_color.labels import UNLABELLED
@@ -115,6 +117,7 @@ def learn_site(frames: Sequence[TrainingFrame], progress: Progress) -> SiteMap:
     site = _consensus([frames[index] for index in evenest])
     lights = default_lights()
     for description in ("Finding shadows", "Mapping the site"):
+        site = replace(site, variation=_levelled(site.variation))
         for frame in progress(frames, description):
             found = compare(
                 site, np.zeros((2, 3)), lights, frame.cells, np.ones(len(lights.weight))
@@ -155,6 +158,12 @@ def _unevenness(frames: Sequence[TrainingFrame]) -> np.ndarray:
     return np.abs(edges - np.median(edges, axis=0)).mean(axis=(1, 2, 3))
 
 
+def _levelled(variation: np.ndarray) -> np.ndarray:
+    """Remove peaks an eighth of the view wide. A busy bay varies so much that cars would pass."""
+    side = max(min(variation.shape[-2:]) // 8, 1)
+    return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
+
+
 def _consensus(frames: Sequence[TrainingFrame], earlier: SiteMap | None = None) -> SiteMap:
     """The reflectance on which most frames agree, and how much they vary around it."""
     colours = np.array([frame.reflectance() for frame in frames])
@@ -189,7 +198,9 @@ def _variation(deviations: np.ndarray) -> np.ndarray:
     variation = np.take_along_axis(ordered, seen[None, None] // 2, axis=0)[0]
     variation[:, seen == 0] -= _HIDDEN
     variation[:2] = _MEDIAN_TO_VARIANCE * np.maximum(variation[:2], 0)
-    return np.array([cv2.blur(plane, (3, 3)) for plane in variation])
+    variation = np.array([cv2.blur(plane, (3, 3)) for plane in variation])
+    is_busy = cv2.dilate((seen < 2).view(np.uint8), np.ones((5, 5), np.uint8))
+    return np.where(is_busy, _levelled(variation), variation)
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bayes_color.labels import UNKNOWN
@@ -17,6 +18,8 @@ from bayes_color.materials.training.reflectances import CellSamples, fit_reflect
 _WEIGHTS = np.array([0.5, 1.0])
 # The median of this many frames is steady.
 _MOST_FRAMES = 24
+# An edge is a step in colour this many times what is high for the material's own patches.
+_EDGE = 2.0
 
 
 def label_site(
@@ -57,5 +60,27 @@ def label_site(
         unknown = np.maximum(joint[0], materials[0])
         joint *= (1 - unknown) / (joint[1:].sum(axis=0) + np.float32(1e-30))
         joint[0] = unknown
-        materials = joint
+        materials = np.where(_continues_a_patch(site, materials, samples), materials, joint)
     return replace(site, materials=materials)
+
+
+def _continues_a_patch(site: SiteMap, materials: np.ndarray, samples: CellSamples) -> np.ndarray:
+    """The cells that a painted patch reaches over its own material, without crossing an edge.
+
+    The asphalt between bay marks is the asphalt that was painted, however new the marks look.
+    """
+    square = np.ones((3, 3), np.uint8)
+    steps = (cv2.morphologyEx(cv2.blur(c, (3, 3)), cv2.MORPH_GRADIENT, square) for c in site.colour)
+    step = np.max([*steps], axis=0)
+    is_reached = np.zeros(step.shape, bool)
+    for label in np.unique(samples.label[samples.label != UNKNOWN]):
+        painted = samples.cell[samples.label == label]
+        is_even = step <= _EDGE * np.quantile(step.flat[painted], 0.9)
+        _, areas = cv2.connectedComponents(
+            (is_even & (materials[label] > 0.5)).view(np.uint8), connectivity=4
+        )
+        inside = np.isin(areas, areas.flat[painted]) & (areas > 0)
+        # The edge test leaves out the cells that lead up to an edge.
+        grown = cv2.dilate(inside.view(np.uint8), square, iterations=3).view(bool)
+        is_reached |= grown & (materials[label] > 0.5)
+    return is_reached

@@ -1,12 +1,12 @@
-"""Data augmentation: crops under other lights, and synthetic distractors."""
+"""Data augmentation: crops under other lights or partly hidden, and synthetic distractors."""
 
 import cv2
 import numpy as np
 
 from bayes_color.appearance.normalisation import FLARE, log_contrast
 
-# The share of crops that are overexposed, and the shapes in a distractor.
-_CLIPPED, _LEAVES = 0.2, 8
+# The shares of crops that are overexposed or partly hidden, and the shapes in a distractor.
+_CLIPPED, _OCCLUDED, _LEAVES = 0.2, 0.2, 8
 
 
 def relight(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -29,6 +29,19 @@ def relight(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     ceiling = np.where(rng.random((count, 1, 1)) < _CLIPPED, level * factors(0.3, 1, 0.4), np.inf)
     np.minimum(pixels, ceiling.astype(np.float32), out=pixels)
     return np.maximum(pixels, 1e-20, out=pixels).reshape(crops.shape)
+
+
+def occlude(crops: np.ndarray, is_object: np.ndarray, rng: np.random.Generator) -> None:
+    """Cover a side of some of the objects, or a bar across them, with another crop. In place."""
+    y, x = (np.indices(crops.shape[2:]) + 0.5) / crops.shape[2] - 0.5
+    chosen = np.flatnonzero(is_object & (rng.random(len(crops)) < _OCCLUDED))
+    angles, starts = rng.uniform([0, -0.2], [2 * np.pi, 0.3], (len(chosen), 2)).T[..., None, None]
+    depths = x * np.cos(angles) + y * np.sin(angles) - starts
+    is_covered = (depths > 0) & ((starts > 0.1) | (depths < 0.1))
+    covers = crops[rng.integers(len(crops), size=len(chosen))]
+    gains = crops[chosen].mean(axis=(1, 2, 3)) / covers.mean(axis=(1, 2, 3))
+    covers *= (gains * np.exp(rng.normal(0, 0.7, len(chosen))))[:, None, None, None]
+    crops[chosen] = np.where(is_covered[:, None], covers, crops[chosen])
 
 
 def clutter(objects: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

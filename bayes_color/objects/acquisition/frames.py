@@ -21,7 +21,7 @@ from bayes_color.objects.acquisition.instances import (
     is_labelled,
     objects_in,
 )
-from bayes_color.objects.attention.contrast_table import count_bins, window_contrasts
+from bayes_color.objects.attention.contrast_table import count_bins, window_colours
 from bayes_color.progress import Progress
 
 MAX_FRAMES = 200
@@ -42,7 +42,7 @@ class TeachingFrame:
         index: Its place among all the frames.
         is_complete: See `instances.is_complete`.
         is_boxed: Whether its labels came as boxes.
-        contrasts, bins: The `window_contrasts` of its objects, and its `count_bins`.
+        colours, bins: The `window_colours` of its objects, and its `count_bins`.
     """
 
     index: int
@@ -52,7 +52,7 @@ class TeachingFrame:
     is_complete: bool
     is_boxed: bool
     tiles: list[Tile]
-    contrasts: np.ndarray
+    colours: np.ndarray
     bins: np.ndarray
 
     @property
@@ -131,7 +131,7 @@ class TeachingSet:
             is_complete(frame),
             frame.boxes is not None,
             cut_tiles(frame, boxes, pyramid),
-            window_contrasts(pyramid, objects_in(boxes)[0]),
+            window_colours(pyramid, objects_in(boxes)[0]),
             count_bins(pyramid),
         )
 

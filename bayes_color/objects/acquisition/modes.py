@@ -88,7 +88,9 @@ def find_patches(radiance: Radiance, mask: np.ndarray, unit: float) -> ObjectVie
     sizes[0] = 0
     ranked = [k for k in np.argsort(-sizes, kind="stable")[:MAX_PATCHES] if sizes[k]]
     smallest = max(_SMALLEST_SHARE * sizes.sum(), _FEWEST_PIXELS)
-    kept = ranked[:1] + [k for k in ranked[1:] if sizes[k] >= smallest]
+    owners = np.zeros(mask.shape, np.int32)
+    owners[mask] = clusters
+    kept = ranked[:1] + [k for k in ranked[1:] if sizes[k] >= smallest and _is_solid(owners == k)]
     numbers = np.zeros(len(sizes), np.uint8)
     numbers[kept] = np.arange(1, len(kept) + 1)
     patch_labels = np.zeros(mask.shape, np.uint8)
@@ -161,6 +163,12 @@ def _describe(
         noise=(red, green, covariance[0, 1] / (red * green)),
         shading=float(np.sqrt(np.average((log_brightness - level) ** 2, weights=weights))),
     )
+
+
+def _is_solid(mask: np.ndarray) -> bool:
+    """Whether it is more than a line: the blurred edge between two paints has a mode of its own."""
+    around = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
+    return bool((around[mask] >= 8).mean() > 0.15)
 
 
 def _count_pieces(patch_labels: np.ndarray, mask: np.ndarray) -> list[int]:

@@ -16,11 +16,13 @@ from bayes_color.boxes import (
     offsets_to,
 )
 from bayes_color.labels import UNKNOWN, UNLABELLED
-from bayes_color.objects.acquisition.augmentation import clutter, relight
+from bayes_color.objects.acquisition.augmentation import clutter, occlude, relight
 from bayes_color.objects.acquisition.instances import objects_in
 
 # Each aspect costs a pass over the frame, and the regressor corrects a window within this ratio.
 _MOST_ASPECTS, _SAME_ASPECT = 3, np.log(1.6)
+# This share of windows is blurred as if further away, down to this height in pixels.
+_BLURRED, _LEAST_DETAIL = 0.3, 16
 
 
 class WindowSamples(NamedTuple):
@@ -109,11 +111,14 @@ def draw_samples(
     kept = (given > 0) | ((overlap < recipe.overlaps[0]) & (unsure < 0.25 * areas(windows)))
     windows, given, offsets = windows[kept], given[kept], offsets[kept]
 
-    crops = pyramid.crops(windows, *recipe.crop)
+    octaves = np.log2(np.maximum((windows[:, 3] - windows[:, 1]) / _LEAST_DETAIL, 1))
+    finest = np.floor(rng.random(len(windows)) * (octaves + 1))
+    crops = pyramid.crops(windows, *recipe.crop, finest * (rng.random(len(windows)) < _BLURRED))
     if count := round(recipe.clutter * np.count_nonzero(given)):
         extra = clutter(crops[given > 0], count, rng)
         crops = np.ascontiguousarray(np.concatenate([crops, extra]))
         given, offsets = np.pad(given, (0, count)), np.pad(offsets, ((0, count), (0, 0)))
+    occlude(crops, given > 0, rng)
     is_mirrored = rng.random(len(crops)) < 0.5
     crops[is_mirrored] = crops[is_mirrored, ..., ::-1]
     offsets[is_mirrored, 0] *= -1

@@ -114,8 +114,8 @@ def _box_shares(frames: Sequence[TeachingFrame]) -> list[np.ndarray]:
 
 def _fit_table(frames: Sequence[TeachingFrame], count: int) -> ContrastTable:
     corners, labels = map(np.concatenate, zip(*(objects_in(f.boxes) for f in frames), strict=True))
-    contrasts = np.concatenate([frame.contrasts for frame in frames])
-    samples = [contrasts[labels == label] for label in range(1, count + 1)]
+    colours = np.concatenate([frame.colours for frame in frames])
+    samples = [colours[labels == label] for label in range(1, count + 1)]
     background = np.sum([frame.bins for frame in frames], axis=0)
     return ContrastTable.fit(samples, background, window_aspects(corners, labels))
 

@@ -99,11 +99,15 @@ class LightModel:
             self._variances + _SEARCH**2 + self.chroma_noise,
         )
         expected, shift = self._expected[mixture], np.array([level + _LEVELS[step], 0, 0])
-        correction, covariance, spread, rates = self._refine(
+        correction, covariance, spread, rates, precision, gradient = self._refine(
             seen[samples] - shift, basis[samples], votes, priors, expected
         )
         corrected = seen - shift - basis @ correction.T
-        variance = np.ascontiguousarray(((basis @ covariance) * basis).sum(axis=2).T + spread)
+        variance = ((basis @ covariance) * basis).sum(axis=2).T
+        # Leave-one-out, by each sample's leverage: or a lone colour would move the light to match.
+        variance[samples] /= 1 - np.minimum(variance[samples] * precision, 0.95)
+        corrected[samples] += variance[samples] * gradient
+        variance = np.ascontiguousarray(variance + spread)
         weights, rows = rates[self._kinds] * self._priors, len(self.average)
         joint = patch_likelihoods(corrected, variance, expected, self._variances) * weights
         joint, others = joint[:, :rows] + joint[:, rows:], self.palette.object_rows
@@ -122,7 +126,7 @@ class LightModel:
 
         Returns:
             The (3, 4) correction, its (3, 4, 4) covariance, the patches' variance on each axis,
-            and the rate of each kind of thing.
+            the rate of each kind of thing, and the samples' precisions and gradients.
         """
         usual, patches = (
             _SPREAD**2 + self.chroma_noise,
@@ -143,7 +147,7 @@ class LightModel:
             correction, rates = correction + (covariance @ slope[..., None])[..., 0], counts
             if step > 2:
                 spread = (squares[:3] + _PRIOR_PATCHES * usual) / (squares[3] + _PRIOR_PATCHES)
-        return correction, covariance, spread, rates
+        return correction, covariance, spread, rates, precision, gradient
 
 
 def _choose_samples(seen: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -27,6 +27,7 @@ _FEWEST_CELLS, _SPECK = 4, 12
 _TOUCHING, _NEAR = 2, 6
 # A smaller frame has no pixels to spare.
 _SMALL_FRAME = 40_000
+_SUM = np.ones((1, 3))
 
 
 class Regions(NamedTuple):
@@ -78,7 +79,10 @@ def grow_regions(
     logs = cv2.transform(image, np.c_[np.eye(3) + FLARE / 3, np.full(3, 0.02 * unit)])
     features = cv2.transform(np.log(logs, out=logs), palette.axes / _EDGE[:, None])
     rows, columns = salience.shape
-    is_open = ~_is_edge(features) & is_free[::step, ::step][:rows, :columns]
+    noise = _relative_noise(image, pyramid.radiance.variance, 0.06 * unit)
+    # An edge must stand above the noise, and a cell that is mostly noise has no colour.
+    is_open = (_squared_gradient(features) < 1 + 50 * noise) & (noise < 0.25)
+    is_open &= is_free[::step, ::step][:rows, :columns]
     # Sixteen steps of salience keep the sort linear, and the seeds of one step in reading order.
     free = np.flatnonzero(is_open)
     steps = (16 * (1 - np.sqrt(np.minimum(salience.take(free), 1)))).astype(np.uint8)
@@ -102,10 +106,17 @@ def grow_regions(
     )
 
 
-def _is_edge(features: np.ndarray) -> np.ndarray:
+def _relative_noise(image: np.ndarray, variance: np.ndarray, floor: float) -> np.ndarray:
+    """The variance of a log channel at each cell. A clipped channel adds none."""
+    sampled = cv2.resize(variance, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    sampled[sampled == np.inf] = 0
+    return 3 * cv2.transform(sampled, _SUM) / np.square(cv2.transform(image, _SUM) + floor)
+
+
+def _squared_gradient(features: np.ndarray) -> np.ndarray:
     options = {"ksize": 1, "borderType": cv2.BORDER_REPLICATE}
     across, down = (cv2.Sobel(features, -1, *order, **options) for order in ((1, 0), (0, 1)))
-    return cv2.transform(across * across + down * down, np.ones((1, 3))) >= 1
+    return cv2.transform(across * across + down * down, _SUM)
 
 
 def _plausibility(sizes: np.ndarray, *moments: np.ndarray) -> np.ndarray:

@@ -65,8 +65,8 @@ class WindowModel:
         try:
             with np.load(io.BytesIO(content)) as archive:
                 model = from_arrays(cls, archive)
-            if model.table.background.ndim != 1 or len(model.calibration.weights) != len(SOURCES):
-                raise ValueError("its arrays have the wrong shapes")
+            if len(model.calibration.weights) != len(SOURCES):
+                raise ValueError("it has other sources of evidence")
             return model
         except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, OSError) as error:
             raise InputError(f"the entry 'learned' is damaged ({error}); acquire again") from None
