@@ -1,9 +1,8 @@
 """A frame at halving resolutions, and crops of one size around any boxes in it."""
 
-import cv2
 import numpy as np
 
-from bayes_color._native.kernels import kernel
+from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 
 _SMALLEST_SIDE = 8
@@ -30,23 +29,60 @@ class Pyramid:
     ) -> np.ndarray:
         """Resample boxes to squares. Returns (n, 3, size, size); the frame's edge is repeated.
 
-        `context` is the side of a crop, in sides of its box. A `finest` level above 0 blurs it.
+        Args:
+            context: The side of a crop, in sides of its box.
+            finest: The finest level to read, for all boxes or for each. It blurs a crop.
         """
         crops = np.empty((len(corners), 3, size, size), np.float32)
-        sides = np.subtract(corners[:, 2:], corners[:, :2], dtype=float)
-        levels = np.rint(np.log2(sides.prod(axis=1) * (context / size) ** 2) / 2)
-        levels = np.minimum(np.maximum(levels, finest), len(self.levels) - 1).astype(int)
-        windows = (corners + np.c_[-sides, sides] * (context - 1) / 2) / 2.0 ** levels[:, None]
+        windows, levels = _place(
+            np.array(corners, float, order="C"),
+            context,
+            size,
+            np.zeros(len(corners)) + finest,
+            len(self.levels),
+        )
         for level in set(levels.tolist()):
-            _resample(self.levels[level], np.ascontiguousarray(windows), levels == level, crops)
+            _resample(self.levels[level], windows, levels == level, crops)
         return crops
 
 
+@kernel
+def _place(corners: np.ndarray, context: float, size: int, finest: np.ndarray, count: int) -> tuple:
+    """Each box's window in the pixels of the level that is nearest to its crop, and that level."""
+    windows, levels = np.empty((len(corners), 4)), np.empty(len(corners), np.int64)
+    for i in range(len(corners)):
+        area = (corners[i, 2] - corners[i, 0]) * (corners[i, 3] - corners[i, 1])
+        nearest = np.rint(np.log2(area * (context / size) ** 2) / 2)
+        levels[i] = min(max(nearest, finest[i]), count - 1)
+        for side in range(4):
+            own, opposite = corners[i, side], corners[i, side ^ 2]
+            windows[i, side] = (own + (context - 1) * (own - opposite) / 2) / 2.0 ** levels[i]
+    return windows, levels
+
+
+@inlined_kernel
+def _bounded(value: np.float32) -> np.float32:
+    value = value if value > _TINY else _TINY
+    return value if value < _HUGE else _HUGE
+
+
+@kernel
 def _halve(image: np.ndarray) -> np.ndarray:
     """The means of 2x2 pixels."""
-    height, width = (max(side // 2, 1) for side in image.shape[:2])
-    half = cv2.resize(image[: 2 * height, : 2 * width], (width, height))
-    return np.fmin(np.fmax(half, _TINY, out=half), _HUGE, out=half)
+    height, width, _ = image.shape
+    half = np.empty((max(height // 2, 1), max(width // 2, 1), 3), np.float32)
+    sums = np.empty(3 * max(width, 2), np.float32)
+    for y in range(len(half)):
+        upper, lower = image[2 * y].reshape(-1), image[min(2 * y + 1, height - 1)].reshape(-1)
+        for i in range(upper.size):
+            sums[i] = _bounded(np.float32(0.25) * (upper[i] + lower[i]))
+        for i in range(upper.size, sums.size):
+            sums[i] = sums[i - 3]
+        row = half[y].reshape(-1)
+        for x in range(half.shape[1]):
+            for c in range(3):
+                row[3 * x + c] = sums[6 * x + c] + sums[6 * x + 3 + c]
+    return half
 
 
 @kernel
@@ -77,5 +113,4 @@ def _resample(
                     upper = flat[top + left] + across * (flat[top + right] - flat[top + left])
                     lower = flat[bottom + left]
                     lower += across * (flat[bottom + right] - lower)
-                    value = upper + down * (lower - upper)
-                    crops[crop, c, y, x] = min(value if value > _TINY else _TINY, _HUGE)
+                    crops[crop, c, y, x] = _bounded(upper + down * (lower - upper))

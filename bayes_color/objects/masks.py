@@ -1,7 +1,5 @@
 """An object's pixels: within a box, or around the regions that it was assembled from."""
 
-import functools
-
 import cv2
 import numpy as np
 
@@ -13,6 +11,8 @@ from bayes_color.objects.regions.growing import Regions, cell_colours
 CONTEXT = 1.5
 """The side of the crop that `foreground` takes, in sides of its box."""
 
+# The pixels on the ring around a box that stand for its background.
+_SAMPLES = 32
 # Shading changes brightness far more than hue, so brightness counts for less.
 _METRIC = np.float32(np.eye(3) - 0.6 / 3)
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -20,28 +20,15 @@ _SQUARE = np.ones((3, 3), np.uint8)
 _SMALL_HOLE = 0.2
 
 
-def foreground(crop: np.ndarray) -> np.ndarray:
-    """(size, size) the probability that a pixel is of the thing in the middle of a crop.
+def foreground(crops: np.ndarray) -> np.ndarray:
+    """(n, size, size) the probability that a pixel is of the thing in the middle of its crop.
 
-    The crop is linear, with `CONTEXT`, and its size is a multiple of 6. A pixel's colour is
+    The crops are linear, with `CONTEXT`, and their size is a multiple of 6. A pixel's colour is
     compared with those in the box and those around it, so the background in the box drops out.
     """
-    size = crop.shape[1]
-    colours = (_METRIC @ log_contrast(crop[None])[0].reshape(3, -1)).T
-    # The squared width of the kernels follows the crop's contrast.
-    width = np.float32(0.15 * np.square(colours).sum(axis=1).mean() + 1e-4)
-    ring, middle = _sample_places(size)
-    squares = np.square(colours).sum(axis=1)
-    places = np.r_[ring, middle]
-    distances = squares + squares[places, None] - 2 * colours[places] @ colours.T
-    kernels = np.square(width / (width + np.abs(distances)))
-    around, chances = 1.5 * kernels[: len(ring)].mean(axis=0), np.ones(size**2, np.float32)
-    # The second round trusts only those samples of the middle that differ from the ring.
-    for _ in range(2):
-        trust = chances[middle] ** 4 + np.float32(1e-12)
-        inside = trust / trust.sum() @ kernels[len(ring) :]
-        chances = inside / (inside + around)
-    return chances.reshape(size, size)
+    count, _, size, _ = crops.shape
+    colours = _METRIC @ log_contrast(crops)[0].reshape(count, 3, size**2)
+    return _foreground(colours, size).reshape(count, size, size)
 
 
 def box_mask(pyramid: Pyramid, corners: np.ndarray) -> tuple[int, int, np.ndarray]:
@@ -49,7 +36,7 @@ def box_mask(pyramid: Pyramid, corners: np.ndarray) -> tuple[int, int, np.ndarra
     x0, y0, x1, y1 = pixel_box(corners, pyramid.shape)
     box = np.array([[x0, y0, x1, y1]], float)
     size = 6 * int(np.clip(np.sqrt((x1 - x0) * (y1 - y0)) / 4, 3, 12))
-    chances = foreground(pyramid.crops(box, size, CONTEXT)[0])
+    chances = foreground(pyramid.crops(box, size, CONTEXT))[0]
     inside = chances[size // 6 : -size // 6, size // 6 : -size // 6]
     mask = cv2.resize(inside, (x1 - x0, y1 - y0)) >= min(0.5, 0.7 * inside.max())
     return x0, y0, _tidy(mask.view(np.uint8), 1 + min(mask.shape) // 24)
@@ -91,14 +78,53 @@ def _tidy(mask: np.ndarray, radius: int) -> np.ndarray:
     return closed[radius:-radius, radius:-radius] > 0
 
 
-@functools.cache
-def _sample_places(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The flat indices of 32 pixels on a ring around a crop's box, and of 25 in its middle."""
-    along = ((np.arange(8) + 0.5) * size / 8).astype(int)
-    sides = np.array([[size // 12], [size - 1 - size // 12]])
-    middle = (size * (0.3 + 0.1 * np.arange(5))).astype(int)
-    ring = np.append(sides * size + along, along * size + sides)
-    return ring, (middle[:, None] * size + middle).ravel()
+@kernel
+def _add_density(
+    colours: np.ndarray, source: int, weight: np.float32, width: np.float32, density: np.ndarray
+) -> None:
+    """Add a heavy-tailed kernel around one pixel's colour to the density at every pixel."""
+    red, green, blue = colours[0, source], colours[1, source], colours[2, source]
+    for i in range(density.size):
+        squares = (colours[0, i] - red) ** 2 + (colours[1, i] - green) ** 2
+        closeness = width / (width + squares + (colours[2, i] - blue) ** 2)
+        density[i] += weight * closeness * closeness
+
+
+@kernel
+def _kernel_width(colours: np.ndarray) -> np.float32:
+    """A squared width that follows the crop's contrast."""
+    squares = np.float32(0)
+    for value in colours.reshape(colours.size):
+        squares += value * value
+    return np.float32(0.15 * squares / colours.shape[1] + 1e-4)
+
+
+@kernel
+def _foreground(colours: np.ndarray, size: int) -> np.ndarray:
+    chances = np.zeros((len(colours), size * size), np.float32)
+    ring, middle = np.empty(_SAMPLES, np.int64), np.empty(25, np.int64)
+    near, far = size // 12, size - 1 - size // 12
+    for i in range(_SAMPLES):
+        along = int((i // 4 + 0.5) * 4 * size / _SAMPLES)
+        y, x = ((near, along), (far, along), (along, near), (along, far))[i % 4]
+        ring[i] = y * size + x
+    for i in range(25):
+        middle[i] = int(size * (0.3 + 0.1 * (i // 5))) * size + int(size * (0.3 + 0.1 * (i % 5)))
+    around, inside = np.empty(size * size, np.float32), np.empty(size * size, np.float32)
+    for crop in range(len(colours)):
+        own, chance, width = colours[crop], chances[crop], _kernel_width(colours[crop])
+        around[:], chance[:] = 1e-12, 1
+        for source in ring:
+            _add_density(own, source, np.float32(1 / _SAMPLES), width, around)
+        # The second round trusts only those samples of the middle that differ from the ring.
+        for _ in range(2):
+            total, inside[:] = np.float32(1e-12), 0
+            for source in middle:
+                total += chance[source] ** 4
+                _add_density(own, source, chance[source] ** 4, width, inside)
+            for i in range(chance.size):
+                chance[i] = inside[i] / (inside[i] + np.float32(1.5) * total * around[i])
+    return chances
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Which level in one frame shows the same light as which level in another."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -122,8 +123,8 @@ def compare_frames(samples: PixelSamples, a: int, b: int, camera: CameraModel) -
         ratio,
         second - ratio * first,
         1 / second_weight + ratio**2 / first_weight,
-        np.interp(signal, camera.response, LEVELS),
-        np.interp(signal * ratio, camera.response, LEVELS),
+        _levels_of(signal, camera),
+        _levels_of(signal * ratio, camera),
         np.maximum(samples.codes[a], samples.codes[b]) < clip_code,
     )
 
@@ -135,6 +136,20 @@ def signals_and_weights(
     tables = code_tables(camera, samples.codes.dtype, samples.gains[frame])
     entries = samples.codes[frame] + len(tables.levels) * np.arange(3)[:, None]
     return tables.signals.take(entries), tables.weights.take(entries)
+
+
+def _levels_of(signals: np.ndarray, camera: CameraModel) -> np.ndarray:
+    """The inverse of the response, to a fraction of a level. A search takes ten times as long."""
+    lowest, table = camera.response[0], _inverse_table(camera.response)
+    roots = np.sqrt(np.maximum(signals - lowest, 0) / (camera.response[-1] - lowest))
+    return table.take((roots * (len(table) - 1) + 0.5).astype(np.intp), mode="clip")
+
+
+@functools.lru_cache(1)
+def _inverse_table(response: tuple[float, ...]) -> np.ndarray:
+    """The level at each of many signals, which lie closer together near black."""
+    signals = response[0] + np.linspace(0, 1, 1 << 15) ** 2 * (response[-1] - response[0])
+    return np.interp(signals, response, LEVELS)
 
 
 def _all_pairs(samples: Sequence[PixelSamples]) -> Iterator[tuple[PixelSamples, int, int, int]]:

@@ -89,7 +89,7 @@ def cut_tiles(frame: LabelledFrame, boxes: Boxes, pyramid: Pyramid) -> list[Tile
                 cv2.fillPoly(mask, [points.astype(np.int32)], 1)
             else:
                 inside = np.s_[TILE // 6 : -TILE // 6, TILE // 6 : -TILE // 6]
-                chances = masks.foreground(crop)[inside]
+                chances = masks.foreground(crop[None])[0][inside]
                 mask[inside] = chances >= 0.9 * chances.max()
             tiles.append(Tile(label, crop.transpose(1, 2, 0) / unit, mask > 0))
 

@@ -82,8 +82,9 @@ class RegionSearch:
                 anchor,
                 *(m for m in members[(weights * is_best).argmax()].tolist() if m >= 0),
             ]
+            boxes = regions.corners[joined]
             could_belong = (otherwise < np.inf) & (alone @ is_best > least)
-            corners = np.r_[regions.corners[joined, :2].min(0), regions.corners[joined, 2:].max(0)]
+            corners = np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0))
             yield Candidate(
                 (int(x[anchor]), int(y[anchor])),
                 corners,
