@@ -61,8 +61,8 @@ _PARTS = {
 }
 
 if __name__ == "__main__":
-    if strangers := set(sys.argv[1:]) - _PARTS.keys():
-        sys.exit(f"no part is called {min(strangers)!r}; there are {', '.join(_PARTS)}")
+    if unknown := set(sys.argv[1:]) - _PARTS.keys():
+        sys.exit(f"no part is called {min(unknown)!r}; there are {', '.join(_PARTS)}")
     # Ctrl-C ends this process and its workers at once, with no traceback from each.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     context, quiet = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_DFL)

@@ -190,20 +190,28 @@ def predicted_codes(radiance: np.ndarray, exposure: float, response: np.ndarray)
     return np.dstack([np.interp(signal[..., c], curves[c], LEVELS) for c in range(3)])
 
 
-def left_out_errors(bracket: Bracket, left_out: int) -> np.ndarray:
-    """(methods, 2) mean absolute and RMS errors in codes: ours, then each peer's.
+def left_out_error(bracket: Bracket, left_out: int, peer: str = "") -> tuple[float, float]:
+    """The mean absolute and the RMS error in codes: ours, or a peer's.
 
-    Each calibrates and fuses without one frame, then predicts that from its stated exposure.
+    It calibrates and fuses without one frame, then predicts that from its stated exposure.
     """
     rest = bracket.select([i for i in range(len(bracket)) if i != left_out])
-    camera = calibrate(rest)
-    results = [(fuse(rest, camera).mean, true_response(camera, lowest=-1))]
-    for peer in PEERS:
-        response = peer_response(peer, rest)
-        results.append((peer_merge(peer, rest, response), response))
-    exposure, frame = bracket.exposures[left_out], bracket.frames[left_out]
-    predicted = [predicted_codes(radiance, exposure, curve) for radiance, curve in results]
-    # OpenCV's curves hold the plateau; our model has it apart.
-    predicted[0] = np.minimum(predicted[0], camera.white_level)
-    misses = [codes - frame for codes in predicted]
-    return np.array([(np.abs(miss).mean(), np.sqrt(np.mean(miss**2))) for miss in misses])
+    if peer:
+        response, white = peer_response(peer, rest), 255
+        radiance = peer_merge(peer, rest, response)
+    else:
+        # OpenCV's curves hold the plateau; our model has it apart.
+        camera = calibrate(rest)
+        radiance, response, white = (
+            fuse(rest, camera).mean,
+            true_response(camera, -1),
+            camera.white_level,
+        )
+    codes = predicted_codes(radiance, bracket.exposures[left_out], response)
+    miss = np.minimum(codes, white) - bracket.frames[left_out]
+    return np.abs(miss).mean(), np.sqrt(np.mean(miss**2))
+
+
+def left_out_errors(bracket: Bracket, left_out: int) -> np.ndarray:
+    """(methods, 2) `left_out_error`: ours, then each peer's."""
+    return np.array([left_out_error(bracket, left_out, peer) for peer in ("", *PEERS)])

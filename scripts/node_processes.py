@@ -18,6 +18,8 @@ from ament_index_python.packages import get_package_prefix
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 
+from bayes_color.ros.environment import node_environment
+
 
 class Outsider:
     """A node of its own, and the processes that it starts, in a namespace of their own."""
@@ -28,16 +30,18 @@ class Outsider:
         self.processes: dict[str, subprocess.Popen] = {}
 
     def start(self, executable: str, *ros_arguments: str, **parameters: Any) -> None:
-        """Start one of the package's nodes."""
+        """Start one of the package's nodes, in the environment that the launch files give it."""
         file = self.folder / f"{executable}.yaml"
         parameters.setdefault("use_sim_time", False)
         plain = {k: str(v) if isinstance(v, Path) else v for k, v in parameters.items()}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": plain}}))
         program = Path(get_package_prefix("bayes_color"), "lib", "bayes_color", executable)
         options = ["-r", f"__ns:={self.namespace}", "--params-file", file, *ros_arguments]
-        self.run(executable, [program, "--ros-args", *options])
+        profile = program.parents[2] / "share/bayes_color/config/fastdds_memory.xml"
+        added = node_environment(os.environ, str(profile))
+        self.run(executable, [program, "--ros-args", *options], **added)
 
-    def run(self, name: str, command: list) -> None:
+    def run(self, name: str, command: list, **environment: str) -> None:
         """Start any command, keeping its output."""
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
@@ -45,7 +49,7 @@ class Outsider:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 cwd=self.folder,
-                env={**os.environ, "ROS_HOME": str(self.folder)},
+                env={**os.environ, **environment, "ROS_HOME": str(self.folder)},
             )
 
     def stop(self, name: str, how: int = signal.SIGINT) -> int:

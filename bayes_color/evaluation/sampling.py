@@ -12,7 +12,7 @@ from bayes_color.io.frames import Frame
 from bayes_color.io.sources import Recording
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import Validity
-from bayes_color.recognition.quality import check_quality
+from bayes_color.recognition.quality import check_quality, check_values
 
 _MOST_OF_A_RECORDING = 1000
 _GRID = (64, 48)
@@ -56,6 +56,7 @@ def sample_frames(
             if index % stride == 0:
                 radiance = radiance_of(frame.content, camera)
                 look(index, frame, radiance)
+                check_values(radiance)
                 validity = check_quality(radiance).validity
                 usable += 1
                 if validity is Validity.OK:

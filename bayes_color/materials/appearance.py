@@ -62,10 +62,8 @@ class FeatureMaps(NamedTuple):
         size, start = self.fine.shape[1::-1], 0
         total = np.zeros((len(linear.bias), *size[::-1]), np.float32) + linear.bias[:, None, None]
         for features in self:
-            weights, start = (
-                linear.weights[start : start + features.shape[2]],
-                start + features.shape[2],
-            )
+            weights = linear.weights[start:][: features.shape[2]]
+            start += features.shape[2]
             outputs = weights.T @ features.reshape(-1, features.shape[2]).T
             for plane, output in zip(total, outputs, strict=True):
                 plane += cv2.resize(output.reshape(features.shape[:2]), size)
@@ -110,9 +108,8 @@ class Novelty:
         """From 0 to 2, for (..., features) descriptors."""
         flat = ((descriptors - self.mean) * self.scale).reshape(-1, len(self.mean))
         lengths = np.sqrt(np.einsum("ij,ij->i", flat, flat)) + np.float32(1e-9)
-        return (1 - (self.prototypes @ flat.T).max(axis=0) / lengths).reshape(
-            descriptors.shape[:-1]
-        )
+        cosines = (self.prototypes @ flat.T).max(axis=0) / lengths
+        return 1 - cosines.reshape(descriptors.shape[:-1])
 
 
 class AppearanceScores(NamedTuple):
@@ -142,20 +139,20 @@ class Appearance:
     novelty: Novelty
     calibration: Calibration
 
-    def features(self, mean: np.ndarray, trained_shape: tuple[int, int]) -> FeatureMaps:
-        """Those of a frame's linear RGB."""
-        maps = run_backbone(self.backbone, network_image(mean, trained_shape))
+    def features(
+        self, mean: np.ndarray, trained_shape: tuple[int, int], threads: int = 1
+    ) -> FeatureMaps:
+        """The features of a frame's linear RGB. `threads` is as in `Backbone.features`."""
+        maps = run_backbone(self.backbone, network_image(mean, trained_shape), threads=threads)
         return FeatureMaps.of(maps, self.projection)
 
     def scores(self, maps: FeatureMaps, with_rim: bool = True) -> AppearanceScores:
         """Apply the head and measure novelty. `with_rim` raises p(unknown) around an outlier."""
         outputs = maps.apply(self.head)
-        outlier = (
-            outputs[-1] - np.log(np.exp(outputs[:-1] - (top := outputs[:-1].max(0))).sum(0)) - top
-        )
-        excess = (
-            self.novelty.distances(maps.descriptors()) - self.novelty.threshold
-        ) / _NOVELTY_STEP
+        top = outputs[:-1].max(axis=0)
+        outlier = outputs[-1] - np.log(np.exp(outputs[:-1] - top).sum(axis=0)) - top
+        distances = self.novelty.distances(maps.descriptors())
+        excess = (distances - self.novelty.threshold) / _NOVELTY_STEP
         novel = np.maximum(_OUTLIER_WEIGHT * outlier, cv2.resize(excess, outlier.shape[::-1]))
         if with_rim:
             rim = cv2.dilate(_OUTLIER_WEIGHT * outlier, np.ones((_RIM, _RIM), np.uint8))
@@ -205,11 +202,10 @@ def _bounded(image: np.ndarray) -> np.ndarray:
 
 
 def run_backbone(
-    backbone: Backbone, image: np.ndarray, sample: np.ndarray | None = None
+    backbone: Backbone, image: np.ndarray, sample: np.ndarray | None = None, threads: int = 1
 ) -> dict[int, np.ndarray]:
     """(h, w, channels) maps by stride, of a `network_image` with its light taken out."""
-    # One thread, since the colour model works beside it.
-    maps = backbone.features(frame_input(image, sample), threads=1)
+    maps = backbone.features(frame_input(image, sample), threads)
     return {s: np.ascontiguousarray(maps[s][0].transpose(1, 2, 0)) for s in (8, 16, 32)}
 
 

@@ -72,12 +72,19 @@ def classify(
     radiance: Radiance,
     options: MaterialOptions = MaterialOptions(),  # noqa: B008 (it is frozen)
     previous: SceneLabels | None = None,
+    *,
+    backbone_threads: int = 0,
 ) -> SceneLabels:
-    """Label each pixel's material and light. In a stream, `previous` is the last frame's result."""
+    """Label each pixel's material and light.
+
+    Args:
+        previous: In a stream, the last frame's result.
+        backbone_threads: 0 for all. Give 1 if other work runs beside it, which they would hold up.
+    """
     state, size = previous.state if previous else None, cell_size(radiance.shape, scene.shape)
     (cells, colour, near), appearance = concurrently(
         lambda: _colour_evidence(scene, radiance, size, options, state),
-        lambda: _appearance_evidence(scene, radiance),
+        lambda: _appearance_evidence(scene, radiance, backbone_threads),
     )
     joint = _join_evidence(scene, colour, appearance, options)
     known, unknown = near.make_coherent(joint)
@@ -118,9 +125,11 @@ def _colour_evidence(
     return cells, colour, near
 
 
-def _appearance_evidence(scene: SceneModel, radiance: Radiance) -> AppearanceScores | None:
+def _appearance_evidence(
+    scene: SceneModel, radiance: Radiance, threads: int
+) -> AppearanceScores | None:
     model = scene.appearance
-    return model.scores(model.features(radiance.mean, scene.shape)) if model else None
+    return model.scores(model.features(radiance.mean, scene.shape, threads)) if model else None
 
 
 def _join_evidence(
@@ -155,11 +164,12 @@ def _is_strange(scene: SceneModel, light: LightEstimate) -> bool:
     return bool(hues.std(axis=1).min() > _STRANGE_HUE)
 
 
-def warm_up(scene: SceneModel) -> None:
+def warm_up(scene: SceneModel, backbone_threads: int = 0) -> None:
     """Load every kernel that `classify` can need, so that no frame has to wait for one."""
     # Any scene gives a frame of this size cells of several pixels, whose edges are then sharpened.
     tiles = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8)
-    classify(scene, scene.camera.linearize(tiles.repeat(80, axis=0).repeat(80, axis=1)))
+    frame = scene.camera.linearize(tiles.repeat(80, axis=0).repeat(80, axis=1))
+    classify(scene, frame, backbone_threads=backbone_threads)
     if looks := scene.site_appearance:
         looks.novelty_in(np.ones((*scene.shape, 3), np.float32), scene.shape, (0, 0, 1, 1))
     if scene.site_map:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from bayes_color._native.threads import concurrently
 from bayes_color.errors import InputError
 from bayes_color.radiance import Radiance
 from bayes_color.recognition.validity import Validity
@@ -41,12 +42,18 @@ class ImageQuality(NamedTuple):
         return cv2.resize(areas, shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
 
 
-def check_quality(radiance: Radiance) -> ImageQuality:
-    """Check whether a frame is usable. Raises `InputError` for NaN or a negative variance."""
-    if not np.isfinite([radiance.mean.min(), radiance.mean.max()]).all():
+def check_values(radiance: Radiance) -> None:
+    """Raise `InputError` for NaN, an infinite radiance or a negative variance."""
+    total, least = concurrently(lambda: np.einsum("ijk->", radiance.mean), radiance.variance.min)
+    # The sum takes one pass, but may also have overflowed.
+    if not (np.isfinite(total) or np.isfinite(radiance.mean).all()):
         raise InputError("the radiance holds NaN or infinite values")
-    if not radiance.variance.min() >= 0:
+    if not least >= 0:
         raise InputError("the variance holds NaN or negative values")
+
+
+def check_quality(radiance: Radiance) -> ImageQuality:
+    """Check whether a frame with sound values is usable."""
     shrink = max(np.sqrt(np.prod(radiance.shape) / _BLOCKS), _BLOCK)
     size = [max(int(side / shrink), 1) for side in radiance.shape[::-1]]
     mean, variance = (

@@ -1,6 +1,7 @@
 """One frame through the scene model and the object database."""
 
 import copy
+import functools
 from dataclasses import replace
 
 import cv2
@@ -15,7 +16,7 @@ from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, clas
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
 from bayes_color.objects.decision import Decisions
 from bayes_color.radiance import Radiance
-from bayes_color.recognition.quality import check_quality
+from bayes_color.recognition.quality import check_quality, check_values
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
 from bayes_color.recognition.validity import Validity
@@ -71,6 +72,8 @@ class Recognizer:
             objects=tuple(objects.names) if objects is not None else (),
         )
         self._finder = ObjectFinder(objects) if objects is not None else None
+        # The search for objects runs beside the backbone, and needs a core of its own.
+        self._backbone_threads = 1 if self._finder else 0
         self._usual_dark = dark_level(scene) if scene is not None else 0.0
         self._map_structure = map_structure(scene) if scene is not None else None
         self._use(options or MaterialOptions(), search or Search())
@@ -90,7 +93,7 @@ class Recognizer:
     def warm_up(self) -> None:
         """Compile the kernels, so that no frame has to wait for that."""
         if self.scene is not None:
-            warm_up(self.scene)
+            warm_up(self.scene, self._backbone_threads)
             warm_up_visibility()
         if self._finder is not None:
             self._finder.warm_up()
@@ -106,13 +109,16 @@ class Recognizer:
         if not isinstance(radiance, Radiance):
             raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
         self.check_camera(radiance.camera_id)
-        quality = check_quality(radiance)
+        check_values(radiance)
+        quality, visibility = concurrently(
+            lambda: check_quality(radiance), lambda: self._assess(radiance, self._map_structure)
+        )
         if quality.validity is not Validity.OK and not self.no_unknown:
             return Result.blind(radiance.shape, quality.validity)
         if self.scene is None:
             assert self._finder is not None
             return self._combine(radiance.shape, None, self._finder.find(radiance, self.search))
-        if (visibility := self._assess(radiance, self._map_structure)) is None:
+        if visibility is None:
             return Result.blind(radiance.shape, Validity.COVERED)
         labels, decisions = concurrently(
             lambda: self._label_materials(radiance, visibility, previous, hour),
@@ -143,7 +149,7 @@ class Recognizer:
             )
 
     def _assess(self, radiance: Radiance, site_map: Structure | None) -> Visibility | None:
-        if self.no_unknown:
+        if self.no_unknown or self.scene is None:
             return Visibility(radiance)
         return assess_visibility(radiance, self._usual_dark, site_map)
 
@@ -157,14 +163,15 @@ class Recognizer:
         """Classify what can be seen of the scene. Returns None if nothing can."""
         assert self.scene is not None
         options = replace(self.options, hour=hour) if self.options.hour is None else self.options
-        labels = classify(self.scene, visibility.radiance, options, previous)
+        label = functools.partial(classify, self.scene, backbone_threads=self._backbone_threads)
+        labels = label(visibility.radiance, options, previous)
         if not labels.view_changed:
             return visibility.applied_to(labels)
         # The assessment relied on a site map that this frame does not match.
         if (unmapped := self._assess(radiance, None)) is None:
             return None
         if unmapped.radiance is not radiance:
-            labels = classify(self.scene, unmapped.radiance, options, previous)
+            labels = label(unmapped.radiance, options, previous)
         return unmapped.applied_to(labels)
 
     def _name_changes(

@@ -15,17 +15,12 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from bayes_color.ros.environment import node_environment
+
 PACKAGE = "bayes_color"
 _RESPAWN_SECONDS = 1.0
 # As in Nav2, a robot's transforms lie in its namespace.
 _TF_REMAPPINGS = (("/tf", "tf"), ("/tf_static", "tf_static"))
-# The profile up to Jazzy, and after it; and the other settings by which users configure Fast DDS.
-_DDS_SETTINGS = (
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "RMW_FASTRTPS_USE_QOS_FROM_XML",
-    "RMW_FASTRTPS_PUBLICATION_MODE",
-)
 # Arguments that set the parameter of the same name. Left empty, they leave it to params_file.
 _PARAMETER_ARGUMENTS: dict[str, tuple[type, str]] = {
     "scene": (str, "The scene file from `bayes-color train`"),
@@ -105,25 +100,11 @@ def nodes(
             ros_arguments=["--log-level", argument(context, "log_level")],
             respawn=is_true(context, "use_respawn"),
             respawn_delay=_RESPAWN_SECONDS,
-            additional_env=_environment(context),
+            additional_env=node_environment(context.environment, argument(context, "dds_profile")),
             output="screen",
         )
         for stage in stages
     ]
-
-
-def _environment(context: LaunchContext) -> dict[str, str]:
-    """What a node needs for large messages, and only its environment can ask for."""
-    given = context.environment
-    # With huge pages, DDS takes a large message in half the time. The user's own tunables win.
-    added = {
-        "GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:{given.get('GLIBC_TUNABLES', '')}".rstrip(":")
-    }
-    has_own = any(map(given.get, _DDS_SETTINGS)) or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))
-    if (profile := argument(context, "dds_profile")) and not has_own:
-        is_older = given.get("ROS_DISTRO", "jazzy") <= "jazzy"
-        added |= {_DDS_SETTINGS[0 if is_older else 1]: profile, _DDS_SETTINGS[2]: "1"}
-    return added
 
 
 def _read(context: LaunchContext, name: str, kind: type) -> Any:

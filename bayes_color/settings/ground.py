@@ -82,8 +82,8 @@ class GroundSettings(BaseModel):
 
     def drivable_ids(self, materials: Sequence[str]) -> list[int]:
         """The ids of `drivable` among a scene's materials."""
-        if strangers := set(self.drivable) - set(materials):
+        if missing := set(self.drivable) - set(materials):
             raise InputError(
-                f"drivable names {sorted(strangers)}, but the scene has {list(materials)}"
+                f"drivable names {sorted(missing)}, but the scene has {list(materials)}"
             )
         return [materials.index(name) + 1 for name in self.drivable]

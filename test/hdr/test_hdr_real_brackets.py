@@ -31,12 +31,12 @@ def real(real_data):
 @pytest.mark.parametrize("name", ["skyline", "window", "wrong_times"])
 def test_odd_and_even_exposures_differ_as_their_variance_says(real, name):
     spreads = odd_even_spreads(real(name))
-    assert min(spreads) > 0.7 and max(spreads) < 1.4
+    assert min(spreads) > 0.78 and max(spreads) < 1.35
 
 
 def test_left_out_repeats_differ_as_their_variance_says(real_data):
     spreads = left_out_repeat_spreads(read_bracket(real_data / "repeats"))
-    assert min(spreads) > 0.7 and max(spreads) < 1.4
+    assert min(spreads) > 0.93 and max(spreads) < 1.08
 
 
 @pytest.mark.parametrize("name", ["skyline", "window"])

@@ -1,36 +1,29 @@
-import functools
+"""Real sites, held just under the figures in the docs."""
 
 import pytest
+from real_figures import MOVING, confusion_of, scene_of
 
-from bayes_color.evaluation.measures import Confusion
-from bayes_color.io.dataset import Dataset
-from bayes_color.materials import MaterialOptions, classify
-from bayes_color.materials.training import train
-
-FORCED = MaterialOptions(detect_unknown=False)
+pytestmark = pytest.mark.slow
 
 
-@functools.cache
-def trained(root):
-    frames = Dataset(root)
-    return train(frames, frames.classes, frames.camera)[0]
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("site", "test", "most_error", "most_unknown_error"),
+    ("site", "most_error", "most_unknown_error"),
+    [("carpark", 0.002, 0.011), ("chamonix", 0.0005, 0.01)],
+)
+def test_fixed_cameras(real_data, backbone, site, most_error, most_unknown_error):
+    scene = scene_of(f"{site}/train")
+    assert confusion_of(scene, f"{site}/test", no_unknown=True).error() < most_error
+    assert confusion_of(scene, f"{site}/test").unknown_error() < most_unknown_error
+
+
+@pytest.mark.parametrize(
+    ("name", "teaching", "least_iou"),
     [
-        ("carpark", "test", 0.0034, 0.046),
-        ("chamonix", "test", 0.011, 0.1),
-        ("street", "test", 0.05, 0.15),
-        ("street", "dusk", 0.07, 0.25),
+        ("street", "street/train", 0.855),
+        ("dusk", "street/train", 0.825),
+        ("trail", "trail/scribbles", 0.66),
+        ("water", "water/train", 0.88),
     ],
 )
-def test_real_sites_beat_the_peers_figures(real_data, site, test, most_error, most_unknown_error):
-    frames, forced, usual = Dataset(real_data / site / test), Confusion(), Confusion()
-    scene = trained(real_data / site / "train")
-    for frame in frames:
-        for confusion, options in ((forced, FORCED), (usual, MaterialOptions())):
-            confusion.add(frame.labels, classify(scene, frame.radiance, options).materials)
-    assert forced.error() < most_error
-    assert usual.unknown_error() < most_unknown_error
+def test_moving_cameras(real_data, backbone, name, teaching, least_iou):
+    assert confusion_of(scene_of(teaching), MOVING[name]).mean_iou() > least_iou

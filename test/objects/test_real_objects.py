@@ -8,7 +8,8 @@ from bayes_color.io import Dataset
 from bayes_color.objects import ObjectFinder
 from bayes_color.objects.acquisition import acquire
 
-LEAST_F1 = {"barrel": 0.9, "buoys": 0.75, "cones": 0.68}
+# Another processor rounds differently, which moves a set's F1 as another seed does: by up to 0.06.
+LEAST_F1 = {"barrel": 0.89, "buoys": 0.8, "cones": 0.69}
 
 
 @pytest.mark.slow
@@ -25,4 +26,4 @@ def test_found_in_other_places_and_not_among_other_things(real_data, backbone, n
         either += (matches != IGNORED).sum() + is_scored(frame.boxes).sum()
     assert 2 * right / either >= LEAST_F1[name]
     others = (Dataset(real_data / other / "test")[::3] for other in LEAST_F1 if other != name)
-    assert np.mean([len(finder.find(f.radiance).detections) for fs in others for f in fs]) < 0.4
+    assert np.mean([len(finder.find(f.radiance).detections) for fs in others for f in fs]) < 0.1

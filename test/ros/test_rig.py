@@ -30,6 +30,23 @@ def one_frame(outside, *lists):
     return outside.wait(whole, "one frame on every topic")
 
 
+def test_every_image_that_is_published_converts_with_cv_bridge(outside, taught_site):
+    outside.start("pipeline_node", **SIMULATED, **taught_site.files)
+    brackets = outside.listen(ExposureBracket, "bracket")
+    radiances = outside.listen(RadianceImage, "radiance")
+    outside.wait(lambda: brackets and radiances, "a bracket and its radiance")
+    topics = outside.node.get_publisher_names_and_types_by_node("pipeline_node", outside.namespace)
+    heard = [outside.listen(Image, name) for name, (kind,) in topics if kind.endswith("msg/Image")]
+    assert len(heard) == 7
+    outside.wait(lambda: all(heard), "every image")
+    nested = [*brackets[0].images, radiances[0].radiance, radiances[0].variance]
+    for image in (*(messages[0] for messages in heard), *nested):
+        converted = np.atleast_3d(pixels(image))
+        assert converted.shape == (240, 320, 1 if image.encoding == "mono8" else 3)
+        assert converted.dtype == (np.float32 if image.encoding == "32FC3" else np.uint8)
+        assert converted.tobytes() == bytes(image.data)
+
+
 def test_three_nodes_turn_exposures_into_labels(outside, taught_site):
     outside.start("camera_node", **SIMULATED)
     outside.start("hdr_node", **taught_site.files)

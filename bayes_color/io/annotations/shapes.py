@@ -13,14 +13,13 @@ import pydantic
 from bayes_color.boxes import Boxes
 from bayes_color.errors import InputError
 from bayes_color.io.annotations.class_lists import label_of
-from bayes_color.io.formats.images import open_image
+from bayes_color.io.formats.images import ORIENTATION_TAG, open_image
 from bayes_color.labels import UNLABELLED
 
 Size = tuple[int, int]
 Point = tuple[float, float]
 Coordinate = Annotated[float, pydantic.Field(gt=-1e5, lt=1e5)]
 
-_ORIENTATION_TAG = 0x0112
 # For each EXIF orientation that swaps the sides: whether x and y are mirrored after the swap.
 _MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 _ASPECT_TOLERANCE = 0.01
@@ -134,7 +133,7 @@ def _transform(image: ImageShapes, size: Size, photo: Path | None) -> tuple[np.n
         return np.diag(scale), np.zeros(2)
     if image.size == size[::-1] and photo and photo.is_file():
         with open_image(photo) as header:
-            mirrors = _MIRRORS.get(header.getexif().get(_ORIENTATION_TAG, 1))
+            mirrors = _MIRRORS.get(header.getexif().get(ORIENTATION_TAG, 1))
         if mirrors:
             # The tool showed the pixels as they are stored, and we read them upright.
             return np.eye(2)[::-1] * np.where(mirrors, -1, 1), sides * mirrors

@@ -157,14 +157,12 @@ def _anything(samples: CellSamples) -> tuple:
 def _impute_clipped(samples: CellSamples, rng: np.random.Generator) -> None:
     """Give each clipped cell the hue of an unclipped one of its class, above its bound."""
     clipped = np.isinf(samples.noise)
-    for label in np.unique(samples.label[clipped.any(axis=1)]):
+    is_white, is_clipped = clipped.all(axis=1), clipped.any(axis=1)
+    for label in np.unique(samples.label[is_clipped]):
         own = samples.label == label
-        white = np.flatnonzero(own & clipped.all(axis=1))
-        donors = np.flatnonzero(own & ~clipped.any(axis=1))
+        white, donors = np.flatnonzero(own & is_white), np.flatnonzero(own & ~is_clipped)
         if len(donors):
-            brightest = donors[
-                np.argsort(-samples.colour[donors].sum(axis=1))[: len(donors) // 2 + 1]
-            ]
-            hue = samples.colour[rng.choice(brightest, len(white))]
+            brightest = donors[np.argsort(-samples.colour[donors].sum(axis=1))]
+            hue = samples.colour[rng.choice(brightest[: len(donors) // 2 + 1], len(white))]
             samples.colour[white] = hue + (samples.colour[white] - hue).max(axis=1, keepdims=True)
         samples.colour[white] += rng.exponential(_BEYOND_CLIPPING, (len(white), 1))
