@@ -6,6 +6,7 @@ covers exposure, lights outside the mixtures, and a camera's tone curve.
 
 import itertools
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -98,11 +99,14 @@ class LightModel:
             self._expected,
             self._variances + _SEARCH**2 + self.chroma_noise,
         )
-        expected, shift = self._expected[mixture], np.array([level + _LEVELS[step], 0, 0])
-        correction, covariance, spread, rates, precision, gradient = self._refine(
-            seen[samples] - shift, basis[samples], votes, priors, expected
+        expected, level = self._expected[mixture], level + _LEVELS[step]
+        # The best start may have taken the shade for the light.
+        fits = (
+            self._refine(start, seen[samples], basis[samples], votes, priors, expected)
+            for start in (level, level + _SHADE)
         )
-        corrected = seen - shift - basis @ correction.T
+        _, correction, covariance, spread, rates, precision, gradient = max(fits, key=itemgetter(0))
+        corrected = seen - basis @ correction.T
         variance = ((basis @ covariance) * basis).sum(axis=2).T
         # Leave-one-out, by each sample's leverage: or a lone colour would move the light to match.
         variance[samples] /= 1 - np.minimum(variance[samples] * precision, 0.95)
@@ -116,30 +120,30 @@ class LightModel:
 
     def _refine(
         self,
+        level: float,
         seen: np.ndarray,
         basis: np.ndarray,
         votes: np.ndarray,
         priors: np.ndarray,
         expected: np.ndarray,
-    ) -> tuple[np.ndarray, ...]:
-        """EM with annealing.
+    ) -> tuple:
+        """EM with annealing, from a level of exposure.
 
         Returns:
-            The (3, 4) correction, its (3, 4, 4) covariance, the patches' variance on each axis,
-            the rate of each kind of thing, and the samples' precisions and gradients.
+            The log posterior, the (3, 4) correction, its (3, 4, 4) covariance, the patches'
+            variances, the rate of each kind of thing, and the samples' precisions and gradients.
         """
-        usual, patches = (
-            _SPREAD**2 + self.chroma_noise,
-            (self._variances, self._kinds, self._shares),
-        )
+        usual, start = _SPREAD**2 + self.chroma_noise, np.outer([level, 0, 0], [1, 0, 0, 0])
+        seen, patches = seen - start[:, 0], (self._variances, self._kinds, self._shares)
         correction, spread, rates = np.zeros((3, 4)), usual, _PRIOR_COUNTS
         # Without this term, shrinking all the colours together would always pay.
         jacobian = -votes.sum() * np.eye(3, 4, 1)
         for step in range(_STEPS):
             variances = np.tile(spread + _SEARCH**2 * 0.4**step, (len(seen), 1))
-            precision, gradient, counts, squares = _expect(
+            score, precision, gradient, counts, squares = _expect(
                 seen - basis @ correction.T, variances, votes, priors, rates, expected, patches
             )
+            score += (correction * (jacobian - correction * self._precisions / 2)).sum()
             # The M step is one of Newton's, for each axis.
             hessian = (basis.T * precision.T[:, None]) @ basis
             covariance = np.linalg.inv(hessian + self._precisions[:, None] * np.eye(4))
@@ -147,7 +151,7 @@ class LightModel:
             correction, rates = correction + (covariance @ slope[..., None])[..., 0], counts
             if step > 2:
                 spread = (squares[:3] + _PRIOR_PATCHES * usual) / (squares[3] + _PRIOR_PATCHES)
-        return correction, covariance, spread, rates, precision, gradient
+        return score, start + correction, covariance, spread, rates, precision, gradient
 
 
 def _choose_samples(seen: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -203,18 +207,19 @@ def _expect(
     """The E step.
 
     Returns:
-        Each colour's (n, 3) precision and gradient; the things of each kind;
+        The log likelihood; each colour's (n, 3) precision and gradient; the things of each kind;
         and the lit objects' squared misfits along each axis, followed by their number.
     """
     variances, kinds, shares = patches
     likelihoods = patch_likelihoods(seen, noise, expected, variances)
     precision, gradient = np.zeros(seen.shape), np.zeros(seen.shape)
-    counts, sums = _PRIOR_COUNTS.copy(), np.zeros(4)
+    counts, sums, score = _PRIOR_COUNTS.copy(), np.zeros(4), 0.0
     for sample in range(len(seen)):
         total = 1e-300
         for row in range(len(expected)):
             likelihoods[sample, row] *= priors[sample, row] * rates[kinds[row]]
             total += likelihoods[sample, row]
+        score += votes[sample] * np.log(total / rates.sum())
         for row in range(len(expected)):
             share = votes[sample] * likelihoods[sample, row] / total
             if share < 1e-5:
@@ -233,4 +238,4 @@ def _expect(
                 sums[axis] += weight * misfit**2 * is_lit_object
             counts[kinds[row]] += share * shares[row]
             sums[3] += share * is_lit_object
-    return precision, gradient, counts, sums
+    return score, precision, gradient, counts, sums
