@@ -32,8 +32,12 @@ RELEASED = {
 def documented():
     text = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
     yield from re.findall(r"^from bayes_color\.([\w.]+) import (.*)", text, re.MULTILINE)
-    for section in (ROOT / "docs/python.md").read_text().split("\n## bayes_color.")[1:]:
-        yield section.split()[0], " ".join(re.findall(r"^\| `(\w+)[(`]", section, re.MULTILINE))
+    sections, others = (ROOT / "docs/python.md").read_text().split("\n## Other modules")
+    for section in sections.split("\n## bayes_color.")[1:]:
+        cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+        yield section.split()[0], " ".join(re.findall(r"`(\w+)[^`]*`", cells))
+    for module, names in re.findall(r"^\| `([\w.]+)` \| (.*?) \|", others, re.MULTILINE):
+        yield module, names
 
 
 @pytest.mark.parametrize(("module", "names"), sorted({*RELEASED.items(), *documented()}))

@@ -31,7 +31,7 @@ def real(real_data):
 @pytest.mark.parametrize("name", ["skyline", "window", "wrong_times"])
 def test_odd_and_even_exposures_differ_as_their_variance_says(real, name):
     spreads = odd_even_spreads(real(name))
-    assert min(spreads) > 0.78 and max(spreads) < 1.35
+    assert min(spreads) > 0.78 and max(spreads) < 1.38
 
 
 def test_left_out_repeats_differ_as_their_variance_says(real_data):

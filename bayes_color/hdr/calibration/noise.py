@@ -126,7 +126,9 @@ def _measure_cells(samples: PixelSamples, camera: CameraModel) -> np.ndarray:
     cells = [np.empty((9, 0))]
     for a, b in samples.pairs():
         pair = compare_frames(samples, a, b, camera)
-        bins = (np.sqrt(pair.high / 256) * _BINS).astype(int) + _BINS * np.arange(3)[:, None]
+        # Bands start just above whole levels, or the darkest would hold little but equal codes.
+        roots = np.sqrt(np.maximum(pair.high - 0.02, 0) / 256)
+        bins = (roots * _BINS).astype(int) + _BINS * np.arange(3)[:, None]
         groups = bins[pair.unclipped]
         counts = np.bincount(groups)
         # The floor cuts the noise off, and the model is of the noise before that.
