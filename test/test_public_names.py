@@ -36,8 +36,7 @@ def documented():
     for section in sections.split("\n## bayes_color.")[1:]:
         cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
         yield section.split()[0], " ".join(re.findall(r"`(\w+)[^`]*`", cells))
-    for module, names in re.findall(r"^\| `([\w.]+)` \| (.*?) \|", others, re.MULTILINE):
-        yield module, names
+    yield from re.findall(r"^\| `([\w.]+)` \| (.*?) \|", others, re.MULTILINE)
 
 
 @pytest.mark.parametrize(("module", "names"), sorted({*RELEASED.items(), *documented()}))

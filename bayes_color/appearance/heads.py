@@ -8,6 +8,7 @@ import numpy as np
 
 # The log odds of a class that had no example.
 _NEVER = -30.0
+# These bound the time that teaching takes.
 _HIDDEN_UNITS, _EPOCHS = 96, 8
 
 
@@ -117,7 +118,7 @@ def fit_logistic(features: np.ndarray, labels: np.ndarray, penalty: float, steps
 
 
 def _train(kind: Any, features: np.ndarray, targets: np.ndarray) -> Any:
-    """A fixed number of epochs, so scikit-learn warns that it has not converged."""
+    """Fit for a fixed number of epochs, without scikit-learn's warning about convergence."""
     settings = {"alpha": 0.05, "learning_rate_init": 3e-3, "random_state": 0}
     sizes = {"hidden_layer_sizes": _HIDDEN_UNITS, "batch_size": min(256, len(features))}
     return kind(max_iter=_EPOCHS, **sizes, **settings).fit(features, targets)

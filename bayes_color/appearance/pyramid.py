@@ -5,7 +5,9 @@ import numpy as np
 from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.radiance import Radiance
 
+# A smaller level holds less than any crop needs.
 _SMALLEST_SIDE = 8
+# Bounds within which logs and squares stay finite in float32.
 _TINY, _HUGE = np.float32(1e-20), np.float32(1e15)
 
 

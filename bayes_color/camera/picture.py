@@ -95,7 +95,7 @@ class ExpectedChange:
         return bool((fitting.mean(axis=1) >= _LEAST_FITTING_SHARE).all())
 
     def shows_in(self, first: Picture, second: Picture) -> bool:
-        """Whether both fields have moved by a believable amount, and stayed for two frames."""
+        """Whether both fields have moved by a plausible amount, and stayed for two frames."""
         black, before, arrived, now = (
             levels[:, self._ranks].mean(axis=1)
             for levels in (self._black, self._before, first.levels, second.levels)

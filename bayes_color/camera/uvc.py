@@ -71,4 +71,4 @@ class UvcControl:
         self._held.restore()
 
     def close(self) -> None:
-        """Nothing stays open."""
+        """Do nothing, since the device is opened for each call."""

@@ -10,8 +10,8 @@ from bayes_color.materials.training import TrainingReport
 from bayes_color.objects.acquisition.report import Score
 from bayes_color.recognition import ClassNames, Result, Validity
 
-# A frame that has just been worked on waits its turn, since its doubt may be of a kind that no
-# stroke removes. Each edit since then gives back this much of its claim.
+# A frame that was just edited is not offered again at once, since no stroke may raise its
+# confidence. Each later edit gives back this share of its priority.
 _RECOVERY = 0.1
 _GOOD_ENOUGH = 0.95
 
@@ -29,10 +29,10 @@ class Quality(NamedTuple):
     advice: list[str]
 
 
-def sureness(result: Result, names: ClassNames, is_unknown_taught: bool) -> float | None:
-    """From 0 to 1: the mean confidence, less the doubt of the candidates. None if it is blind.
+def mean_confidence(result: Result, names: ClassNames, is_unknown_taught: bool) -> float | None:
+    """From 0 to 1: the mean confidence, of pixels and of object decisions. None if it is blind.
 
-    Until "none of these" has been painted, the unknown is only what is new, and counts as doubt.
+    Until "none of these" has been painted, unknown pixels have a confidence of 0.
     """
     if result.validity is not Validity.OK:
         return None
@@ -45,12 +45,12 @@ def sureness(result: Result, names: ClassNames, is_unknown_taught: bool) -> floa
 
 
 def most_worth_labelling(sure: Mapping[str, float], edits_since: Mapping[str, int]) -> str | None:
-    """The frame with the most doubt, among those that have not been edited of late."""
+    """The frame of least confidence, among those that have not been edited of late."""
 
-    def claim(name: str) -> float:
+    def priority(name: str) -> float:
         return (1.001 - sure[name]) * min(_RECOVERY * edits_since.get(name, 1000), 1)
 
-    return max(sure, key=claim, default=None)
+    return max(sure, key=priority, default=None)
 
 
 def material_quality(report: TrainingReport) -> Quality:

@@ -74,7 +74,7 @@ class Pairing(NamedTuple):
         return counts
 
 
-class _Regions(NamedTuple):
+class _LabelledRegions(NamedTuple):
     """The connected regions of a label image. Region 0 is all that is unlabelled."""
 
     numbers: np.ndarray
@@ -87,7 +87,7 @@ class _Regions(NamedTuple):
         window = _window(detection)
         return np.bincount(self.numbers[window][mask[window]], minlength=len(self.areas))
 
-    def can_judge(self, overlaps: np.ndarray) -> bool:
+    def can_be_scored(self, overlaps: np.ndarray) -> bool:
         """Whether a detection lies mostly on labels, or covers most of a labelled patch."""
         covers = (overlaps >= _ENOUGH * self.areas) & (self.areas >= _FEWEST_PIXELS)
         return bool(overlaps[0] < _ENOUGH * overlaps.sum() or covers[1:].any())
@@ -121,7 +121,7 @@ def pair_with_regions(truth: np.ndarray, result: Result) -> Pairing:
         ious *= is_open & (regions.labels == candidate.label)
         if ious.max() >= MIN_IOU:
             matches[index], is_open[ious.argmax()] = ious.argmax(), False
-        elif regions.can_judge(overlaps):
+        elif regions.can_be_scored(overlaps):
             matches[index] = FALSE
     # A speck is an object only if it was detected.
     is_kept = ~np.isin(regions.labels, (UNKNOWN, UNLABELLED)) & (regions.areas >= _FEWEST_PIXELS)
@@ -139,7 +139,7 @@ def match_objects(truth: np.ndarray, result: Result) -> Matches:
 
 
 def match_unknown_regions(truth: np.ndarray, result: Result) -> Matches:
-    """Judge unknown regions by cover, since things that touch are reported as one."""
+    """Score unknown regions by covered area, since things that touch are reported as one."""
     regions, matches = _regions(truth), Matches()
     is_unknown, flagged = regions.labels == UNKNOWN, result.materials == UNKNOWN
     if result.scene_labels is not None and result.scene_labels.changed is not None:
@@ -148,7 +148,7 @@ def match_unknown_regions(truth: np.ndarray, result: Result) -> Matches:
     for detection in result.detections:
         boxed[_window(detection)] = True
         overlaps = regions.under(detection, flagged)
-        if detection.label == UNKNOWN and regions.can_judge(overlaps):
+        if detection.label == UNKNOWN and regions.can_be_scored(overlaps):
             is_right = overlaps[is_unknown].sum() >= _ENOUGH * overlaps[1:].sum()
             matches[UNKNOWN, "right" if is_right else "false"] += 1
     covered = np.bincount(regions.numbers[boxed & flagged], minlength=len(regions.areas))
@@ -170,7 +170,7 @@ def _candidates(result: Result) -> tuple[list[Detection], int]:
     return detections + rejected, len(detections)
 
 
-def _regions(truth: np.ndarray) -> _Regions:
+def _regions(truth: np.ndarray) -> _LabelledRegions:
     numbers, labels = np.zeros(truth.shape, np.int32), [UNLABELLED]
     boxes = [[0, 0, *truth.shape[::-1]]]
     for label in np.flatnonzero(cv2.calcHist([truth], [0], None, [255], [0, 255])):
@@ -179,7 +179,9 @@ def _regions(truth: np.ndarray) -> _Regions:
         np.add(pieces, len(labels) - 1, out=numbers, where=mask)
         labels += [label] * (count - 1)
         boxes += stats[1:, :4].tolist()
-    return _Regions(numbers, np.array(labels), np.bincount(numbers.ravel()), corners_of(boxes))
+    return _LabelledRegions(
+        numbers, np.array(labels), np.bincount(numbers.ravel()), corners_of(boxes)
+    )
 
 
 def _window(detection: Detection) -> tuple[slice, slice]:

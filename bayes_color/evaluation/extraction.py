@@ -10,7 +10,7 @@ from bayes_color.draw.tone_map import tone_map
 from bayes_color.errors import InputError
 from bayes_color.hdr import CameraModel, Content, radiance_of
 from bayes_color.io.annotations.folder import by_lower_name
-from bayes_color.io.atomic import atomic_path, write_atomically
+from bayes_color.io.atomic import write_atomically
 from bayes_color.io.brackets import write_bracket
 from bayes_color.io.dataset import read_radiance
 from bayes_color.io.fingerprint import SAME_VIEW, Fingerprints, fingerprint
@@ -105,5 +105,4 @@ class DatasetWriter:
 
 def _write_new_image(path: Path, image: np.ndarray) -> None:
     if not path.exists():
-        with atomic_path(path) as temporary:
-            write_image(temporary, image)
+        write_image(path, image)

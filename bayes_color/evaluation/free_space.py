@@ -66,8 +66,8 @@ class Ground(NamedTuple):
         projection: GroundProjection | None,
     ) -> "Ground":
         """From a result and the names of its materials."""
-        if strangers := set(robot.drivable) - set(materials):
-            raise InputError(f"drivable names {sorted(strangers)}, but the scene has {materials}")
+        if unmatched := set(robot.drivable) - set(materials):
+            raise InputError(f"drivable names {sorted(unmatched)}, but the scene has {materials}")
         ids = [materials.index(name) + 1 for name in robot.drivable]
         labels = result.materials, result.confidence, ids, robot.min_confidence
         space = find_free_space(projection, *labels, robot.min_size) if projection else None

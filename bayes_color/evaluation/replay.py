@@ -254,8 +254,8 @@ class Assessment:
         if errors and row["validity"] not in shown:
             self._worst.offer(Exhibit(max(errors), *place), lambda: draw(truths))
         if is_new and "confidence" in row:
-            doubt = 1 - row["confidence"]
-            self._least_sure.offer(Exhibit(doubt, *place), lambda: draw([{}] * len(rows)))
+            uncertainty = 1 - row["confidence"]
+            self._least_sure.offer(Exhibit(uncertainty, *place), lambda: draw([{}] * len(rows)))
 
 
 def _trained_on(recognizer: Recognizer) -> list[str]:

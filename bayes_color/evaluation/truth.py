@@ -58,18 +58,18 @@ class Truth:
         """What the user should know about names that do not match. Refuses if none does."""
         ours = (*self._annotations.classes, *self._annotations.objects)
         known = (*names.materials, *names.objects)
-        strangers = [name for name in ours if not find_class(name, known)]
-        if ours and len(strangers) == len(ours):
+        unmatched = [name for name in ours if not find_class(name, known)]
+        if ours and len(unmatched) == len(ours):
             raise InputError(
                 f"{self.root} labels {', '.join(ours)}, but the model knows {', '.join(known)}; "
                 "classes are matched by name"
             )
         # Without an object file, objects.txt is simply not scored.
-        strangers = [n for n in strangers if names.objects or n in self._annotations.classes]
+        unmatched = [n for n in unmatched if names.objects or n in self._annotations.classes]
         labelled = "boxes" if self._annotations.has_boxes else "pixels"
         return [
             f"The model has no class '{name}', so its {labelled} count as unknown."
-            for name in dict.fromkeys(strangers)
+            for name in dict.fromkeys(unmatched)
         ]
 
     def learn_images(self, camera: CameraModel) -> None:

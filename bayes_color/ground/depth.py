@@ -16,12 +16,15 @@ from bayes_color.ground.projection import GroundProjection
 
 DEPTH_RANGE = 4.0
 """Metres to which depth is trusted, however low the camera is."""
+# The polar grid: a degree, by metres that match a costmap's usual cell.
 _SECTORS, _RING = 360, 0.05
+# This bounds the time at a long range.
 _MOST_RINGS = 1000
 # Metres over which the tracked line follows a change of slope. A ramp's start stays within a step.
 _TRACKING = 0.3
 # How much the slope may have changed where no ground was seen.
 _UNSEEN_SLOPE = 0.04
+# Enough rings to fit a slope to.
 _FIRST_RINGS = 10
 _UNSURE, _GROUND, _OBSTACLE = range(3)
 

@@ -17,6 +17,7 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 
 MIN_CONFIDENCE = 0.9
 CELL_METRES = 0.05
+# This bounds the size of a cloud at a long range.
 _MOST_CELLS_IN_RANGE = 1000
 # A share of the frame's side. Labels are blurred over about this much, so beside doubtful ground
 # lie wheels, legs and the feet of walls that pass for sure ground.

@@ -117,7 +117,7 @@ def _motion(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _improves_match(first: np.ndarray, second: np.ndarray, warp: np.ndarray) -> bool:
-    """Along stripes and slopes, corners are only noise, and their motion explains nothing."""
+    """Whether the warp makes the images more alike. Corners along stripes are only noise."""
     first, second = (cv2.blur(image.astype(np.float32), (5, 5)) for image in (first, second))
     # Where the warp leaves the frame, the unwarped image stays.
     flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_TRANSPARENT

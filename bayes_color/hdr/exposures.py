@@ -13,7 +13,7 @@ CONTRADICTION = 0.15
 
 
 def in_order_of_brightness(bracket: Bracket) -> Bracket:
-    """The bracket, or if frames are listed far out of place, its exposures dealt out again.
+    """The bracket, or if frames are listed far out of place, with its exposures reassigned.
 
     Ratios are measured between neighbours, which must therefore be the right frames.
     """
@@ -34,7 +34,7 @@ def in_order_of_brightness(bracket: Bracket) -> Bracket:
 
 
 def anchor(log_errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Pixels give only ratios. Shift the errors so that the largest group that agrees has none.
+    """Shift log exposure errors so that the largest group that agrees is at 0.
 
     The weights say how much each frame shows; one that shows nothing has no vote.
     """
@@ -49,11 +49,11 @@ def anchor(log_errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return log_errors - np.average(errors, weights=weights)
 
 
-def errors_as_listed(log_errors: np.ndarray, dealt: Bracket, listed: Bracket) -> np.ndarray:
+def errors_as_listed(log_errors: np.ndarray, reordered: Bracket, listed: Bracket) -> np.ndarray:
     """The errors of the listed exposures, from those after `in_order_of_brightness`."""
-    if dealt is listed:
+    if reordered is listed:
         return log_errors
-    return anchor(log_errors + np.log(dealt.exposures / listed.exposures), np.ones(len(listed)))
+    return anchor(log_errors + np.log(reordered.exposures / listed.exposures), np.ones(len(listed)))
 
 
 def describe_contradictions(names: Sequence[str], log_errors: np.ndarray) -> list[str]:

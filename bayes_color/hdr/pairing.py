@@ -9,6 +9,7 @@ import numpy as np
 from bayes_color.errors import InputError
 from bayes_color.hdr.camera_model import CameraModel
 
+# Thumbnails this small ignore noise and a hand's shake.
 _SIZE = 64, 48
 # Neighbouring exposures of one scene correlate by more, even when hand-held.
 _SAME_SCENE = 0.4

@@ -84,7 +84,7 @@ def write_bracket(folder: str | Path, bracket: Bracket) -> None:
 
 
 def _turned_alike(frames: list[np.ndarray], images: list[Path]) -> list[np.ndarray]:
-    """A camera that points up or down may tag each exposure with another orientation."""
+    """The frames in one orientation. A camera that points down may tag each differently."""
     turns = [_QUARTER_TURNS.get(orientation(image), 0) for image in images]
     usual = statistics.mode(turns)
     return [np.rot90(frame, usual - turn) for frame, turn in zip(frames, turns, strict=True)]

@@ -120,7 +120,7 @@ class Dataset(Sequence[LabelledFrame]):
 
     @property
     def fingerprints(self) -> tuple[str, ...]:
-        """Those of the frames read so far: what a model that was taught from them has seen."""
+        """The fingerprints of the frames read so far, which a model that is taught records."""
         return tuple(self._fingerprints.values())
 
     def for_objects(self) -> "Dataset":
@@ -167,7 +167,7 @@ class Dataset(Sequence[LabelledFrame]):
 
 
 def _refuse_unread_labels(home: Path) -> None:
-    """Training without labels is right only if the user has made none."""
+    """Refuse a data set that seems to have no labels, but holds files that may be labels."""
     for folder, folders, names in os.walk(home):
         folders[:] = sorted(n for n in folders if n[0] != "." and not n.endswith("_overlays"))
         place = "/".join(Path(folder).relative_to(home).parts)
@@ -182,7 +182,7 @@ def _refuse_unread_labels(home: Path) -> None:
 
 
 def _is_drawing(path: Path) -> bool:
-    """LabelMe also saves a file for a photo that was only opened."""
+    """Whether a LabelMe file holds shapes. It also saves one for a photo that was only opened."""
     with contextlib.suppress(InputError):
         return path.suffix.lower() == ".json" and labelme.read_drawing(path) is not None
     return False

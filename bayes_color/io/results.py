@@ -54,7 +54,7 @@ def readable_time(nanoseconds: int) -> str:
 
 
 def _entries(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Masks are in the label image."""
+    """The fields for JSON, without the mask, which is in the label image."""
     return {name: value for name, value in fields if name != "mask"}
 
 

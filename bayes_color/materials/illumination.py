@@ -85,7 +85,7 @@ class ScoredLight:
 
 @functools.lru_cache(16)
 def _overlap(length: int, windows: int) -> np.ndarray:
-    """(length, windows) triangular weights, as in bilinear enlargement."""
+    """(length, windows) triangular weights, as in bilinear upsampling."""
     return cv2.resize(np.eye(windows, dtype=np.float32), (windows, length))
 
 

@@ -107,7 +107,7 @@ def classify(
 
 
 def neighbourhood(cells: np.ndarray, scene: SceneModel) -> Neighbourhood:
-    """The weights by which a frame's labels are made coherent."""
+    """The edge-aware weights by which a frame's probabilities are smoothed."""
     return Neighbourhood(cells[COLOUR], _REACH, _EDGE_FOR_APPEARANCE if scene.appearance else _EDGE)
 
 

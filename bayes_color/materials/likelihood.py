@@ -13,6 +13,7 @@ from bayes_color._native.kernels import inlined_kernel, kernel
 from bayes_color.materials.features import ROUGHNESS, SHADING, STRAIGHTNESS
 from bayes_color.materials.hypotheses import LABEL, SHADE, TEXTURE, WEIGHT
 
+# The Student-t's degrees of freedom. Heavy tails keep one odd cell from moving the light.
 COLOUR_DEGREES, TEXTURE_DEGREES = 5, 3
 
 _F = np.float32

@@ -147,7 +147,7 @@ class SiteMap:
 
     @functools.cached_property
     def pattern(self) -> np.ndarray:
-        """What frames are aligned with."""
+        """The fine structure of the view, with which frames are aligned."""
         return alignment.pattern(brightness(self.colour))
 
 

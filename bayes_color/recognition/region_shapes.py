@@ -10,8 +10,10 @@ Shape = tuple[int, ...]
 
 # Shares of the frame: of its area for a box, and of its side for the others.
 _LARGEST_BOX = 0.5
+# Shares of the frame. Wider regions, and long ones that leave the picture, are scenery.
 _WIDEST_THING = 0.7
 _LONGEST_AT_BORDER = 0.35
+# Shares of the frame: the size of a near car, a kerb's height, and the gap between two legs.
 _WIDEST_PROTRUSION = 0.45
 _SHALLOWEST_PROTRUSION = 0.03
 _GAP_BETWEEN_LEGS = 0.04

@@ -19,6 +19,7 @@ NAME = "unknown"
 MAX_REGIONS = 100
 # Shares of the frame: of its area for a region, and of its side for the specks and gaps in one.
 SMALLEST_AREA = 4e-4
+# As a share of the frame's side: thinner parts are the blur along an edge.
 _SPECK = 1 / 300
 
 

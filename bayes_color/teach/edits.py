@@ -88,7 +88,7 @@ Edit = Annotated[
 ]
 
 
-class _Step(NamedTuple):
+class _HistoryEntry(NamedTuple):
     frame: str
     undo: Callable[[], None]
     redo: Callable[[], None]
@@ -100,7 +100,7 @@ class Editor:
     def __init__(self, workspace: Workspace, learner: Learner) -> None:
         self._workspace, self._dataset, self._learner = workspace, workspace.dataset, learner
         self._applied: deque[str] = deque(maxlen=_IDS_KEPT)
-        self._histories: dict[str, tuple[deque[_Step], deque[_Step]]] = defaultdict(
+        self._histories: dict[str, tuple[deque[_HistoryEntry], deque[_HistoryEntry]]] = defaultdict(
             lambda: (deque(maxlen=_STEPS_KEPT), deque(maxlen=_STEPS_KEPT))
         )
 
@@ -143,7 +143,7 @@ class Editor:
         undone.clear()
         return step.frame
 
-    def _paint(self, name: str, edit: Stroke | Accept) -> _Step:
+    def _paint(self, name: str, edit: Stroke | Accept) -> _HistoryEntry:
         shape = self._workspace.open(name)[1].shape
         labels = self._dataset.labels(name, shape)
         if isinstance(edit, Stroke):
@@ -165,7 +165,7 @@ class Editor:
             self._dataset.write_labels(name, now)
             self._workspace.note_edit(name, "materials")
 
-        return _Step(name, lambda: replace(label, before), lambda: replace(before, label))
+        return _HistoryEntry(name, lambda: replace(label, before), lambda: replace(before, label))
 
     def _label(self, name: str | None) -> int:
         names = self._dataset.names["materials"]
@@ -175,7 +175,7 @@ class Editor:
             UNLABELLED if name is None else UNKNOWN if name == "unknown" else names.index(name) + 1
         )
 
-    def _box(self, name: str, edit: ChangeBoxes) -> _Step:
+    def _box(self, name: str, edit: ChangeBoxes) -> _HistoryEntry:
         height, width = shape = self._workspace.open(name)[1].shape
         before, added = self._dataset.boxes(name), []
         if not self._dataset.names["objects"]:
@@ -195,13 +195,13 @@ class Editor:
             self._dataset.write_boxes(name, shape, [*kept, *new] or ([] if is_empty else None))
             self._workspace.note_edit(name, "objects")
 
-        return _Step(
+        return _HistoryEntry(
             name,
             lambda: replace(added, edit.remove, before == []),
             lambda: replace(edit.remove, added, edit.is_empty),
         )
 
-    def _change_zone(self, edit: ChangeZone) -> _Step:
+    def _change_zone(self, edit: ChangeZone) -> _HistoryEntry:
         if 0 < len(edit.corners) < 3:
             raise InputError("a zone needs three corners or more")
         workspace, corners = self._workspace, [(round(x), round(y)) for x, y in edit.corners]
@@ -211,7 +211,7 @@ class Editor:
             zones = {k: v for k, v in (workspace.preferences.zones | {edit.name: new}).items() if v}
             workspace.prefer(workspace.preferences.model_copy(update={"zones": zones}))
 
-        return _Step("", lambda: replace(before), lambda: replace(corners))
+        return _HistoryEntry("", lambda: replace(before), lambda: replace(corners))
 
     def _change_class(self, edit: ChangeClass) -> None:
         workspace, old, new = self._workspace, edit.name, edit.new_name

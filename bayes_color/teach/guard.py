@@ -53,7 +53,7 @@ class Guard:
         return None
 
     def _is_ours(self, host: str) -> bool:
-        """Another site can point a name of its own at us, but not an address."""
+        """Whether a Host is ours. Another site can point a name at us, but not an address."""
         with contextlib.suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             return (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bayes_color.appearance import Backbone, load_backbone
 from bayes_color.errors import InputError
-from bayes_color.evaluation.advice import Quality, most_worth_labelling, sureness
+from bayes_color.evaluation.advice import Quality, mean_confidence, most_worth_labelling
 from bayes_color.io import load_objects, load_scene
 from bayes_color.io.annotations.taught import STATE
 from bayes_color.io.editable_dataset import Kind
@@ -216,7 +216,7 @@ class Learner:
             if is_stale or self._changes.is_closed:
                 return
             assert recognizer is not None
-            share = sureness(
+            share = mean_confidence(
                 recognizer.recognize(workspace.open(name)[1]), recognizer.names, self._has_unknown
             )
             sure |= {} if share is None else {name: share}

@@ -69,7 +69,7 @@ class RecordingPlayer(Player):
         nearest = min(self._previews.copy(), key=lambda at: abs(at - position), default=None)
         return None if nearest is None else self._previews[nearest]
 
-    def survey(self, workspace: Workspace, job: str, wanted: int) -> None:
+    def scan(self, workspace: Workspace, job: str, wanted: int) -> None:
         """Make the previews, and add the `wanted` number of frames that span the light."""
 
         def look(index: int, frame: Frame, radiance: Radiance) -> None:
@@ -85,7 +85,7 @@ class RecordingPlayer(Player):
             workspace.add((frame for index, frame in frames if index in chosen), self.name)
 
     def _frames(self) -> Iterator[tuple[int, Frame]]:
-        # A copy, so that each fault is counted once: by the survey.
+        # A copy, so that each fault is counted once: by the scan.
         recording = copy.copy(self._recording)
         recording.faults = Counter()
         return enumerate(recording.frames())

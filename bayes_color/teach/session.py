@@ -64,11 +64,11 @@ class Session:
         if played and not workspace.dataset.frames:
             workspace.add([played[0].frame_at(0)[1]], played[0].name)
 
-        def survey(_: object) -> None:
+        def scan(_: object) -> None:
             for player in played:
-                player.survey(workspace, "Looking", is_new * -(-_FIRST_FRAMES // len(played)))
+                player.scan(workspace, "Looking", is_new * -(-_FIRST_FRAMES // len(played)))
 
-        self.changes.follow("Looking", lambda: True, survey)
+        self.changes.follow("Looking", lambda: True, scan)
         self.learner.start()
 
     def close(self) -> None:

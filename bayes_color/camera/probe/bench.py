@@ -19,7 +19,7 @@ _TIMED_STEPS = 4
 
 
 class Bench:
-    """Takes shots by the clock alone, since the tables that would vouch for them are on trial."""
+    """Takes shots after a fixed delay, since checking a picture needs the tables under test."""
 
     def __init__(self, device: Device, settings: CameraSettings, progress: Progress) -> None:
         self._device, self._progress = device, progress

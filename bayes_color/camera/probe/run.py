@@ -95,7 +95,7 @@ def _highest_code(device: Device, table: Table) -> int:
 
 
 def _settle_span(checks: list[TableCheck], report: ProbeReport) -> list[TableCheck]:
-    """Let iris and gain judge the shutter table's range, which pictures alone cannot.
+    """Scale the shutter table by iris and gain, since pictures alone leave its scale open.
 
     Raising every exposure time and the response to one power changes no picture. The response was
     fitted to the shutter table, so such an error appears instead in both of the other tables.

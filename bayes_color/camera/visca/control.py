@@ -33,7 +33,7 @@ class _Held(NamedTuple):
 
 
 class ViscaControl:
-    """Locks a camera, sets its exposure and puts it back. Nothing is believed until read back."""
+    """Locks a camera, sets its exposure and puts it back. Each setting is read back."""
 
     def __init__(self, settings: CameraSettings, profile: Profile) -> None:
         self._settings, self._profile = settings, profile

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_color.hdr.calibration.matches import compare_frames
-from bayes_color.hdr.calibration.noise import telling_pairs
+from bayes_color.hdr.calibration.noise import informative_pairs
 from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.samples import PixelSamples
 
@@ -24,7 +24,7 @@ def allow_for_misfit(samples: Sequence[PixelSamples], camera: CameraModel) -> Ca
     excess = np.zeros((3, len(_KNOTS)))
     for bracket in samples:
         pairs = np.array(bracket.pairs())
-        telling = pairs[telling_pairs(np.divide(*bracket.exposures[pairs.T]))]
+        telling = pairs[informative_pairs(np.divide(*bracket.exposures[pairs.T]))]
         worst = np.max([_excess(bracket, a, b, camera) for a, b in telling], axis=0)
         excess += worst / len(samples)
     # Lower down, longer exposures see the same light and even the offsets out.

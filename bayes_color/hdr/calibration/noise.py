@@ -35,7 +35,7 @@ def robust_variances(residuals: np.ndarray, groups: np.ndarray, rounds: int) -> 
     return variances
 
 
-def telling_pairs(ratios: np.ndarray) -> np.ndarray:
+def informative_pairs(ratios: np.ndarray) -> np.ndarray:
     """Which pairs of frames, given their exposure ratios, show the errors that fusion meets.
 
     Two frames at one exposure hide the errors of the response. They serve if little else is there.
@@ -64,7 +64,7 @@ def fit_noise(samples: Sequence[PixelSamples], camera: CameraModel) -> CameraMod
     start = -np.log(3 * np.percentile(shares, 80, axis=1).clip(1e-12))
     # Real noise is not quite the same in every frame. It must be right where fusion relies on it.
     precision = (_LEAST_RELIANCE + reliance) / (4 / counts + 0.1**2)
-    precision[~telling_pairs(ratio)] *= 0.02
+    precision[~informative_pairs(ratio)] *= 0.02
 
     def misfit(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sources, factors = np.exp(unknowns[:3, None]), np.exp(unknowns[3:, None])

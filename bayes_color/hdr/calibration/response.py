@@ -72,7 +72,7 @@ class _Problem:
         return np.array([np.interp(levels, self.knots, row) for row in np.eye(_KNOTS)]).T
 
     def first_guess(self) -> np.ndarray:
-        """The power law that most steps agree on, and what each step then lacks."""
+        """The starting point: the power law that fits most steps, and each step's residual."""
         low, high = self.matches.low - self.dark + 4, self.matches.high - self.dark + 4
         rises = np.full(len(self.stated_steps), np.nan)
         for step in range(len(rises)):

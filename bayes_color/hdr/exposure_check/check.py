@@ -11,7 +11,7 @@ import numpy as np
 
 from bayes_color.hdr.bracket import Bracket
 from bayes_color.hdr.calibration.levels import find_plateau
-from bayes_color.hdr.calibration.noise import robust_variances, telling_pairs
+from bayes_color.hdr.calibration.noise import informative_pairs, robust_variances
 from bayes_color.hdr.camera_model import CameraModel, factor_levels
 from bayes_color.hdr.exposure_check.pairs import (
     FEWEST,
@@ -192,7 +192,7 @@ def _noise_scales(
 ) -> tuple[float, ...]:
     edges = camera.signal(_BAND_EDGES).astype(np.float32)
     stride = 3 if is_trusted else 1
-    residuals, groups = banded_residuals(signals, ratios, telling_pairs(ratios), edges, stride)
+    residuals, groups = banded_residuals(signals, ratios, informative_pairs(ratios), edges, stride)
     counts = np.bincount(groups)
     known = np.flatnonzero(counts >= 4 * FEWEST)
     if not len(known):
@@ -206,7 +206,7 @@ def _noise_scales(
 
 
 def _is_stretched(errors: np.ndarray, steps: np.ndarray) -> bool:
-    """Wrong times upset some steps, but a wrong curve stretches or shrinks nearly all."""
+    """Whether nearly all steps are off by one factor, as under a wrong curve."""
     stretches = errors[steps > 0.1] / steps[steps > 0.1]
     stretched = max((stretches > 0.1).sum(), ((stretches < -0.1) & (stretches > -0.8)).sum())
     return bool(stretched >= max(0.75 * len(stretches), 3))

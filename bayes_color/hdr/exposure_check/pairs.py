@@ -60,7 +60,7 @@ def _compare(signals: Signals, short: int, long: int, i: int, ratio: float) -> t
 
 @inlined_kernel
 def _agreement(difference: float, variance: float, usable: bool) -> np.float32:
-    """From 1 down to 0 at about five deviations."""
+    """A robust weight for residuals, from 1 down to 0 at about five deviations."""
     root = _F(1) - difference * difference / (_F(25) * variance)
     return root * root if usable & (root > 0) else _F(0)
 

@@ -58,7 +58,7 @@ def _at_most(value: float, limit: float) -> float:
 
 @inlined_kernel
 def _squared_gap(signal: float, expected: float, clip: float) -> float:
-    """A clipped signal agrees with any expectation above the clip level."""
+    """The squared residual. It is 0 if a clipped signal was expected above the clip level."""
     gap = _at_most(signal, clip) - _at_most(expected, _INFINITY if signal < clip else clip)
     return gap * gap
 
@@ -103,7 +103,7 @@ def _propose(
     colours: np.ndarray,
     variances: np.ndarray,
 ) -> None:
-    """Each frame's own view, and its variance. A clipped channel borrows from a shorter frame."""
+    """Each frame's own radiance and variance. A clipped channel borrows from a shorter frame."""
     for k in range(frames.exposures.size):
         scale, before = _ONE / frames.exposures[k], max(k - 1, 0)
         for c in range(3):

@@ -37,7 +37,7 @@ def merge(frames: PackedBracket) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _shares_of_bound(exposures: np.ndarray) -> np.ndarray:
-    """Numbers whose sum from any frame on is 1 / its exposure. Repeats of one share theirs."""
+    """Each frame's term in the bound from clipping. From a frame on they sum to 1 / its time."""
     groups, shares = np.zeros(len(exposures), int), 1 / exposures.astype(float)
     groups[1:] = (exposures[1:] > 1.05 * exposures[:-1]).cumsum()
     shares[:-1] -= shares[1:]

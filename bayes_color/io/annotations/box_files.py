@@ -36,7 +36,7 @@ def read_box_files(
     Returns:
         What the files hold, and the list that names YOLO's classes if there are YOLO files.
     """
-    exports, texts, sidecars, strangers = [], [], [], []
+    exports, texts, sidecars, unread = [], [], [], []
     for path in split.files:
         name, suffix = path.name, path.suffix.lower()
         if path in drawings:
@@ -50,13 +50,13 @@ def read_box_files(
         elif suffix == ".txt" and (fold(path.stem) in stems or yolo.has_rows(path)):
             sidecars.append(path)
         elif _SAYS_ANNOTATIONS.fullmatch(name) or _is_among_labels(path, split.home):
-            strangers.append(path)
+            unread.append(path)
     # Cameras and people leave notes beside photos too.
     is_yolo = any(fold(path.stem) in stems and yolo.has_rows(path) for path in sidecars)
     is_yolo |= not stems and bool(sidecars)
-    (texts if is_yolo else strangers).extend(sidecars)
-    if strangers:
-        where, names = strangers[0].parent, some_names(strangers)
+    (texts if is_yolo else unread).extend(sidecars)
+    if unread:
+        where, names = unread[0].parent, some_names(unread)
         _log.warning("Not read, as they are in no known format of labels: %s in %s", names, where)
     if not texts:
         return exports, None

@@ -89,7 +89,7 @@ def read_coco(path: Path, content: Any) -> Export | None:
 
 
 def _has_instances(content: Any) -> bool:
-    """COCO's captions, panoptic segments and lists of images have the same outer keys."""
+    """Whether it lists objects. COCO's captions and panoptic files have the same outer keys."""
     if not (isinstance(content, dict) and "images" in content and content.get("categories")):
         return False
     entries = content.get("annotations")

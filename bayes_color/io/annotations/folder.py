@@ -245,7 +245,7 @@ class Annotations:
 
     @functools.cached_property
     def _are_all_black_and_white(self) -> bool:
-        """Then white is the class. Among other masks, it is unlabelled."""
+        """Whether all masks are binary. White is then the class; otherwise it is unlabelled."""
         paths = [*self.files.values(), *filter(None, [self.shared])]
         return all(
             path not in self._drawings and masks.is_black_and_white(load_image(path))

@@ -27,7 +27,7 @@ _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 _log = logging.getLogger(__name__)
 
 
-class _Region(pydantic.BaseModel):
+class _StudioRegion(pydantic.BaseModel):
     """A region as JSON-MIN has it. Lengths are percentages of the image's sides."""
 
     original_width: pydantic.PositiveInt
@@ -43,7 +43,7 @@ class _Region(pydantic.BaseModel):
     points: list[tuple[Coordinate, Coordinate]] = []
 
 
-class _Result(pydantic.BaseModel):
+class _StudioResult(pydantic.BaseModel):
     id: str | int | None = None
     original_width: Any = None
     original_height: Any = None
@@ -51,7 +51,7 @@ class _Result(pydantic.BaseModel):
 
 
 class _Completion(pydantic.BaseModel):
-    result: list[_Result] = []
+    result: list[_StudioResult] = []
     was_cancelled: bool = False
     ground_truth: bool = False
     updated_at: str | None = None
@@ -95,7 +95,7 @@ def read_label_studio(path: Path, content: Any) -> Export | None:
         address = _address(data, where)
         image = ImageShapes(path, PureWindowsPath(address).stem, is_upload="upload/" in address)
         for entries in regions:
-            region = validate(where, entries, _Region)
+            region = validate(where, entries, _StudioRegion)
             image.size = stated_size(region.original_height, region.original_width)
             if shape := _shape(region):
                 image.shapes.append(shape)
@@ -147,7 +147,7 @@ def _address(data: dict, where: str) -> str:
     raise InputError(f"{where} names no image file")
 
 
-def _shape(region: _Region) -> Shape | None:
+def _shape(region: _StudioRegion) -> Shape | None:
     if not region.names:
         return None
     name, degrees = region.names[0].strip(), region.rotation or 0

@@ -30,7 +30,7 @@ _LINE_WIDTH, _POINT_RADIUS = 10, 5
 _FEWEST_POINTS = {"polygon": 3, "oriented_rectangle": 4, "point": 1, "points": 1}
 
 
-class _Shape(pydantic.BaseModel):
+class _LabelMeShape(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(str_strip_whitespace=True)
 
     label: str = pydantic.Field(min_length=1)
@@ -55,7 +55,7 @@ class _Shape(pydantic.BaseModel):
 class Drawing(pydantic.BaseModel):
     """The shapes on one image."""
 
-    shapes: list[_Shape]
+    shapes: list[_LabelMeShape]
     height: int | None = pydantic.Field(None, alias="imageHeight")
     width: int | None = pydantic.Field(None, alias="imageWidth")
 
@@ -116,13 +116,13 @@ def _drawing(path: Path, content: Any) -> Drawing | None:
     return validate(path, content, Drawing) if is_labelme else None
 
 
-def _check_points(shape: _Shape, path: Path) -> None:
+def _check_points(shape: _LabelMeShape, path: Path) -> None:
     kind = shape.shape_type or "polygon"
     if len(shape.points) < _FEWEST_POINTS.get(kind, 2):
         raise InputError(f"{path}: a {kind} of '{shape.label}' has too few points; redraw it")
 
 
-def _draw(canvas: Image.Image, shape: _Shape, label: int, path: Path) -> None:
+def _draw(canvas: Image.Image, shape: _LabelMeShape, label: int, path: Path) -> None:
     pen, points = ImageDraw.Draw(canvas), shape.points
     low, high = np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()
     match shape.shape_type:

@@ -133,7 +133,7 @@ def _order(file: Path) -> tuple[str, int]:
 
 
 def _is_next_part(earlier: Path, later: Path) -> bool:
-    """Numbers alone would also join day_1.bag and day_2.bag, so the times must meet."""
+    """Whether one file continues another, by number and by time."""
     part = _order(earlier)[1]
     return part >= 0 and _order(later)[1] == part + 1 and ros1.continues(earlier, later)
 

@@ -20,7 +20,7 @@ class _Projection(pydantic.BaseModel):
     data: list[pydantic.FiniteFloat] = pydantic.Field(min_length=12, max_length=12)
 
 
-class _Calibration(pydantic.BaseModel):
+class _CameraInfoFile(pydantic.BaseModel):
     image_width: pydantic.PositiveInt
     image_height: pydantic.PositiveInt
     distortion_model: str = "plumb_bob"
@@ -32,7 +32,7 @@ class _Calibration(pydantic.BaseModel):
 
 def load_camera_info(path: str | Path) -> dict[str, Any]:
     """The fields of a sensor_msgs/CameraInfo."""
-    calibration = validate(path, parse_yaml(path), _Calibration)
+    calibration = validate(path, parse_yaml(path), _CameraInfoFile)
     return {
         "width": calibration.image_width,
         "height": calibration.image_height,

@@ -7,6 +7,7 @@ from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 
 # True borders lie on edges: the picture is this many times steeper there than a little way off.
 _STEEPER = 1.25
+# Frames are tested at this width, so that the band around a border has one size.
 _WIDTH = 320
 _AROUND = np.ones((13, 13), np.uint8)
 

@@ -22,6 +22,7 @@ from bayes_color.progress import Progress
 
 # A class with fewer cells has no covariance.
 _FEWEST_CELLS = 4
+# This bounds the size of the scene file.
 _POINTS_FOR_FIGURES = 1500
 
 

@@ -22,6 +22,7 @@ from bayes_color.materials.training.mixture import fit_mixture
 
 # The paper's 5x5 windows, and how far a cell in one strays from its light.
 _WINDOW, _WINDOWS_PER_FRAME = 5, 100
+# How far a cell strays from its material: much in brightness, little in hue.
 _CELL_PRECISION = np.linalg.inv(colour_covariance(0.15, 0.03))
 # More clusters than names, so that one light may take several.
 _CLUSTERS = 6
@@ -31,8 +32,10 @@ _SHADOW_DEPTH, _LOW_SUN_WARMTH = -0.45, 0.25
 _FEWEST_WINDOWS = 5
 # What is assumed of daylight and cameras before any frame is seen, and how many frames it is worth.
 _SKYLIGHT = np.array([-1.45, -1.3, -1.05])
+# Broad priors on a light, and on a shadow, whose blueness varies most.
 _LIT_SPREAD = colour_covariance(0.6, 0.08)
 _DEPTH_SPREAD = colour_covariance(0.45, 0.06) + 0.1**2 * np.outer([-1, 0, 1], [-1, 0, 1])
+# The priors count as this many frames.
 _PRIOR_FRAMES = 3
 
 

@@ -19,13 +19,14 @@ from bayes_color.progress import Progress
 
 # Fewer frames cannot outvote a shadow or a car. Of more, some may be lost to fog or night.
 _FEWEST_FRAMES = 3
+# The frames that must align. One labels.png for all says that the camera is fixed.
 _SHARE_OF_ONE_VIEW, _SHARE_OF_A_FIXED_VIEW = 0.8, 0.5
 # Traffic, water and cloud may fill this share of a fixed camera's tiles. A tile has stayed if its
 # correlation leads by this much, and is plain if its log contrast is under this.
 _TILES, _MOST_MOVING, _LEAST_LEAD, _LEAST_DETAIL = (8, 5), 0.3, 0.2, 0.02
 # Reflectances within this in log colour are of one surface.
 _AGREEMENT = 0.15
-# A cell's vote for the map: in sun, whose shading is uneven; under a thing; and where it is bare.
+# A cell's weight in the map: in sun, whose shading is uneven; under a thing; and where it is bare.
 _SUNNY_WEIGHT, _HIDDEN_WEIGHT, _BARE_WEIGHT = 0.4, 0.1, 3.0
 # A Gaussian's variance, from its median squared deviation.
 _MEDIAN_TO_VARIANCE = 2.2
@@ -159,7 +160,7 @@ def _unevenness(frames: Sequence[TrainingFrame]) -> np.ndarray:
 
 
 def _levelled(variation: np.ndarray) -> np.ndarray:
-    """Remove peaks an eighth of the view wide. A busy bay varies so much that cars would pass."""
+    """Flatten peaks an eighth of the view wide, or a busy bay's variance would hide cars."""
     side = max(min(variation.shape[-2:]) // 8, 1)
     return grey_opening(variation, (1,) * (variation.ndim - 2) + (side, side))
 

@@ -22,6 +22,7 @@ from bayes_color.radiance import Radiance
 
 # A change counts when it passes both this distance in root chromaticity and the noise.
 _SMALLEST_CHANGE = 0.05
+# Noise alone passes this in only a few pixels of a frame.
 _NOISE_DEVIATIONS = 4.0
 # In log units: no change of exposure that is left between the shots is this large.
 _BRIGHTENING = 0.5

@@ -57,7 +57,7 @@ class TeachingFrame:
 
     @property
     def labels(self) -> np.ndarray:
-        """Those of its objects."""
+        """The labels of its objects."""
         return objects_in(self.boxes)[1]
 
 

@@ -10,9 +10,9 @@ from bayes_color.objects.colour.chroma import centred, channel_weights, log_colo
 from bayes_color.objects.database import MAX_PATCHES, ObjectDatabase, Patch, Vertex
 
 # Deviations in log colour: of a patch about the common change of light, and of that change.
-_PATCH_SPREAD = 0.2
+_PATCH_SPREAD, _LIGHT_SPREAD = 0.2, 0.6
+# A new pose changes a patch's brightness and its share of the object far more than its hue.
 _BRIGHTNESS_SPREAD = 0.6
-_LIGHT_SPREAD = 0.6
 _SHARE_SPREAD = 0.3
 # In squared deviations. A worse pair is two patches.
 _WORST_MATCH = 20.0

@@ -34,7 +34,7 @@ class WindowSamples(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["WindowSamples"]) -> "WindowSamples":
-        """Those of several frames."""
+        """Several frames' samples as one."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

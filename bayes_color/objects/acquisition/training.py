@@ -126,7 +126,7 @@ def _fit_sizes(frames: Sequence[TeachingFrame]) -> SizeEvidence:
 
 
 def _anywhere(frame: TeachingFrame, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Windows at random places and of random sizes, for what attention never shows here."""
+    """Windows at random places and of random sizes, as negatives that attention misses."""
     heights = np.exp(
         rng.uniform(np.log(min(12, *frame.shape)), np.log(min(frame.shape)), (count, 1))
     )

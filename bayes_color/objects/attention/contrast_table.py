@@ -19,11 +19,13 @@ BINS = 24
 LOWEST = 13.5
 """The height of the lowest window, in pixels. It serves objects from 12 pixels up."""
 
+# A window is this many cells wide: a centre, with a ring of surround outside it.
 _CELLS = 3
 # Any box then has a window within a fifth of its size.
 _SIZE_STEP = 2**0.5
 # Half of the bins cover values within this of 0: for contrast, and for colour.
 _CONTRAST_RANGE, _COLOUR_RANGE = np.float32(0.11), np.float32(1.0)
+# The weights of a window's cells. Its corners are mostly background.
 _MIDDLE = np.outer([0, 1, 2, 1, 0], [0, 1, 2, 1, 0]) / 16
 # Densities below these, as shares of the uniform one, are unknown rather than zero.
 _OBJECT_FLOOR, _BACKGROUND_FLOOR = 0.02, 0.2

@@ -11,6 +11,7 @@ from bayes_color.objects.database import ObjectDatabase
 
 # Two patches are alike within this many deviations, given that shading leaves brightness loose.
 _DEVIATIONS = 2.0
+# The deviation in log brightness that a pose can explain.
 _BRIGHTNESS = 0.25
 
 

@@ -52,7 +52,7 @@ def assemble(
     patches: tuple,
     variances: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The likelihood ratios that its neighbours lend to a region being each row of the palette.
+    """(regions, rows) the likelihood ratio of each patch, from the region's neighbours.
 
     From the anchor outwards, each other patch of the object takes the neighbour that best matches
     its ratio of colours to the anchor's. That ratio hardly depends on the light.

@@ -118,7 +118,7 @@ def grow_regions(
 
 
 def _plausibility(sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Low for a speck, for a ragged region, and for one that runs along the frame's edge."""
+    """A prior on being a patch: low for a speck, a ragged region, or one along the frame's edge."""
     x, y = means[:, _X], means[:, _Y]
     spread = (means[:, _XX] - x * x + 1 / 12) * (means[:, _YY] - y * y + 1 / 12)
     # 1 for an ellipse.

@@ -65,7 +65,7 @@ class WindowSearch:
     def classify(
         self, pyramid: Pyramid, taken: np.ndarray, sought: int = 0
     ) -> Iterator[ClassifiedWindows]:
-        """Batches of windows in the order of attention, until they hold nothing promising."""
+        """Classify windows in the order of attention, until a batch holds no likely object."""
         model, table = self._model, self._model.table
         wanted = self._objects[:, sought - 1] if sought else self._objects.any(axis=1)
         if not wanted.any():

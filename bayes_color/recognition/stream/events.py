@@ -116,7 +116,7 @@ class EventDetector:
         return None if self.is_view_changed else Counter(zones)
 
     def close(self) -> list[Event]:
-        """Let every thing leave, since it can be followed no longer."""
+        """Give a `LEFT` event for every thing, when tracking has to start again."""
         present, self._present = self._present, {}
         return [Event(LEFT, key[1], p.detection) for key, p in present.items() if p.is_announced]
 

@@ -16,7 +16,7 @@ _BUFFERS = 4
 
 
 def checksum(radiance: Radiance) -> int:
-    """That of some of a frame's rows."""
+    """A checksum of some of a frame's rows."""
     height, width = radiance.shape
     return zlib.crc32(np.ascontiguousarray(radiance.mean[:: -(-height * width // _SAMPLES)]).data)
 

@@ -29,7 +29,7 @@ def is_scenery(scene: SceneModel, radiance: Radiance, thing: Detection) -> bool:
 
 
 def _is_lamp(mean: np.ndarray, box: tuple[int, int, int, int], mask: np.ndarray) -> bool:
-    """A lamp is a small white core in a warm glow."""
+    """Whether a region is a small white core in a warm glow."""
     x, y, width, height = box
     if width * height > _LARGEST_LAMP * mean.shape[0] * mean.shape[1]:
         return False

@@ -14,6 +14,7 @@ from bayes_color.objects import Detection
 from bayes_color.recognition.region_shapes import connected_regions
 from bayes_color.recognition.unknown_regions import SMALLEST_AREA
 
+# The grid on which things are followed. It bounds the time for large frames.
 _CELLS = 60_000
 # A thing is at rest once it has not moved by this share of its size for this long.
 _MOVE, _REST_SECONDS = 0.1, 2.0
@@ -32,7 +33,7 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 @dataclass(eq=False)
 class _Thing:
-    """One thing.
+    """A tracked blob of changed cells.
 
     Attributes:
         cells, visible: (n, 2) x and y: all of it when last `seen`, and what this frame shows.
@@ -40,7 +41,7 @@ class _Thing:
         extent: The largest `size` that it has had of late.
         region: The one that it last lay in.
         has_gained, emerged_at: Whether this frame gave it new cells, and any apart from the rest.
-        is_scenery: None until it has been judged.
+        is_scenery: Whether it is only the site in another light; None until that is tested.
     """
 
     id: int
@@ -107,7 +108,7 @@ class Things:
         Returns:
             The regions, each with the id of its oldest thing; and the things that are in view.
         """
-        # Scenery is judged anew now and then, since a thing may have come to stand on it.
+        # Scenery is tested again now and then, since a thing may have come to stand on it.
         self._things = [
             thing
             for thing in self._things
@@ -140,7 +141,7 @@ class Things:
         return [replace(r, track_id=id_) for r, id_ in zip(regions, ids, strict=True)], sightings
 
     def hand_over(self, known: Detection) -> int:
-        """Give up the thing that has just been recognised, and return its id; 0 if none has."""
+        """Stop tracking the thing that a known object covers, and return its id; 0 if none."""
         x, y, width, height = np.divide(known.box, self._stride)
         for thing in self._things:
             inside = (thing.cells >= (x, y)) & (thing.cells < (x + width, y + height))
@@ -230,7 +231,7 @@ class Things:
         thing.seen, thing.misses = seconds, 0
 
     def _pieces(self, mask: np.ndarray) -> list[np.ndarray]:
-        """Each connected piece's cells. Crumbs wait until they have grown."""
+        """Each connected piece's cells. Tiny pieces are left out."""
         regions = connected_regions(mask.view(np.uint8), self._least / 2)
         return [_cells_of(piece) + box[:2] for _, box, piece in regions]
 
@@ -242,7 +243,7 @@ class Things:
         return [part + corner for part in parts if len(part) >= 2 * self._least]
 
     def _describe(self, thing: _Thing) -> Detection:
-        """A thing that fills most of its region is that region, which is exact to the pixel."""
+        """A thing as a detection. If it fills most of its region, that gives the exact mask."""
         region, cells, stride = thing.region, thing.visible, self._stride
         assert region is not None
         if abs(len(cells) * stride**2 / region.area - 1) < 2 * _MOVE:
@@ -287,7 +288,7 @@ def _mask_of(cells: np.ndarray, margin: int = 1) -> tuple[np.ndarray, np.ndarray
 
 
 def _may_have_reached(thing: _Thing, cells: np.ndarray, seconds: float) -> bool:
-    """A thing that starts to move loses about as many cells behind it as it gains in front."""
+    """Whether new cells may be a thing's own: it moves, or has lost as many cells behind it."""
     lost = len(thing.cells) - len(thing.visible)
     has_started = seconds - thing.seen <= _REST_SECONDS and lost > max(len(cells) / 2, thing.size)
     return not thing.is_scenery and (thing.is_moving(seconds) or has_started)

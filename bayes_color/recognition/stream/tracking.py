@@ -15,6 +15,7 @@ from bayes_color.objects import Detection
 _REACH_UNKNOWN, _REACH_KNOWN = 1.0, 3.0
 # Something that stays put is the same thing, even if its name flickers.
 _RENAMED_REACH = 0.3
+# Seconds. Over a longer gap, a velocity says little.
 _LONGEST_FORECAST = 1.0
 _UNMATCHED = 1e6
 

@@ -33,9 +33,11 @@ _GAP_ERROR = 3.0
 # A source is x and y as shares of the frame, and the log of its width over its height. It lies in
 # the upper half or so, or else a sunlit road would pass for one.
 _SOURCES = np.array([(x, y, 0.0) for x in np.linspace(0, 1, 5) for y in (0.05, 0.35)])
+# Glare comes from above the horizon.
 _SOURCE_LIMITS = (np.inf, 0.55, np.inf)
 # The pattern search starts from round and from wide glare, and takes these moves at each step.
 _ASPECTS = (0.0, 0.7)
+# A pattern search over the source's x, y and aspect, in shrinking steps.
 _MOVES = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T * (1.0, 1.0, 3.0)
 _STEPS = (0.15, 0.12, 0.12, 0.08, 0.05, 0.03, 0.02, 0.01)
 

@@ -68,7 +68,7 @@ def describe(options: argparse.Namespace) -> int:
 
 
 def _follow_parent() -> None:
-    """The recorder hears one interrupt, from us alone, and also if we are killed."""
+    """Have the recorder interrupted by this process alone, also when this one is killed."""
     os.setsid()
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGINT)
 

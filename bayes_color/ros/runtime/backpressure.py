@@ -34,7 +34,7 @@ class Backpressure(CallbackGroup):
         self._held_since = self._counted_at = 0.0
 
     def count(self, change: int) -> None:
-        """So many more frames are waiting or in work, in any stage."""
+        """Add to the number of frames that are waiting or in work, in any stage."""
         with self._changed:
             self._counted_at = time.monotonic()
             self._frames += change

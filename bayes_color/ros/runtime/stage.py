@@ -23,7 +23,7 @@ from bayes_color.ros.runtime.subscription import MatchingSubscription
 
 
 class Stage:
-    """Owns its topics and one thread.
+    """One step of the pipeline in a node, with its topics and one thread.
 
     Attributes:
         Settings: Its parameters.

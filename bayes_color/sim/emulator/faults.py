@@ -4,7 +4,7 @@ import enum
 
 
 class Fault(enum.Enum):
-    """Each lasts for a ``with camera.fault(...)`` block."""
+    """A failure to emulate, for the length of a ``with camera.fault(...)`` block."""
 
     SERIAL_CABLE = "serial cable unplugged"
     """Bytes are lost both ways."""
