@@ -4,17 +4,15 @@ import functools
 import itertools
 import subprocess
 import time
-import timeit
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 from builtin_interfaces.msg import Time
-from diagnostic_msgs.msg import DiagnosticArray
 from harness import has_real_data, median_ms, print_table
 from node_processes import Outsider, outsider
-from peers import Gaussian, TextureForest, TrainedPeer, labelled_photos
+from peers import Gaussian, TrainedPeer, labelled_photos
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from street_video import STREET, bracket_of, teach, video
@@ -43,21 +41,18 @@ def predictor(kind: type) -> Predict:
     return predict
 
 
-def mean_ms(job: Callable[[np.ndarray], object], frames: Sequence[np.ndarray]) -> float:
+def mean_ms(job: Callable, frames: Sequence) -> float:
     """The time for a frame, over whole passes, so that the cuts count too."""
     return median_ms(lambda: [job(frame) for frame in frames]) / len(frames)
 
 
-def functions(scene: Path, frames: list, qda: float, forest: Predict) -> Iterator[Row]:
+def functions(scene: Path, frames: list, qda: float) -> Iterator[Row]:
     recognizer = Recognizer(io.load_scene(scene))
     stream, clock, linearize = Stream(recognizer), itertools.count(), recognizer.camera.linearize
     lone = mean_ms(lambda frame: recognizer.recognize(linearize(frame)), frames)
     yield "function, a lone frame", lone, "QDA", qda
     streamed = mean_ms(lambda frame: stream.recognize(linearize(frame), next(clock) / 30), frames)
     yield "function, in a stream", streamed, "QDA", qda
-    start = time.perf_counter()
-    forest(frames[0])
-    yield "function, in a stream", streamed, "forest", 1000 * (time.perf_counter() - start)
 
 
 def command(scene: Path, frames: list, qda: Predict, folder: Path) -> Row:
@@ -73,8 +68,8 @@ def command(scene: Path, frames: list, qda: Predict, folder: Path) -> Row:
         return time.perf_counter() - start
 
     ours = 1000 * (seconds(len(frames)) - seconds(1)) / (len(frames) - 1)
-    photo = next(folder.glob(f"photos_{len(frames[0])}_1/*.jpg"))
-    peer = median_ms(lambda: io.write_image(folder / "peer.png", qda(io.read_photo(photo))))
+    photos = list(folder.glob(f"photos_{len(frames[0])}_{len(frames)}/*.jpg"))
+    peer = mean_ms(lambda p: io.write_image(folder / "peer.png", qda(io.read_photo(p))), photos)
     return "command, each further photo", ours, "QDA with files", peer
 
 
@@ -125,46 +120,28 @@ def topic(outside: Outsider, files: dict, size: tuple[int, int], qda: float, not
     return what, float(np.median(one_by_one)), "QDA alone", qda
 
 
-def paced_ms(job: Callable[[], object]) -> float:
-    """The median time of a job that waits between runs as the node does, so caches go cold."""
-    times = []
-    for _ in range(7):
-        time.sleep(1 / BRACKET_HERTZ)
-        times.append(timeit.timeit(job, number=1))
-    return 1000 * float(np.median(times))
-
-
-def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Iterator[Row]:
+def pipeline(outside: Outsider, scene: Path, frame: np.ndarray) -> Row:
+    """From publishing a bracket to having its labels. The peer only merges, in a tight loop."""
     bracket = bracket_of(frame)
     exposures, times = list(bracket.frames), bracket.exposure_times.astype(np.float32)
     merges = (cv2.createMergeDebevec(), cv2.createMergeRobertson())
-    jobs = [functools.partial(merge.process, exposures, times) for merge in merges]
-    looped, peer = min(map(median_ms, jobs)), min(map(paced_ms, jobs))
+    peer = min(median_ms(functools.partial(merge.process, exposures, times)) for merge in merges)
     outside.start("pipeline_node", first_stage="hdr", scene=scene)
-    reports = outside.listen(DiagnosticArray, "/diagnostics")
-    message = bracket_message(bracket, Header())
-    delays = delays_ms(outside, "bracket", [message], BRACKET_HERTZ, 16)
-    memory = stop(outside, "pipeline_node")
-    inside = [
-        sum(float(v.value) for status in r.status for v in status.values if v.key == "delay (ms)")
-        for r in reports
-    ]
-    ours = np.median([*filter(None, inside)])
-    yield "pipeline_node, bracket to labels", ours, "merge, at the same pace", peer
-    yield "pipeline_node, bracket to labels", ours, "merge, in a tight loop", looped
-    yield f"the same, sent over DDS ({memory})", np.median(delays), "merge, at the same pace", peer
+    delays = delays_ms(outside, "bracket", [bracket_message(bracket, Header())], BRACKET_HERTZ, 16)
+    what = f"pipeline_node, bracket to labels ({stop(outside, 'pipeline_node')})"
+    return what, float(np.median(delays)), "OpenCV's faster merge", peer
 
 
 def rows(outside: Outsider, notes: list) -> Iterator[tuple]:
-    files, qda, forest = teach(outside.folder), predictor(Gaussian), predictor(TextureForest)
+    files, qda = teach(outside.folder), predictor(Gaussian)
     for size in (*SIZES, TEN_TIMES_640X480):
         frames = list(video(size, FRAMES if size in SIZES else 10))
-        qda_ms = mean_ms(qda, frames[::10])
-        measured = [*functions(files["scene"], frames, qda_ms, forest)]
+        qda_ms = mean_ms(qda, frames)
+        measured = [*functions(files["scene"], frames, qda_ms)]
         if size in SIZES:
             measured.append(command(files["scene"], frames, qda, outside.folder))
             measured.append(topic(outside, files, size, qda_ms, notes))
-            measured += pipeline(outside, files["scene"], frames[0])
+            measured.append(pipeline(outside, files["scene"], frames[0]))
         for what, ours, name, peer in measured:
             yield (
                 "{}x{}".format(*size),

@@ -17,7 +17,7 @@ import numpy as np
 from harness import REAL_DATA, has_real_data, print_table
 from materials_scores import Scores, percent
 from materials_simulated import FORCED, crop_table, rig_table, without_variance
-from peers import PEERS, best_errors, labelled_photos
+from peers import PEERS, best_errors, fixed_camera_errors, labelled_photos
 
 from bayes_color.cli.main import app
 from bayes_color.evaluation.measures import Confusion
@@ -65,6 +65,9 @@ def peers() -> Iterator[tuple]:
         for name, kind in PEERS.items():
             for test, errors in zip(tests, best_errors(kind, train, photos), strict=True):
                 yield f"{site}/{test}", name, *map(percent, vars(errors).values())
+        if site != "street":
+            errors = fixed_camera_errors(train, *photos)
+            yield f"{site}/test", "with position", *map(percent, vars(errors).values())
 
 
 def no_variance() -> Iterator[tuple]:

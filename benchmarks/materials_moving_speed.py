@@ -65,7 +65,7 @@ def topic_rows() -> Iterator[tuple]:
         scene, objects = outside.folder / "street.npz", outside.folder / "cones.yaml"
         run_command("train", STREET / "train", "-o", scene)
         run_command("acquire", CONES / "train", "-o", objects)
-        for hertz in (15, 30):
+        for hertz in (20, 30):
             outside.start("recognition_node", scene=scene, objects=objects)
             delays = delays_ms(outside, "image", messages, hertz, LOAD_SECONDS * hertz)
             answered = f"{len(delays)} of {LOAD_SECONDS * hertz}"

@@ -1,4 +1,4 @@
-"""Training time, and the MAP kernel beside scikit-learn's QDA as the classes grow."""
+"""Training time, and `classify` beside scikit-learn's QDA as the classes grow."""
 
 import tempfile
 import time
@@ -12,13 +12,9 @@ from harness import REAL_DATA, has_real_data, median_ms, print_table
 from materials_accuracy import command
 from peers import Gaussian, as_taken, labelled_photos
 
-from bayes_color.io import load_scene
+from bayes_color.io import Dataset, load_scene
 from bayes_color.materials import SceneModel, classify
-from bayes_color.materials.features import extract_features
-from bayes_color.materials.hypotheses import hypotheses
-from bayes_color.materials.illumination import posterior
-from bayes_color.materials.options import MaterialOptions
-from bayes_color.materials.posterior import infer
+from bayes_color.materials.training import train
 
 
 def with_copies(scene: SceneModel, copies: int) -> SceneModel:
@@ -36,21 +32,30 @@ def with_copies(scene: SceneModel, copies: int) -> SceneModel:
 
 
 def class_rows(scene: SceneModel) -> Iterator[tuple]:
-    """The kernel scores every pixel here, as QDA does; `classify` gives it a quarter as many."""
     photo = cv2.resize(labelled_photos(REAL_DATA / "street" / "test")[0][0], (640, 480))
     radiance, pixels = scene.camera.linearize(photo), as_taken(photo).reshape(-1, 3)
     for copies in (1, 10):
-        many, cells = with_copies(scene, copies), extract_features(radiance, 1)
-        light = infer(many, cells, MaterialOptions()).state.light
-        priors = np.ones((len(many.classes) + 1, cells.shape[1]))
+        many = with_copies(scene, copies)
         qda = Gaussian().model.fit(pixels[::50], np.arange(len(pixels[::50])) % len(many.classes))
         yield (
             len(many.classes),
-            len(hypotheses(many.reflectances, light.parameters, light.shadow).table),
-            median_ms(lambda: posterior(many.reflectances, light, cells, priors)),  # noqa: B023
             median_ms(lambda: classify(many, radiance)),  # noqa: B023
             median_ms(lambda: qda.predict(pixels)),  # noqa: B023
         )
+
+
+def many_classes_seconds() -> float:
+    """`train` from Python, with each of street's materials cut into 20 upright stripes."""
+    frames = Dataset(REAL_DATA / "street" / "train")
+    names = [f"{name}{stripe}" for name in frames.classes for stripe in range(20)]
+    stripes = np.linspace(0, 20, frames[0].labels.shape[1], endpoint=False).astype(np.uint8)
+    cut = [
+        replace(f, labels=np.where(f.labels % 255 > 0, 20 * (f.labels - 1) + stripes + 1, f.labels))
+        for f in frames
+    ]
+    start = time.perf_counter()
+    train(cut, names, frames.camera)
+    return time.perf_counter() - start
 
 
 def main(folder: Path) -> None:
@@ -60,10 +65,11 @@ def main(folder: Path) -> None:
         command("train", REAL_DATA / site / "train", "-o", folder / f"{site}.npz")
         rows.append((site, time.perf_counter() - start))
         scenes[site] = load_scene(folder / f"{site}.npz")
+    rows.append(("street, cut into 60 classes", many_classes_seconds()))
     print_table("The train command, with its overlays", ["Set", "Seconds"], rows)
     print_table(
         "Cost by classes at 640x480 (ms)",
-        ["Classes", "Hypotheses", "MAP kernel on every pixel", "classify", "QDA predict"],
+        ["Classes", "classify", "QDA predict"],
         class_rows(scenes["street"]),
     )
 

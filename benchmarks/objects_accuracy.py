@@ -1,4 +1,4 @@
-"""Objects on real photos of a colour chart and in simulation, beside pixel classifiers."""
+"""Objects on real photos of a colour chart, beside pixel classifiers, and in simulation."""
 
 import json
 import tempfile
@@ -10,19 +10,17 @@ import cv2
 import numpy as np
 import peers
 from harness import REAL_DATA, has_real_data, print_table, run_command
-from tabletop import LIGHTS, Shot, Tabletop
+from tabletop import Shot, Tabletop
 
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
 from bayes_color.io.formats.images import read_labels
-from bayes_color.labels import UNKNOWN, UNLABELLED
+from bayes_color.labels import UNLABELLED
 from bayes_color.objects import FoundObjects
 from bayes_color.recognition import Recognizer, Result
 
 SEEDS = range(10, 14)
-SCENES, PEER_SCENES = 40, 12
-# The peers see every fourth pixel each way, and get the best of these smallest areas.
-STRIDE, AREAS = 4, (30, 60, 120, 240)
+SCENES = 40
 
 
 def f1(scores: Sequence) -> str:
@@ -109,12 +107,11 @@ def tabletop_tables() -> None:
             alone[patches[label] == 1].append(right)
 
     title = f"Simulated table, 51 objects: {len(full)} frames with objects and {len(empty)} without"
-    ours = "bayes_color", f1(full), f"{np.mean(empty):.3f}"
-    header = ["Method", "F1 at IoU 0.5", "False objects in an empty frame"]
-    print_table(title, header, [ours, *tabletop_peer_rows(Tabletop(51, SEEDS[0]))])
     taught_fully, taught_once = np.swapaxes(predicted, 0, 1)
     by_set = [f1(scores) for scores in np.reshape(full, (len(SEEDS), SCENES, 3))]
     rows = [
+        ("F1 at IoU 0.5", f1(full)),
+        ("False objects in an empty frame", f"{np.mean(empty):.3f}"),
         ("F1 of each set of objects", ", ".join(by_set)),
         *((f"F1, {count}-patch objects", f1([by_patches[count]])) for count in range(1, 5)),
         ("F1 of 26 objects taught under five lights", f1(taught_fully)),
@@ -122,39 +119,12 @@ def tabletop_tables() -> None:
         ("Found alone in the frame, one patch", f"{np.mean(alone[True]):.0%}"),
         ("Found alone in the frame, more patches", f"{np.mean(alone[False]):.0%}"),
     ]
-    print_table("The same in detail", ["Measure", "bayes_color"], rows)
+    print_table(title, ["Measure", "bayes_color"], rows)
 
 
 def score_some(shot: Shot, found: list, is_counted: Callable[[int], bool]) -> tuple[int, int, int]:
     truth = tuple(entry for entry in shot.boxes if is_counted(entry[0]))
     return replace(shot, boxes=truth).score([entry for entry in found if is_counted(entry[0])])
-
-
-def tabletop_peer_rows(table: Tabletop) -> Iterator[tuple]:
-    small = np.s_[::STRIDE, ::STRIDE]
-    lessons = (table.teaching_shots(k, light)[0] for k in range(1, 52) for light in LIGHTS)
-    taught = [(shot.photo[small].copy(), shot.labels[small].copy()) for shot in lessons]
-    shots = [table.scene(index) for index in range(PEER_SCENES)]
-    shots += [table.scene(SCENES + index, []) for index in range(PEER_SCENES // 3)]
-    for name, kind in peers.COLOUR_PEERS.items():
-        variants = []
-        for normalise in (peers.as_taken, peers.grey_world):
-            peer = peers.TrainedPeer(kind, taught, normalise)
-            given = [peer_labels(peer, normalise(shot.photo[small]), 5) for shot in shots]
-            for area in AREAS:
-                scores = [s.score(components(g, area)) for s, g in zip(shots, given, strict=True)]
-                false = np.mean([score[1] for score in scores[PEER_SCENES:]])
-                variants.append((f1(scores[:PEER_SCENES]), f"{false:.1f}"))
-        yield name, *max(variants)
-
-
-def components(labels: np.ndarray, smallest: int) -> list:
-    return [
-        (label, tuple(STRIDE * stats[:4]))
-        for label in np.unique(labels[labels != UNKNOWN])
-        for stats in cv2.connectedComponentsWithStats((labels == label).view(np.uint8))[2][1:]
-        if stats[cv2.CC_STAT_AREA] >= smallest
-    ]
 
 
 def main() -> None:

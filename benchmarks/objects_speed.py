@@ -41,12 +41,13 @@ def each_ms(job: Callable, items: Sequence) -> float:
 
 
 def race(recognizer: Recognizer, histograms: list[np.ndarray], frames: list) -> tuple[float, float]:
-    """Our time for a frame, and the peer's, which hardly depends on what the frame shows."""
+    """Our time for a frame, and the peer's."""
     ours, peer = paired_ms(
         lambda: [recognizer.recognize(recognizer.camera.linearize(frame)) for frame in frames],
-        lambda: [back_project(frame, histograms) for frame in frames[:2]],
+        lambda: [back_project(frame, histograms) for frame in frames],
+        rounds=3,
     )
-    return ours / len(frames), peer / 2
+    return ours / len(frames), peer / len(frames)
 
 
 def frame_rows(
@@ -78,9 +79,11 @@ def search_rows(database: ObjectDatabase, shots: list[Shot]) -> Iterator[tuple]:
     }
     for name, search in searches.items():
         questions = [(shot.radiance, search(shot)) for shot in shots]
-        judged = np.mean([finder.find(*question).candidates_judged for question in questions])
+        classified = np.mean(
+            [finder.find(*question).candidates_classified for question in questions]
+        )
         milliseconds = each_ms(lambda question: finder.find(*question), questions)
-        yield name, f"{judged:.0f}", milliseconds
+        yield name, f"{classified:.0f}", milliseconds
 
 
 def command_rows(
@@ -118,7 +121,7 @@ def main() -> None:
     )
     print_table(
         "What attention saves at 640x480",
-        ["Search", "Regions judged", "ms"],
+        ["Search", "Regions classified", "ms"],
         search_rows(databases[51], shots),
     )
     print_table(

@@ -4,8 +4,10 @@ Each is trained on the same labels as we are, with and without a colour constanc
 smoothing and its unknown threshold are then picked on the test answers.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -133,7 +135,7 @@ class TextureForest(Peer):
 
     def __init__(self) -> None:
         self.model = RandomForestClassifier(
-            30, max_depth=12, class_weight="balanced", random_state=0
+            30, max_depth=12, class_weight="balanced", random_state=0, n_jobs=-1
         )
 
     def features(self, image: np.ndarray) -> np.ndarray:
@@ -252,6 +254,34 @@ def best_errors(
         Errors(*np.min([list(vars(peer.errors(test)).values()) for peer in peers], axis=0).tolist())
         for test in tests
     ]
+
+
+def fixed_camera_errors(train: Photos, test: Photos) -> Errors:
+    """Peers that know what is usual at each pixel of a fixed view.
+
+    The forest also gets the features of the median frame. The unknown is the better of the
+    difference from that frame and OpenCV's MOG2, with its shadows left out.
+    """
+    usual = np.median([grey_world(photo) for photo, _ in train], axis=0)
+    forest = TrainedPeer(TextureForest, train, lambda photo: np.dstack([grey_world(photo), usual]))
+    mixture = cv2.createBackgroundSubtractorMOG2(len(train))
+    for photo, _ in train:
+        mixture.apply(cv2.convertScaleAbs(grey_world(photo), alpha=255))
+    is_known, familiarity = [], defaultdict(list)
+    for photo, truth in test:
+        image, labelled = grey_world(photo), truth != UNLABELLED
+        ratio = np.log((image + 0.02) / (usual + 0.02))
+        changes = (
+            np.linalg.norm(ratio, axis=2),
+            ratio.std(axis=2),
+            np.float32(mixture.apply(cv2.convertScaleAbs(image, alpha=255), None, 0) == 255),
+        )
+        is_known.append(truth[labelled][::7] != UNKNOWN)
+        for (kind, change), box in itertools.product(enumerate(changes), BOXES):
+            familiarity[kind, box].append(-cv2.blur(change, (box, box))[labelled][::7])
+    unknown_error = min(_unknown_error(is_known, values) for values in familiarity.values())
+    errors = forest.errors(test)
+    return replace(errors, unknown_error=min(unknown_error, errors.unknown_error))
 
 
 def _unknown_error(is_known: list[np.ndarray], familiarity: list[np.ndarray]) -> float:
