@@ -5,8 +5,10 @@ small simulated brackets of days and nights through three nodes. A number sets a
 """
 
 import itertools
+import os
 import sys
 from collections.abc import Callable, Iterator
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -71,7 +73,9 @@ def real(outside: Outsider) -> None:
     models = {"scene": outside.folder / "scene.npz", "objects": outside.folder / "cones.yaml"}
     run_command("train", REAL_DATA / "street/train", "-o", models["scene"])
     run_command("acquire", REAL_DATA / "cones/train", "-o", models["objects"])
-    outside.start("recognition_node", **models)
+    # With an empty cache of kernels, the node takes the most memory.
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(outside.folder / "kernels")):
+        outside.start("recognition_node", **models)
     cones = sorted((REAL_DATA / "cones/test/images").iterdir())[:10]
     photos = [*video((1920, 1080), 40), *(cv2.resize(read_photo(p), (1920, 1080)) for p in cones)]
     messages = [image_message(photo, Header()) for photo in photos]

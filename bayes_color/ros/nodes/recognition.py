@@ -24,6 +24,7 @@ from bayes_color.recognition import Recognizer, Result, Stream, Validity
 from bayes_color.ros.conversions.frame_types import INPUTS, VIDEO_PACKAGES
 from bayes_color.ros.conversions.results import ours
 from bayes_color.ros.handover import FrameLabels
+from bayes_color.ros.runtime import kernel_cache
 from bayes_color.ros.runtime.result_publisher import ResultPublisher
 from bayes_color.ros.runtime.runner import run_node
 from bayes_color.ros.runtime.stage import FrameStage
@@ -73,7 +74,8 @@ class RecognitionStage(FrameStage):
         scene, objects = trained.scene, trained.objects
         has_new_scene = not current or scene is not current.scene
         if not current or has_new_scene or objects is not current.objects:
-            trained.warm_up()
+            models = {"materials": scene, "objects": objects}
+            kernel_cache.load(trained.warm_up, *(part for part in models if models[part]))
         # A replayed bag must neither depend on the rig's saved map nor change it.
         is_replay = self.node.get_parameter("use_sim_time").value
         store = self._store
