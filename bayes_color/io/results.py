@@ -16,7 +16,7 @@ from bayes_color.errors import InputError
 from bayes_color.io.annotations.listing import fold, some_names
 from bayes_color.io.atomic import atomic_path, write_atomically
 from bayes_color.io.fingerprint import Fingerprints, fingerprint
-from bayes_color.io.formats.images import write_image
+from bayes_color.io.formats.quick_png import write_quick_png
 from bayes_color.io.frames import Frame
 from bayes_color.radiance import Radiance
 from bayes_color.recognition import ClassNames, Result
@@ -93,7 +93,7 @@ class ResultFolder:
         name = self._free_name(frame.name, content)
         images = {kind: getattr(result, kind) for kind in LABEL_IMAGES} | {"overlay": overlay}
         for kind, image in images.items():
-            write_image(self.root / kind / f"{name}.png", image)
+            write_quick_png(self.root / kind / f"{name}.png", image)
         record = frame_record(name, result)
         record["seconds"], record["fingerprint"] = frame.nanoseconds / 1e9, content
         for number, (event, jpeg) in enumerate(zip(record["events"], snapshots, strict=True), 1):
