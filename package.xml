@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>bayes_color</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Recognises materials, light and known objects by colour, whatever the light.</description>
   <maintainer email="maintainers@users.noreply.bayescolor.example">bayes_color maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -335,3 +335,15 @@
   module: hdr/fusion/pipeline.py
   replace: "or not found.is_shaken"
   with: "or True"
+
+"Our own log and exp":
+  measure: Time
+  module: _native/simd.py
+  replace: "np.float32(1) + rest * series))"
+  with: "np.float32(1) + rest * series))\nquick_log, quick_exp = np.log, np.exp"
+
+"Our own PNG writer":
+  measure: Time
+  module: io/results.py
+  replace: "quick_png import write_quick_png"
+  with: "images import write_image as write_quick_png"

@@ -55,7 +55,7 @@ def main(words: list[str]) -> None:
 
         def row(name: str) -> tuple[str, str, str]:
             measure, without = chosen[name]["measure"], figures(chosen[name])
-            digits = 1 if measure.startswith(("IoU", "F1")) else 2
+            digits = 1 if measure.startswith(("IoU", "F1", "Time")) else 2
             changes = {k: round(without[k] - v, digits) for k, v in whole[measure].items()}
             return name, measure, ", ".join(f"{k} {v:+}" for k, v in changes.items() if v) or "None"
 

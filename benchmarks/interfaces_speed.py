@@ -67,7 +67,8 @@ def command(scene: Path, frames: list, qda: Predict, folder: Path) -> Row:
         subprocess.run(words, check=True, capture_output=True)
         return time.perf_counter() - start
 
-    ours = 1000 * (seconds(len(frames)) - seconds(1)) / (len(frames) - 1)
+    start_up = min(seconds(1), seconds(1))
+    ours = 1000 * (seconds(len(frames)) - start_up) / (len(frames) - 1)
     photos = list(folder.glob(f"photos_{len(frames[0])}_{len(frames)}/*.jpg"))
     peer = mean_ms(lambda p: io.write_image(folder / "peer.png", qda(io.read_photo(p))), photos)
     return "command, each further photo", ours, "QDA with files", peer

@@ -7,8 +7,11 @@ import functools
 import json
 import logging
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from harness import REAL_DATA
@@ -19,12 +22,14 @@ from hdr_measures import (
     split_spreads,
     true_response,
 )
+from materials_accuracy import command
 from roof_events_accuracy import highway_scene
+from street_video import video
 
 from bayes_color import hdr
 from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
 from bayes_color.evaluation.measures import Confusion
-from bayes_color.io import Dataset, read_bracket
+from bayes_color.io import Dataset, read_bracket, save_scene, write_image
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import SceneModel
 from bayes_color.materials.training import train
@@ -38,6 +43,7 @@ MOVING = {
     "trail": "trail/test",
     "water": "water/test",
 }
+CARPARK_PHOTOS = REAL_DATA / "carpark/test/images"
 BOXED = ("barrel", "buoys", "cones")
 # Each bracket's step in pixels, and the frames that are left out in turn.
 BRACKETS = {
@@ -165,6 +171,21 @@ def double_edges() -> Figures:
         yield name, doubled_edges(codes, bracket.frames[1])
 
 
+def milliseconds() -> Figures:
+    """CPU time for a photo through `recognize`, start-up aside."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        save_scene(folder / "street.npz", scene_of("street/train"))
+        save_scene(folder / "carpark.npz", scene_of("carpark/train"))
+        for index, photo in enumerate(video((1920, 1080), 30)):
+            write_image(folder / "street" / f"{index}.jpg", photo)
+        for site, photos in ("street", folder / "street"), ("carpark", CARPARK_PHOTOS):
+            for run in ("warm", "timed"):
+                start = time.process_time()
+                command("recognize", photos, "--scene", folder / f"{site}.npz", "-o", folder / run)
+            yield site, 1000 * (time.process_time() - start) / len(list(photos.iterdir()))
+
+
 MEASURES: dict[str, Callable[[], Figures]] = {
     "IoU": moving,
     "IoU, colour alone": functools.partial(moving, "none"),
@@ -177,6 +198,7 @@ MEASURES: dict[str, Callable[[], Figures]] = {
     "Variance": variance,
     "Variance, as sRGB": functools.partial(variance, False),
     "Double edges": double_edges,
+    "Time": milliseconds,
 }
 
 if __name__ == "__main__":
