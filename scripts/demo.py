@@ -1,21 +1,28 @@
-"""Trains on the simulated site, runs the three nodes over DDS, and scores what they publish."""
+"""Teaches from patches and boxes, runs three nodes over DDS, and scores what they publish."""
 
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 from node_processes import Outsider, outsider
 from sensor_msgs.msg import Image
 
-from bayes_color.draw.overlay import colour_labels, draw_legend, draw_text
-from bayes_color.draw.palette import UNKNOWN_COLOUR, label_palette
+from bayes_color.draw.overlay import draw_text
+from bayes_color.draw.palette import label_palette
+from bayes_color.draw.tone_map import tone_map
 from bayes_color.evaluation.measures import Confusion
+from bayes_color.evaluation.training_overlays import draw_labels
+from bayes_color.io import Dataset
+from bayes_color.io.editable_dataset import Box, EditableDataset
 from bayes_color.io.formats.images import write_image
 from bayes_color.io.messages.images import decode_message, image_array
-from bayes_color.labels import CAST_SHADOW, LIT, UNKNOWN, lit_or_shadow
+from bayes_color.labels import UNKNOWN, lit_or_shadow
 from bayes_color.msg import DetectedObjects, LabelClasses
+from bayes_color.objects.acquisition.instances import instances_of, objects_in
 from bayes_color.ros.runtime.qos import LATCHED
 from bayes_color.sim.site import Site, SiteView
 
@@ -23,16 +30,39 @@ DAY, HOUR = 7, 8.0
 WHITE = (255, 255, 255)
 
 
-def teach(folder: Path) -> None:
-    """Make the models with the commands that a user would run."""
-    for command in (
-        "simulate -o site",
-        "calibrate site/train/images/day0_1145 site/train/images/day1_0915 -o camera.yaml",
-        "train site/train --camera camera.yaml -o scene.npz",
-        "acquire site/objects --camera camera.yaml -o objects.yaml",
-    ):
-        print(f"\n$ bayes-color {command}", flush=True)
-        subprocess.run(["bayes-color", *command.split()], cwd=folder, check=True)
+def run(folder: Path, command: str) -> None:
+    print(f"\n$ bayes-color {command}", flush=True)
+    subprocess.run(["bayes-color", *command.split()], cwd=folder, check=True)
+
+
+def box_objects(site: Path) -> Dataset:
+    """A data set of boxes, as the teaching page writes it, from the simulator's masks."""
+    masked = Dataset(site / "objects")
+    masks = shutil.ignore_patterns("labels", "classes.txt")
+    shutil.copytree(masked.root, site / "boxes", ignore=masks)
+    boxed = EditableDataset(site / "boxes")
+    for name in masked.classes:
+        boxed.add_class("objects", name)
+    for frame in masked:
+        corners, labels = objects_in(instances_of(frame, len(masked.classes)))
+        pairs = zip(labels, corners.tolist(), strict=True)
+        boxes = [Box(masked.classes[label - 1], tuple(box)) for label, box in pairs]
+        boxed.write_boxes(frame.name, frame.radiance.shape, boxes)
+    return Dataset(site / "boxes")
+
+
+def teach(folder: Path) -> list[np.ndarray]:
+    """Make the models with the commands that a user would run. Returns pictures of the labels."""
+    run(folder, "simulate -o site")
+    run(folder, "calibrate site/train/images/day0_1145 site/train/images/day1_0915 -o camera.yaml")
+    painted, boxed = Dataset(folder / "site/train"), box_objects(folder / "site")[1]
+    run(folder, "train site/train --camera camera.yaml -o scene.npz")
+    run(folder, "acquire site/boxes --camera camera.yaml -o objects.yaml")
+    noon, boxes = painted[4], tone_map(boxed.radiance)
+    for x0, y0, x1, y1 in boxed.boxes.corners.astype(int).tolist():
+        cv2.rectangle(boxes, (x0, y0), (x1, y1), WHITE, 2)
+    patches = draw_labels(tone_map(noon.radiance), noon.labels, label_palette(painted.classes))
+    return [panel(patches, "taught: a few patches"), panel(boxes, "taught: boxes in four frames")]
 
 
 def watch(outside: Outsider) -> dict:
@@ -42,7 +72,7 @@ def watch(outside: Outsider) -> dict:
     outside.start("camera_node", simulate=True, sim_day=DAY, sim_hour=HOUR)
     outside.start("hdr_node", **models)
     outside.start("recognition_node", **models)
-    images = ("radiance/preview", "labels/materials", "labels/lights", "labels/objects")
+    images = ("radiance/preview", "labels/materials", "labels/lights", "labels/overlay")
     heard = {topic: outside.listen(Image, topic) for topic in images}
     heard["objects"] = outside.listen(DetectedObjects, "objects")
     classes = outside.listen(LabelClasses, "labels/classes", LATCHED)
@@ -82,62 +112,31 @@ def report(labels: dict, found: DetectedObjects, classes: LabelClasses, truth: S
     return found.valid and materials.error() < 0.1 and bool(right)
 
 
-def picture(
-    view: np.ndarray, labels: dict, found: DetectedObjects, classes: LabelClasses
-) -> np.ndarray:
-    """Radiance, materials, lights, unknown and objects, side by side."""
-
-    def panel(image: np.ndarray, title: str, legend: list = ()) -> np.ndarray:
-        image = image.copy()
-        draw_legend(image, [(title, WHITE), *legend])
-        return np.pad(image, ((2, 2), (2, 2), (0, 0)), constant_values=255)
-
-    materials = label_palette(classes.materials).copy()
-    materials[UNKNOWN] = 0
-    lights = np.zeros_like(materials)
-    lights[LIT], lights[CAST_SHADOW] = (250, 210, 60), (60, 80, 150)
-    objects = np.where(labels["objects"][..., None] != UNKNOWN, view, view // 4)
-    known = sorted((d for d in found.objects if d.label != UNKNOWN), key=lambda d: d.x)
-    for turn, detection in enumerate(known):
-        top = detection.y + (detection.height + 3 if turn % 2 else -20)
-        draw_text(objects, detection.name, detection.x - 20, top, WHITE)
-    unknown = np.where(
-        labels["materials"][..., None] == UNKNOWN, np.uint8(UNKNOWN_COLOUR), view // 3
-    )
-    top = [
-        panel(view, "radiance"),
-        panel(
-            colour_labels(labels["materials"], materials),
-            "materials",
-            [*zip(classes.materials, materials[1:].tolist(), strict=False)],
-        ),
-        panel(
-            colour_labels(lit_or_shadow(labels["lights"], classes.lights), lights),
-            "lights",
-            [("lit", lights[LIT].tolist()), ("shadow", (130, 150, 230))],
-        ),
-    ]
-    bottom = np.hstack([panel(unknown, "unknown"), panel(objects, "objects")])
-    margin = top[0].shape[1] // 2
-    return np.vstack(
-        [np.hstack(top), np.pad(bottom, ((0, 0), (margin, margin), (0, 0)), constant_values=255)]
-    )
+def panel(image: np.ndarray, title: str) -> np.ndarray:
+    image = image.copy()
+    draw_text(image, title, 0, len(image), WHITE)
+    return np.pad(image, ((2, 2), (2, 2), (0, 0)), constant_values=255)
 
 
 def main(path: Path) -> int:
     """Run the demo, and write its picture."""
     start = time.monotonic()
     with outsider() as outside:
-        teach(outside.folder)
+        taught = teach(outside.folder)
         frame = watch(outside)
     labels = {
         kind: image_array(frame[f"labels/{kind}"], 1, np.uint8)[..., 0]
-        for kind in ("materials", "lights", "objects")
+        for kind in ("materials", "lights")
     }
     found, classes = frame["objects"], frame["labels/classes"]
     has_worked = report(labels, found, classes, Site().render(HOUR, DAY))
-    write_image(path, picture(decode_message(frame["radiance/preview"]), labels, found, classes))
+    published = [
+        panel(decode_message(frame[topic]), f"another day: {topic}")
+        for topic in ("radiance/preview", "labels/overlay")
+    ]
+    write_image(path, np.vstack([np.hstack(taught), np.hstack(published)]))
     print(f"Wrote {path} after {time.monotonic() - start:.0f} s")
+    print("For your own frames: source scripts/env.bash; bayes-color teach VIDEO -o site")
     return 0 if has_worked else 1
 
 
