@@ -29,7 +29,7 @@ from street_video import video
 from bayes_color import hdr
 from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
 from bayes_color.evaluation.measures import Confusion
-from bayes_color.io import Dataset, read_bracket, save_scene, write_image
+from bayes_color.io import Dataset, read_bracket, save_objects, save_scene, write_image
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import SceneModel
 from bayes_color.materials.training import train
@@ -43,7 +43,6 @@ MOVING = {
     "trail": "trail/test",
     "water": "water/test",
 }
-CARPARK_PHOTOS = REAL_DATA / "carpark/test/images"
 BOXED = ("barrel", "buoys", "cones")
 # Each bracket's step in pixels, and the frames that are left out in turn.
 BRACKETS = {
@@ -173,17 +172,20 @@ def double_edges() -> Figures:
 
 def milliseconds() -> Figures:
     """CPU time for a photo through `recognize`, start-up aside."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
         save_scene(folder / "street.npz", scene_of("street/train"))
-        save_scene(folder / "carpark.npz", scene_of("carpark/train"))
+        save_objects(folder / "cones.yaml", database_of("cones"))
         for index, photo in enumerate(video((1920, 1080), 30)):
             write_image(folder / "street" / f"{index}.jpg", photo)
-        for site, photos in ("street", folder / "street"), ("carpark", CARPARK_PHOTOS):
+        for name, photos, *model in (
+            ("street at 1080p", folder / "street", "--scene", folder / "street.npz"),
+            ("cones", REAL_DATA / "cones/test/images", "--objects", folder / "cones.yaml"),
+        ):
             for run in ("warm", "timed"):
                 start = time.process_time()
-                command("recognize", photos, "--scene", folder / f"{site}.npz", "-o", folder / run)
-            yield site, 1000 * (time.process_time() - start) / len(list(photos.iterdir()))
+                command("recognize", photos, *model, "-o", folder / run / name)
+            yield name, 1000 * (time.process_time() - start) / len(list(photos.iterdir()))
 
 
 MEASURES: dict[str, Callable[[], Figures]] = {
