@@ -253,16 +253,10 @@
   with: "0.15, 0)"
 
 "Synthetic distractors":
-  measure: F1
+  measure: False finds
   module: objects/acquisition/training.py
   replace: "clutter=1"
   with: "clutter=0"
-
-"Blurred crops":
-  measure: F1
-  module: objects/acquisition/samples.py
-  replace: "_LEAST_DETAIL = 0.3"
-  with: "_LEAST_DETAIL = 0"
 
 "Weights by variance":
   measure: Codes
@@ -335,12 +329,6 @@
   module: hdr/fusion/pipeline.py
   replace: "or not found.is_shaken"
   with: "or True"
-
-"Our own log and exp":
-  measure: Time
-  module: _native/simd.py
-  replace: "np.float32(1) + rest * series))"
-  with: "np.float32(1) + rest * series))\nquick_log, quick_exp = np.log, np.exp"
 
 "Our own PNG writer":
   measure: Time

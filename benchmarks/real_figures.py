@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from harness import REAL_DATA
@@ -126,9 +127,30 @@ def fixed() -> Figures:
     yield "highway", 200 * right / either
 
 
+def draws_of(name: str) -> Iterator[ObjectDatabase]:
+    """The default database, and three from other random draws. Their F1 differs by up to 0.08."""
+    seeded = np.random.default_rng
+    yield database_of(name)
+    for draw in 1, 2, 3:
+        with mock.patch.object(
+            np.random, "default_rng", lambda s, d=draw: seeded([d, *np.ravel(s)])
+        ):
+            database = database_of(name)
+        yield database
+
+
 def boxes() -> Figures:
-    """F1 in percent."""
-    return ((name, 100 * f1_of(database_of(name), name)) for name in BOXED)
+    """F1 in percent: the mean of four draws."""
+    return ((name, 100 * np.mean([f1_of(d, name) for d in draws_of(name)])) for name in BOXED)
+
+
+def false_finds() -> Figures:
+    """Detections in a frame of the other two sets: the mean of four draws."""
+    frames = {name: [f.radiance for f in Dataset(REAL_DATA / name / "test")[::2]] for name in BOXED}
+    for name in BOXED:
+        others = [frame for other in BOXED if other != name for frame in frames[other]]
+        finders = map(ObjectFinder, draws_of(name))
+        yield name, np.mean([len(f.find(frame).detections) for f in finders for frame in others])
 
 
 def colours() -> Figures:
@@ -195,6 +217,7 @@ MEASURES: dict[str, Callable[[], Figures]] = {
     "Wrongly free": wrongly_free,
     "IoU, fixed": fixed,
     "F1": boxes,
+    "False finds": false_finds,
     "F1, colour alone": colours,
     "Codes": left_out,
     "Variance": variance,

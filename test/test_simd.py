@@ -6,24 +6,8 @@ import numpy as np
 from bayes_color._native.simd import (
     add_product,
     load_quad,
-    quick_exp,
-    quick_log,
     store_quad,
 )
-
-
-def test_quick_log_is_numpy_s_over_the_whole_range():
-    values = np.exp(np.random.default_rng(0).uniform(-80, 80, 2000)).astype(np.float32)
-    values[:3] = 1, np.sqrt(0.5), np.sqrt(2)
-    found = [quick_log(value) for value in values]
-    np.testing.assert_allclose(found, np.log(values.astype(float)), rtol=3e-7, atol=1e-7)
-
-
-def test_quick_exp_is_numpy_s_and_never_denormal():
-    values = np.random.default_rng(0).uniform(-80, 80, 2000).astype(np.float32)
-    found = [quick_exp(value) for value in values]
-    np.testing.assert_allclose(found, np.exp(values.astype(float)), rtol=1e-5)
-    assert np.finfo(np.float32).tiny < quick_exp(np.float32(-np.inf)) < 1e-34
 
 
 def test_quads_add_and_multiply_at_any_offset():

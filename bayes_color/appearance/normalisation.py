@@ -3,7 +3,6 @@
 import numpy as np
 
 from bayes_color._native.kernels import kernel
-from bayes_color._native.simd import quick_exp, quick_log
 
 OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 """Turns log RGB into brightness, red against green, and yellow against blue."""
@@ -30,7 +29,7 @@ def log_contrast(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for c in range(3):
             values, logs = images[index, c].reshape(-1), contrast[index, c].reshape(-1)
             for i in range(logs.size):
-                logs[i] = quick_log(values[i] + flare)
+                logs[i] = np.log(values[i] + flare)
             mean = means[index, c] = _mean(logs)
             for i in range(logs.size):
                 logs[i] -= mean
@@ -53,7 +52,7 @@ def backbone_input(contrast: np.ndarray, means: np.ndarray) -> np.ndarray:
             logs, codes = contrast[index, c].reshape(-1), images[index, c].reshape(-1)
             for i in range(logs.size):
                 value = gain * logs[i] + shift
-                codes[i] = quick_exp(value if value < 0 else np.float32(0))
+                codes[i] = np.exp(value if value < 0 else np.float32(0))
     return images
 
 
@@ -70,7 +69,7 @@ def colour_layout(contrast: np.ndarray, means: np.ndarray, light: np.ndarray) ->
         for c in range(3):
             logs = contrast[index, c].reshape(-1)
             # The bound keeps a black border from being an extreme of anything.
-            relative = max(means[index, c] - quick_log(light[c] + FLARE * _mean(light)), -6)
+            relative = max(means[index, c] - np.log(light[c] + FLARE * _mean(light)), -6)
             for axis in range(3):
                 values, weight = own[axis * cells :], OPPONENT[axis, c]
                 own[3 * cells + 2 + axis] += weight * relative
@@ -78,7 +77,7 @@ def colour_layout(contrast: np.ndarray, means: np.ndarray, light: np.ndarray) ->
                     values[i] += weight * logs[i]
         for part, values in enumerate((own[:cells], own[cells : 3 * cells])):
             gain = np.float32(0.5) / _spread(values)
-            own[3 * cells + part] = -quick_log(np.float32(_CONTRAST) * gain)
+            own[3 * cells + part] = -np.log(np.float32(_CONTRAST) * gain)
             for i in range(values.size):
                 values[i] *= gain
     return features
@@ -125,6 +124,6 @@ def _gamma_coded(image: np.ndarray, veil: np.ndarray, shifts: np.ndarray) -> np.
             plane[i] = pixels[3 * i + c] - black
         for i in range(plane.size):
             value = plane[i] if plane[i] > np.float32(1e-30) else np.float32(1e-30)
-            value = quick_log(value) / np.float32(_GAMMA) + shift
-            plane[i] = quick_exp(value if value < 0 else np.float32(0))
+            value = np.log(value) / np.float32(_GAMMA) + shift
+            plane[i] = np.exp(value if value < 0 else np.float32(0))
     return codes

@@ -26,22 +26,15 @@ class Pyramid:
             self.levels.append(_halve(self.levels[-1]))
         self.mean_colour = self.levels[-1].reshape(-1, 3).mean(axis=0)
 
-    def crops(
-        self, corners: np.ndarray, size: int, context: float = 1.0, finest: np.ndarray | int = 0
-    ) -> np.ndarray:
+    def crops(self, corners: np.ndarray, size: int, context: float = 1.0) -> np.ndarray:
         """Resample boxes to squares. Returns (n, 3, size, size); the frame's edge is repeated.
 
         Args:
             context: The side of a crop, in sides of its box.
-            finest: The finest level to read, for all boxes or for each. It blurs a crop.
         """
         crops = np.empty((len(corners), 3, size, size), np.float32)
         windows, levels = _place(
-            np.array(corners, float, order="C"),
-            context,
-            size,
-            np.zeros(len(corners)) + finest,
-            len(self.levels),
+            np.array(corners, float, order="C"), context, size, len(self.levels)
         )
         for level in set(levels.tolist()):
             _resample(self.levels[level], windows, levels == level, crops)
@@ -49,13 +42,13 @@ class Pyramid:
 
 
 @kernel
-def _place(corners: np.ndarray, context: float, size: int, finest: np.ndarray, count: int) -> tuple:
+def _place(corners: np.ndarray, context: float, size: int, count: int) -> tuple:
     """Each box's window in the pixels of the level that is nearest to its crop, and that level."""
     windows, levels = np.empty((len(corners), 4)), np.empty(len(corners), np.int64)
     for i in range(len(corners)):
         area = (corners[i, 2] - corners[i, 0]) * (corners[i, 3] - corners[i, 1])
         nearest = np.rint(np.log2(area * (context / size) ** 2) / 2)
-        levels[i] = min(max(nearest, finest[i]), count - 1)
+        levels[i] = min(max(nearest, 0), count - 1)
         for side in range(4):
             own, opposite = corners[i, side], corners[i, side ^ 2]
             windows[i, side] = (own + (context - 1) * (own - opposite) / 2) / 2.0 ** levels[i]

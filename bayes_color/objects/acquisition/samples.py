@@ -21,8 +21,6 @@ from bayes_color.objects.acquisition.instances import objects_in
 
 # Each aspect costs a pass over the frame, and the regressor corrects a window within this ratio.
 _MOST_ASPECTS, _SAME_ASPECT = 3, np.log(1.6)
-# This share of windows is blurred as if further away, down to this height in pixels.
-_BLURRED, _LEAST_DETAIL = 0.3, 16
 
 
 class WindowSamples(NamedTuple):
@@ -111,9 +109,7 @@ def draw_samples(
     kept = (given > 0) | ((overlap < recipe.overlaps[0]) & (unsure < 0.25 * areas(windows)))
     windows, given, offsets = windows[kept], given[kept], offsets[kept]
 
-    octaves = np.log2(np.maximum((windows[:, 3] - windows[:, 1]) / _LEAST_DETAIL, 1))
-    finest = np.floor(rng.random(len(windows)) * (octaves + 1))
-    crops = pyramid.crops(windows, *recipe.crop, finest * (rng.random(len(windows)) < _BLURRED))
+    crops = pyramid.crops(windows, *recipe.crop)
     if count := round(recipe.clutter * np.count_nonzero(given)):
         extra = clutter(crops[given > 0], count, rng)
         crops = np.ascontiguousarray(np.concatenate([crops, extra]))
