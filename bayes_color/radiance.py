@@ -39,3 +39,9 @@ class Radiance:
     def shape(self) -> tuple[int, int]:
         """Height and width."""
         return self.mean.shape[0], self.mean.shape[1]
+
+
+def check_is_radiance(value: object) -> None:
+    """Raise `InputError` for anything else, such as the photo itself."""
+    if not isinstance(value, Radiance):
+        raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")

@@ -168,6 +168,12 @@
   replace: "Components(rim |"
   with: "Components(core.view(np.uint8) |"
 
+"The frame's own spread of hue":
+  measure: IoU, fixed
+  module: materials/site_map/change_odds.py
+  replace: "0.5, (0.2, 1.5)"
+  with: "0.5, (1, 1)"
+
 "Flare in the variance of hue":
   measure: IoU, fixed
   module: materials/site_map/change_odds.py

@@ -13,7 +13,10 @@ OptionalPath = str | Path | None
 
 
 def load_recognizer(
-    scene: OptionalPath, objects: OptionalPath, camera: OptionalPath = None, **settings: object
+    scene: OptionalPath = None,
+    objects: OptionalPath = None,
+    camera: OptionalPath = None,
+    **settings: object,
 ) -> Recognizer:
     """A `Recognizer` with its `settings`. A camera file must be the one that the models record."""
     recognizer = Recognizer(

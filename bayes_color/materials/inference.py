@@ -14,7 +14,7 @@ from bayes_color.materials.options import MaterialOptions
 from bayes_color.materials.posterior import ColourPosterior, TemporalState, infer
 from bayes_color.materials.refinement.coherence import Neighbourhood
 from bayes_color.materials.refinement.upsampling import to_pixels
-from bayes_color.radiance import Radiance
+from bayes_color.radiance import Radiance, check_is_radiance
 
 _CHANGE_THRESHOLD = 0.5
 # The spread of log gains about a taught light's. Sodium lamps pass it, and dusk does not.
@@ -81,6 +81,7 @@ def classify(
         previous: In a stream, the last frame's result.
         backbone_threads: 0 for all. Give 1 if other work runs beside it, which they would hold up.
     """
+    check_is_radiance(radiance)
     state, size = previous.state if previous else None, cell_size(radiance.shape, scene.shape)
     (cells, colour, near), appearance = concurrently(
         lambda: _colour_evidence(scene, radiance, size, options, state),

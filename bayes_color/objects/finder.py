@@ -14,7 +14,7 @@ from bayes_color.objects.regions.search import RegionSearch
 from bayes_color.objects.search import FoundObjects, Search
 from bayes_color.objects.windows.model import learned_model
 from bayes_color.objects.windows.search import WindowSearch
-from bayes_color.radiance import Radiance
+from bayes_color.radiance import Radiance, check_is_radiance
 
 
 class ObjectFinder:
@@ -35,6 +35,7 @@ class ObjectFinder:
 
     def attend(self, radiance: Radiance, search: Search) -> Decisions:
         """Matas's loop. Candidates are worked out as they are asked for, so stopping saves time."""
+        check_is_radiance(radiance)
         self.prepare(search)
         decisions = Decisions(self.database.objects, search, radiance.shape)
         sought = 0 if search.where is None else self.database.names.index(search.where) + 1

@@ -15,7 +15,7 @@ from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import MaterialOptions, SceneLabels, SceneModel, classify, warm_up
 from bayes_color.objects import Detection, FoundObjects, ObjectDatabase, ObjectFinder, Search
 from bayes_color.objects.decision import Decisions
-from bayes_color.radiance import Radiance
+from bayes_color.radiance import Radiance, check_is_radiance
 from bayes_color.recognition.quality import check_quality, check_values
 from bayes_color.recognition.result import ClassNames, Result
 from bayes_color.recognition.unknown_regions import unknown_regions
@@ -56,6 +56,10 @@ class Recognizer:
                 object on every region, even in a frame where the camera is blind. No veil is
                 removed.
         """
+        if not (
+            isinstance(scene, SceneModel | None) and isinstance(objects, ObjectDatabase | None)
+        ):
+            raise InputError("a Recognizer takes what load_scene and load_objects return")
         cameras = [model.camera for model in (scene, objects) if model is not None]
         if not cameras:
             raise InputError("nothing to recognise: give a scene model, an object database or both")
@@ -106,10 +110,7 @@ class Recognizer:
         Raises:
             InputError: The radiance is from another camera model, or holds NaN.
         """
-        if not isinstance(radiance, Radiance):
-            raise InputError("give radiance, not a photo: recognizer.camera.linearize(photo)")
-        self.check_camera(radiance.camera_id)
-        check_values(radiance)
+        self._check(radiance)
         quality, visibility = concurrently(
             lambda: check_quality(radiance), lambda: self._assess(radiance, self._map_structure)
         )
@@ -137,6 +138,7 @@ class Recognizer:
         """Each copy of one object, the most probable first."""
         if self._finder is None:
             raise InputError("there is no object database")
+        self._check(radiance)
         found = self._finder.find(radiance, replace(self.search, where=name))
         return sorted(found.detections, key=lambda detection: -detection.probability)
 
@@ -147,6 +149,11 @@ class Recognizer:
                 f"the radiance comes from camera model {camera_id}, but the models were trained "
                 f"through {self.camera.id}; use the camera that they record, or train again"
             )
+
+    def _check(self, radiance: Radiance) -> None:
+        check_is_radiance(radiance)
+        self.check_camera(radiance.camera_id)
+        check_values(radiance)
 
     def _assess(self, radiance: Radiance, site_map: Structure | None) -> Visibility | None:
         if self.no_unknown or self.scene is None:

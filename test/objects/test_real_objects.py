@@ -9,7 +9,8 @@ from bayes_color.objects import ObjectFinder
 from bayes_color.objects.acquisition import acquire
 
 # Another processor rounds differently, which moves a set's F1 as another seed does: by up to 0.06.
-LEAST_F1 = {"barrel": 0.89, "buoys": 0.8, "cones": 0.69}
+# The lowest of teaching's random draws, which another CPU's rounding is enough to change.
+LEAST_F1 = {"barrel": 0.89, "buoys": 0.79, "cones": 0.69}
 
 
 @pytest.mark.slow

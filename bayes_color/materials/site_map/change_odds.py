@@ -1,12 +1,13 @@
 """The log odds, for each cell, that something covers the surface which the site map holds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from bayes_color._native.kernels import inlined_kernel, kernel
-from bayes_color.materials.features import COLOUR, brightness, detail, typical
+from bayes_color.materials.features import COLOUR, brightness, detail, grid_sample, typical
 
 _F = np.float32
 # Variances in log colour. Those of the map's own cells are added to them.
@@ -31,6 +32,10 @@ _EDGE_LOG_ODDS = (-1, 5)
 _EDGE_SLOPE, _CLOUDY_EDGES, _SUNNY_EDGES = 2, 0.5, 0.7
 # Log odds for each unit of lost correlation with the map, and the correlation that is neutral.
 _TEXTURE_SLOPE, _TEXTURE_KEPT = 3, 0.5
+# The cells on which the frame's own spread of hue is measured, and the fewest that show it.
+_SAMPLE, _FEWEST_CELLS = 3000, 20
+# The median squared distance of an ordinary frame, and how far another may scale its variance.
+_USUAL_DISTANCE, _HUE_SCALES = 0.5, (0.2, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +73,23 @@ def colour_odds(
     powers[2], powers[3] = lighting.depth - lighting.level, lighting.depth
     np.exp(np.minimum(powers, 10, out=powers), out=powers)
     planes = (cells, seen, mapped, variation, powers, lighting.level, lighting.depth)
-    flat = (plane.reshape(*plane.shape[:-2], -1) for plane in planes)
-    return np.log(_odds(*flat, lighting.tint, middles[1])).reshape(mapped.shape[1:])
+
+    def run(planes: Iterable[np.ndarray], scales: np.ndarray) -> np.ndarray:
+        flat = (plane.reshape(*plane.shape[:-2], -1) for plane in planes)
+        return _odds(*flat, lighting.tint, middles[1], scales)
+
+    _, distances, shade = run((grid_sample(p, _SAMPLE) for p in planes), np.ones(2, np.float32))
+    odds = run(planes, _hue_scales(distances, shade))[0]
+    return np.log(odds).reshape(mapped.shape[1:])
+
+
+def _hue_scales(distances: np.ndarray, shade: np.ndarray) -> np.ndarray:
+    """Factors on the variance of hue, lit and in shadow, by how well most of this frame fits."""
+    scales = [
+        np.median(distances[own]) / _USUAL_DISTANCE if own.sum() >= _FEWEST_CELLS else 1
+        for own in (shade < 0.5, shade >= 0.5)
+    ]
+    return np.clip(scales, *_HUE_SCALES).astype(np.float32)
 
 
 def structure_odds(
@@ -121,9 +141,10 @@ def _odds(
     depths: np.ndarray,
     tint: np.ndarray,
     middle: float,
+    scales: np.ndarray,
 ) -> np.ndarray:
-    """(N,) the odds of a change, by brightness and by hue."""
-    out = np.empty(len(levels), np.float32)
+    """(3, N): the odds, the squared Mahalanobis distance of the hue, and the shade."""
+    out, lit_scale, shadow_scale = np.empty((3, len(levels)), np.float32), scales[0], scales[1]
     tint_warmth, tint_green = _hue(tint[0], tint[1], tint[2])
     zero, one, third = _F(0), _F(1), _F(1 / 3)
     for i in range(len(levels)):
@@ -145,8 +166,11 @@ def _odds(
 
         noise = _clamp((cells[3, i] + cells[4, i] + cells[5, i]) * third, zero, one)
         veils = powers[0, i] * powers[0, i] + powers[1, i] * powers[1, i]
-        hue_spread = variation[1, i] + noise + veils + _HUE
-        warmth_spread = hue_spread + _WARMTH + _TINT_VARIANCE * tint_warmth * tint_warmth
+        scale = lit_scale + _clamp(shade, zero, one) * (shadow_scale - lit_scale)
+        # The frame's fit says nothing of a light that falls only here.
+        scale += _clamp(above + above, zero, one) * _clamp(one - scale, zero, one)
+        hue_spread = variation[1, i] + noise + scale * (veils + _HUE)
+        warmth_spread = hue_spread + scale * (_WARMTH + _TINT_VARIANCE * tint_warmth * tint_warmth)
         warmth, greenness = _hue(red - mapped[0, i], green - mapped[1, i], blue - mapped[2, i])
         warmth, greenness = warmth - shade * tint_warmth, greenness - shade * tint_green
         warmer = _WARMER + _WARMER_IF_BRIGHTER * above
@@ -161,5 +185,6 @@ def _odds(
         any_hue = _F(0.7) * _falloff(vivid / grey) / grey
         any_hue += _F(0.3) * _falloff(vivid / coloured) / coloured
         by_hue = _clamp(any_hue * width / (root * root), _HUE_ODDS[0], _HUE_ODDS[1])
-        out[i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
+        out[0, i] = by_hue * _clamp(by_level, _BRIGHTNESS_ODDS[0], _BRIGHTNESS_ODDS[1])
+        out[1, i], out[2, i] = distance, shade
     return out

@@ -25,7 +25,12 @@ def train(
     basis_count: int | None = None,
     use_site_map: bool = True,
 ) -> tuple[SceneModel, TrainingReport]:
-    """Learn a site's materials and lights: `prepare`, and then `calibrate`."""
+    """Learn a site's materials and lights: `prepare`, and then `calibrate`.
+
+    Args:
+        frames: Their labels are (H, W) uint8: `classes` from 1, 0 for none, 255 if unpainted.
+        camera: The model that gave their radiance. Other arguments are as in `prepare` and `fit`.
+    """
     prepared = prepare(frames, camera, progress, backbone=backbone, basis_count=basis_count)
     return calibrate(prepared, classes, progress=progress, use_site_map=use_site_map)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bayes_color.labels import UNKNOWN, UNLABELLED
 from bayes_color.materials import SceneLabels, adapt_site_map
 from bayes_color.objects import Detection
-from bayes_color.radiance import Radiance
+from bayes_color.radiance import Radiance, check_is_radiance
 from bayes_color.recognition.recognizer import Recognizer
 from bayes_color.recognition.result import Result
 from bayes_color.recognition.stream.clock import Clock, is_unix_time
@@ -74,6 +74,7 @@ class Stream:
         Args:
             arrival: When the frame came, in seconds. It tells the time if stamps stand still.
         """
+        check_is_radiance(radiance)
         picture, step = checksum(radiance), self._clock.step(seconds, arrival)
         if self._first_picture is None:
             self._first_picture = picture
