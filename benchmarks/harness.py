@@ -1,5 +1,7 @@
 """Timing and tables, shared by the benchmarks."""
 
+import contextlib
+import io
 import os
 import statistics
 import subprocess
@@ -7,6 +9,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+
+from bayes_color.cli.main import app
 
 REAL_DATA = Path(os.environ.get("BAYES_COLOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -26,6 +30,12 @@ def paired_ms(*jobs: Callable[[], object], rounds: int = 7) -> list[float]:
     """The median time of each job. They take turns, so that a change of load falls on all."""
     times = [[median_ms(job, 0) for job in jobs] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def command(*words: object) -> None:
+    """Run `bayes-color` in this process, quietly."""
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        app([str(word) for word in words], standalone_mode=False)
 
 
 def run_command(*words: object, folder: Path | None = None) -> None:

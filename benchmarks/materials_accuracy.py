@@ -3,8 +3,6 @@
 Arguments choose among the parts: ours, peers, rig, variance and crops. The peers take five minutes.
 """
 
-import contextlib
-import io
 import json
 import sys
 import tempfile
@@ -14,12 +12,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import REAL_DATA, has_real_data, print_table
+from harness import REAL_DATA, command, has_real_data, print_table
 from materials_scores import Scores, percent
 from materials_simulated import FORCED, crop_table, rig_table, without_variance
 from peers import PEERS, best_errors, fixed_camera_errors, labelled_photos
 
-from bayes_color.cli.main import app
 from bayes_color.evaluation.measures import Confusion
 from bayes_color.io.dataset import Dataset
 from bayes_color.labels import LabelledFrame
@@ -27,11 +24,6 @@ from bayes_color.materials import classify
 from bayes_color.materials.training import train
 
 SITES = {"carpark": ["test"], "chamonix": ["test"], "street": ["test", "dusk"]}
-
-
-def command(*words: object) -> None:
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        app([str(word) for word in words], standalone_mode=False)
 
 
 def ours(folder: Path) -> Iterator[tuple]:

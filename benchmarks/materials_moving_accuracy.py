@@ -11,8 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import REAL_DATA, has_real_data, print_table
-from materials_accuracy import command
+from harness import REAL_DATA, command, has_real_data, print_table
 from peers import TextureForest, TrainedPeer, labelled_photos
 from probe import Probe, has_probe
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import REAL_DATA, has_real_data, median_ms, print_table
-from materials_accuracy import command
+from harness import REAL_DATA, command, has_real_data, median_ms, print_table
 from peers import Gaussian, as_taken, labelled_photos
 
 from bayes_color.io import Dataset, load_scene

@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from harness import REAL_DATA
+from harness import REAL_DATA, command
 from hdr_measures import (
     doubled_edges,
     left_out_error,
@@ -23,7 +23,6 @@ from hdr_measures import (
     split_spreads,
     true_response,
 )
-from materials_accuracy import command
 from roof_events_accuracy import highway_scene
 from street_video import video
 
