@@ -78,10 +78,12 @@ class ObjectFinder:
         has_colours = may_occur & np.array([bool(known.patches) for known in objects], bool)
         if not (classes.any() or has_colours.any()):
             raise InputError("none of the objects to look for has been taught: run `acquire`")
+        lights = None
+        if has_colours.any():
+            lights = LightModel(build_palette(database, names, illuminants))
         searches: list[WindowSearch | RegionSearch] = []
         if self.model and classes.any():
-            searches.append(WindowSearch(self.model, classes))
-        if (has_colours & (classes == 0)).any():
-            lights = LightModel(build_palette(database, names, illuminants))
+            searches.append(WindowSearch(self.model, lights, classes))
+        if lights and (has_colours & (classes == 0)).any():
             searches.append(RegionSearch(lights, classes == 0))
         return searches

@@ -31,6 +31,15 @@ def foreground(crops: np.ndarray) -> np.ndarray:
     return _foreground(colours, size).reshape(count, size, size)
 
 
+def foreground_colours(crops: np.ndarray) -> np.ndarray:
+    """(n, 3) the mean linear colour of the surest `foreground` in the middle of each crop."""
+    middle = np.s_[
+        ..., crops.shape[2] // 4 : -crops.shape[2] // 4, crops.shape[2] // 4 : -crops.shape[2] // 4
+    ]
+    weights = foreground(crops)[middle][:, None].astype(float) ** 4 + 1e-12
+    return (crops[middle] * weights).sum(axis=(2, 3)) / weights.sum(axis=(2, 3))
+
+
 def box_mask(pyramid: Pyramid, corners: np.ndarray) -> tuple[int, int, np.ndarray]:
     """The x and y of a box's corner, and the mask of the thing in it."""
     x0, y0, x1, y1 = pixel_box(corners, pyramid.shape)

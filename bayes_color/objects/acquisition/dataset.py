@@ -72,7 +72,7 @@ def acquire(
             network = load_backbone() if is_default else backbone
             if is_default and network is None:
                 notes.append("The backbone could not be had, so this is taught on colour alone.")
-            learned, checked = _learn(teaching, folds, database, network, is_quick)
+            learned, checked = _learn(teaching, folds, database, by_fold, network, is_quick)
             if checked and _is_better(by_colour, Report(classes, checked).total):
                 notes.append("Colour alone did clearly better on held-out frames than appearance.")
             else:
@@ -103,6 +103,7 @@ def _learn(
     teaching: TeachingSet,
     folds: np.ndarray,
     database: ObjectDatabase,
+    by_fold: Sequence[ObjectDatabase],
     backbone: Backbone | None,
     is_quick: bool,
 ) -> tuple[ObjectDatabase, list[HeldOutFrame]]:
@@ -110,12 +111,13 @@ def _learn(
     frames = [frame for frame in teaching.frames if frame.is_complete]
     folds = folds[[frame.is_complete for frame in teaching.frames]]
     used = {fold for fold, frame in zip(folds, frames, strict=True) if len(frame.labels)}
-    count = folds.max() + 1 if len(used) > 1 else 0
+    count = len(by_fold) if len(used) > 1 else 0
     subsets = [np.flatnonzero(folds != fold) for fold in range(-1, count)]
     model, *models = fit_models(teaching, frames, subsets, backbone, is_quick)
     calibration, thresholds = model.calibration, np.full(model.classes, 0.5)
     if models:
-        classified = validation.classify_windows(teaching, frames, folds, models)
+        fitted = list(zip(by_fold, models, strict=True))
+        classified = validation.classify_windows(teaching, frames, folds, fitted)
         calibration, thresholds = validation.calibrate(calibration, frames, classified)
 
     boxed = {label for frame in frames for label in frame.labels.tolist()}

@@ -12,9 +12,11 @@ from bayes_color.objects.acquisition.frames import TeachingFrame, TeachingSet
 from bayes_color.objects.acquisition.instances import objects_in
 from bayes_color.objects.acquisition.report import HeldOutFrame
 from bayes_color.objects.candidate import Candidate
+from bayes_color.objects.colour.palette import build_palette
 from bayes_color.objects.database import KnownObject, ObjectDatabase
 from bayes_color.objects.decision import Decisions, is_duplicate
 from bayes_color.objects.finder import ObjectFinder
+from bayes_color.objects.illumination.estimate import LightModel
 from bayes_color.objects.masks import pixel_box
 from bayes_color.objects.search import Search
 from bayes_color.objects.windows.model import WindowModel
@@ -46,11 +48,11 @@ def classify_windows(
     teaching: TeachingSet,
     frames: Sequence[TeachingFrame],
     folds: np.ndarray,
-    models: Sequence[WindowModel],
+    fitted: Sequence[tuple[ObjectDatabase, WindowModel]],
 ) -> list[list[ClassifiedWindows]]:
-    """Each frame's windows, as classified by the model of its fold."""
+    """Each frame's windows, as classified by the patches and the model of its fold."""
     classes = np.arange(1, len(teaching.classes) + 1)
-    searches = [WindowSearch(model, classes) for model in models]
+    searches = [WindowSearch(model, LightModel(build_palette(db)), classes) for db, model in fitted]
 
     def classify(position: int) -> list[ClassifiedWindows]:
         pyramid = teaching.pyramid(frames[position])

@@ -21,7 +21,7 @@ from bayes_color.objects.windows.evidence import (
     Windows,
 )
 
-SOURCES = ("appearance", "colour layout", "size")
+SOURCES = ("appearance", "colour layout", "size", "colour")
 """The sources of evidence, in the order of `Calibration.weights`."""
 
 
@@ -47,10 +47,15 @@ class WindowModel:
         """How many classes it knows."""
         return len(self.calibration.biases)
 
-    def log_likelihoods(self, windows: Windows) -> np.ndarray:
-        """(n, classes, sources) the evidence on some windows, in the order of `SOURCES`."""
+    def log_likelihoods(self, windows: Windows, colour: np.ndarray) -> np.ndarray:
+        """(n, classes, sources) the evidence on some windows, in the order of `SOURCES`.
+
+        `colour` is that of `ColourEvidence`, which the database gives.
+        """
         sources: tuple[Evidence[Windows], ...] = self.appearance, self.layout, self.size
-        return np.dstack(np.broadcast_arrays(*(one.log_likelihoods(windows) for one in sources)))
+        return np.dstack(
+            np.broadcast_arrays(*(one.log_likelihoods(windows) for one in sources), colour)
+        )
 
     def to_bytes(self) -> bytes:
         """A NumPy archive of plain arrays."""

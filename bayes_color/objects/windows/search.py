@@ -10,7 +10,9 @@ from bayes_color.appearance.pyramid import Pyramid
 from bayes_color.boxes import centres_and_sides, iou, moved_by
 from bayes_color.objects.attention.ranking import SAME_PLACE, rank_windows, salient_pages
 from bayes_color.objects.candidate import Candidate
+from bayes_color.objects.illumination.estimate import LightModel
 from bayes_color.objects.masks import box_mask
+from bayes_color.objects.windows.colour import ColourEvidence
 from bayes_color.objects.windows.evidence import Windows
 from bayes_color.objects.windows.model import WindowModel
 
@@ -44,11 +46,12 @@ class ClassifiedWindows(NamedTuple):
 class WindowSearch:
     """Proposes windows from the contrast table, ranks them, and classifies them best first."""
 
-    def __init__(self, model: WindowModel, classes: np.ndarray) -> None:
+    def __init__(self, model: WindowModel, lights: LightModel | None, classes: np.ndarray) -> None:
         """`classes` has each object's class in the model, or 0 if this search is not for it."""
         self._model = model
         # (classes, objects): which class is which object.
         self._objects = np.arange(1, model.classes + 1)[:, None] == classes
+        self._colour = lights and ColourEvidence(lights, self._objects)
 
     def candidates(
         self, pyramid: Pyramid, taken: np.ndarray, sought: int, force: bool
@@ -106,16 +109,22 @@ class WindowSearch:
         self, pyramid: Pyramid, corners: np.ndarray, wanted: np.ndarray
     ) -> tuple[ClassifiedWindows, np.ndarray]:
         """The classified windows, and each one's probability of being a wanted class."""
-        boxes, evidence = self._evaluate(pyramid, corners)
+        colour = np.zeros((len(corners), 1))
+        if self._colour:
+            colour = self._colour.log_likelihoods(Windows(pyramid, corners))
+        boxes, evidence = self._evaluate(pyramid, corners, colour)
         chances = self._model.calibration.posterior(evidence)[:, wanted].max(axis=1)
         again = (chances > _UNDECIDED[0]) & (chances < _UNDECIDED[1])
         again &= iou(boxes, corners).diagonal() < _SETTLED_IOU
         if again.any():
-            boxes[again], evidence[again] = self._evaluate(pyramid, boxes[again])
+            boxes[again], evidence[again] = self._evaluate(pyramid, boxes[again], colour[again])
         return ClassifiedWindows(centres_and_sides(corners)[0], boxes, evidence), chances
 
-    def _evaluate(self, pyramid: Pyramid, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _evaluate(
+        self, pyramid: Pyramid, corners: np.ndarray, colour: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The corrected boxes and the evidence of some windows."""
         model = self._model
         windows = Windows(pyramid, corners, model.backbone)
-        return moved_by(corners, model.appearance.offsets(windows)), model.log_likelihoods(windows)
+        boxes = moved_by(corners, model.appearance.offsets(windows))
+        return boxes, model.log_likelihoods(windows, colour)
