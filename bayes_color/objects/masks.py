@@ -33,9 +33,8 @@ def foreground(crops: np.ndarray) -> np.ndarray:
 
 def foreground_colours(crops: np.ndarray) -> np.ndarray:
     """(n, 3) the mean linear colour of the surest `foreground` in the middle of each crop."""
-    middle = np.s_[
-        ..., crops.shape[2] // 4 : -crops.shape[2] // 4, crops.shape[2] // 4 : -crops.shape[2] // 4
-    ]
+    margin = crops.shape[2] // 4
+    middle = np.s_[..., margin:-margin, margin:-margin]
     weights = foreground(crops)[middle][:, None].astype(float) ** 4 + 1e-12
     return (crops[middle] * weights).sum(axis=(2, 3)) / weights.sum(axis=(2, 3))
 

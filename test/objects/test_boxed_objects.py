@@ -60,10 +60,19 @@ def test_small_and_large(yard, finder, height):
     assert sorted(matches(finder.find(frame.radiance), frame)) == [0, 1]
 
 
-@pytest.mark.parametrize(("label", "shift"), [(1, (18, 8)), (2, (30, 8))])
-def test_copies_that_overlap_are_found_apart(yard, finder, label, shift):
-    frame = yard.frame(51, [(label, 150, 110, 40), (label, 150 + shift[0], 110 + shift[1], 40)])[1]
-    assert sorted(matches(finder.find(frame.radiance), frame)) == [0, 1]
+def test_copies_that_overlap_are_found_apart_once_taught_so(yard):
+    def pairs(seed):
+        rng = np.random.default_rng(seed)
+        height = rng.uniform(25, 50)
+        dx, dy = rng.choice([-1, 1]) * height, rng.uniform(-0.25, 0.25) * height
+        cones = [(1, 80, 110, height), (1, 80 + 0.45 * dx, 110 + dy, height)]
+        balls = [(2, 220, 110, height), (2, 220 + 0.75 * dx, 110 + dy, height)]
+        return yard.frame(seed, cones + balls)[1]
+
+    taught = [*yard.frames(range(6)), *map(pairs, range(6, 12))]
+    finder = ObjectFinder(acquire(taught, yard.classes, yard.camera, "none")[0])
+    # One box for each pair would give 0.67 at most.
+    assert f1(finder, [pairs(seed) for seed in range(50, 60)]) > 0.85
 
 
 def test_a_crowd_larger_than_any_that_was_taught(yard, finder):

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
+from real_figures import database_of, f1_of
 
 from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
 from bayes_color.io import Dataset
 from bayes_color.objects import ObjectFinder
 from bayes_color.objects.acquisition import acquire
 
-# Another processor rounds differently, which moves a set's F1 as another seed does: by up to 0.06.
-# The lowest of teaching's random draws, which another CPU's rounding is enough to change.
-LEAST_F1 = {"barrel": 0.89, "buoys": 0.79, "cones": 0.69}
+# Just under the lowest of four random draws, since another CPU's rounding acts as another draw.
+LEAST_F1 = {"barrel": 0.89, "buoys": 0.82, "cones": 0.70}
 
 
 @pytest.mark.slow
@@ -28,3 +28,8 @@ def test_found_in_other_places_and_not_among_other_things(real_data, backbone, n
     assert 2 * right / either >= LEAST_F1[name]
     others = (Dataset(real_data / other / "test")[::3] for other in LEAST_F1 if other != name)
     assert np.mean([len(finder.find(f.radiance).detections) for fs in others for f in fs]) < 0.1
+
+
+@pytest.mark.slow
+def test_with_no_backbone_the_colour_under_the_light_tells_the_barrel(real_data):
+    assert f1_of(database_of("barrel", "none"), "barrel") >= 0.88
