@@ -19,8 +19,7 @@ def film(path, times=range(5), codec="libx264", noise=0, form=None, prepare=None
     rng = np.random.default_rng(0)
     with av.open(str(path), "w", form) as container:
         stream = container.add_stream(codec, 25, options={"g": "10"})
-        stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
-        for name, value in tags.items():
+        for name, value in ({"width": 64, "height": 48, "pix_fmt": "yuv420p"} | tags).items():
             setattr(stream.codec_context, name, value)
         if prepare:
             prepare(stream)
