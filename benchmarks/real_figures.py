@@ -127,7 +127,7 @@ def fixed() -> Figures:
 
 
 def draws_of(name: str) -> Iterator[ObjectDatabase]:
-    """The default database, and three from other random draws. Their F1 differs by up to 0.08."""
+    """The default database, and three from other random draws. Their F1 differs by up to 0.06."""
     seeded = np.random.default_rng
     yield database_of(name)
     for draw in 1, 2, 3:
