@@ -30,8 +30,10 @@ class ColourEvidence:
         frame = np.array([[0.0, 0.0, *pyramid.shape[::-1]]])
         around = pyramid.crops(frame, _GRID)[0].reshape(3, -1).T
         seen = palette.coordinates(np.concatenate([own, around]) / median_brightness(pyramid))
+        # In cells of 2x2 pixels, of which a thing fills about half of its window.
         sizes = np.append(areas(windows.corners) / 8, np.full(_GRID**2, areas(frame) / 64))
         support = np.ones((len(seen), len(palette.labels)))
+        # The grid's colours are taken to be no object.
         support[count:, : palette.object_rows] = 0
         joint = self._lights.estimate(seen, sizes, support).joint[:count]
         odds = joint[:, : palette.object_rows] @ self._shares
