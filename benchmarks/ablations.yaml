@@ -255,8 +255,8 @@
 "Size as evidence":
   measure: F1
   module: objects/acquisition/training.py
-  replace: "0.15, 1.0,"
-  with: "0.15, 0,"
+  replace: "0.3, 1.0)"
+  with: "0.3, 0)"
 
 "A window's colour under the light":
   measure: F1

@@ -41,7 +41,7 @@ _LAYOUT_SAMPLES, _APPEARANCE_SAMPLES = 8000, 2000
 # A draft takes this share of them.
 _QUICK_SHARE = 0.35
 # The weights of the `SOURCES`, and the bias, before cross-validation.
-_WEIGHTS, _BIAS = (0.8, 0.15, 1.0, 0.3), -1.0
+_WEIGHTS, _BIAS = (0.8, 0.15, 0.3, 1.0), -1.0
 
 
 def fit_models(

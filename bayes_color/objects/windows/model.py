@@ -21,7 +21,7 @@ from bayes_color.objects.windows.evidence import (
     Windows,
 )
 
-SOURCES = ("appearance", "colour layout", "size", "colour")
+SOURCES = ("appearance", "colour layout", "colour", "size")
 """The sources of evidence, in the order of `Calibration.weights`."""
 
 
@@ -53,9 +53,8 @@ class WindowModel:
         `colour` is that of `ColourEvidence`, which the database gives.
         """
         sources: tuple[Evidence[Windows], ...] = self.appearance, self.layout, self.size
-        return np.dstack(
-            np.broadcast_arrays(*(one.log_likelihoods(windows) for one in sources), colour)
-        )
+        appearance, layout, size = (one.log_likelihoods(windows) for one in sources)
+        return np.dstack(np.broadcast_arrays(appearance, layout, colour, size))
 
     def to_bytes(self) -> bytes:
         """A NumPy archive of plain arrays."""
