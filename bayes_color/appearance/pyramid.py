@@ -1,5 +1,7 @@
 """A frame at halving resolutions, and crops of one size around any boxes in it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from bayes_color._native.kernels import inlined_kernel, kernel
@@ -25,6 +27,12 @@ class Pyramid:
         while min(self.levels[-1].shape[:2]) >= 2 * _SMALLEST_SIDE:
             self.levels.append(_halve(self.levels[-1]))
         self.mean_colour = self.levels[-1].reshape(-1, 3).mean(axis=0)
+
+    @cached_property
+    def median_brightness(self) -> float:
+        """The unit in which a patch's brightness is given."""
+        image = self.levels[min(3, len(self.levels) - 1)]
+        return float(np.median(image.reshape(-1, 3) @ np.full(3, 1 / 3, np.float32)))
 
     def crops(self, corners: np.ndarray, size: int, context: float = 1.0) -> np.ndarray:
         """Resample boxes to squares. Returns (n, 3, size, size); the frame's edge is repeated.

@@ -10,7 +10,6 @@ from bayes_color.boxes import Boxes, areas, corners_of, scaled
 from bayes_color.errors import InputError
 from bayes_color.labels import UNKNOWN, UNLABELLED, LabelledFrame
 from bayes_color.objects import masks
-from bayes_color.objects.regions.growing import median_brightness
 
 TILE = 36
 """The side of a `Tile`, in pixels."""
@@ -75,7 +74,7 @@ def objects_in(boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
 def cut_tiles(frame: LabelledFrame, boxes: Boxes, pyramid: Pyramid) -> list[Tile]:
     """The largest few objects of each class, and the background."""
     largest = np.argsort(-areas(boxes.corners), kind="stable")
-    unit, tiles = median_brightness(pyramid), []
+    unit, tiles = pyramid.median_brightness, []
     for label in np.unique(objects_in(boxes)[1]).tolist():
         chosen = largest[boxes.labels[largest] == label][:_TILES_A_CLASS]
         windows = scaled(boxes.corners[chosen], masks.CONTEXT)

@@ -59,12 +59,6 @@ class Regions(NamedTuple):
     near: np.ndarray
 
 
-def median_brightness(pyramid: Pyramid) -> float:
-    """The unit of a patch's brightness."""
-    image = pyramid.levels[min(3, len(pyramid.levels) - 1)]
-    return float(np.median(image.reshape(-1, 3) @ np.full(3, 1 / 3, np.float32)))
-
-
 def cell_colours(pyramid: Pyramid, step: int) -> np.ndarray:
     """(rows, columns, 3) positive and finite linear RGB, in cells of `step` pixels."""
     return pyramid.levels[1] if step == 2 else np.fmin(np.fmax(pyramid.levels[0], 1e-20), 1e15)
@@ -74,7 +68,7 @@ def grow_regions(
     pyramid: Pyramid, table: np.ndarray, is_free: np.ndarray, palette: Palette
 ) -> Regions:
     """Grow regions over the frame's free pixels, given the table of `build_table`."""
-    step, unit = 1 + (is_free.size > _SMALL_FRAME), median_brightness(pyramid)
+    step, unit = 1 + (is_free.size > _SMALL_FRAME), pyramid.median_brightness
     image = cell_colours(pyramid, step)
     salience = look_up(table, image)
     # The second term keeps noise in the blacks from looking like edges.

@@ -5,7 +5,6 @@ import numpy as np
 from bayes_color.boxes import areas
 from bayes_color.objects import masks
 from bayes_color.objects.illumination.estimate import LightModel
-from bayes_color.objects.regions.growing import median_brightness
 from bayes_color.objects.windows.evidence import Windows
 
 # The side of a crop, and of the grid of colours that stands for the rest of the frame.
@@ -29,7 +28,7 @@ class ColourEvidence:
         own = masks.foreground_colours(pyramid.crops(windows.corners, _CROP, masks.CONTEXT))
         frame = np.array([[0.0, 0.0, *pyramid.shape[::-1]]])
         around = pyramid.crops(frame, _GRID)[0].reshape(3, -1).T
-        seen = palette.coordinates(np.concatenate([own, around]) / median_brightness(pyramid))
+        seen = palette.coordinates(np.concatenate([own, around]) / pyramid.median_brightness)
         # In cells of 2x2 pixels, of which a thing fills about half of its window.
         sizes = np.append(areas(windows.corners) / 8, np.full(_GRID**2, areas(frame) / 64))
         support = np.ones((len(seen), len(palette.labels)))
