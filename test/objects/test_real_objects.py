@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 from real_figures import database_of, f1_of
 
-from bayes_color.boxes import IGNORED, corners_of, is_scored, match_boxes
 from bayes_color.io import Dataset
 from bayes_color.objects import ObjectFinder
-from bayes_color.objects.acquisition import acquire
 
 # Just under the lowest of four random draws, since another CPU's rounding acts as another draw.
 LEAST_F1 = {"barrel": 0.89, "buoys": 0.82, "cones": 0.70}
@@ -16,16 +14,9 @@ LEAST_F1 = {"barrel": 0.89, "buoys": 0.82, "cones": 0.70}
 @pytest.mark.slow
 @pytest.mark.parametrize("name", LEAST_F1)
 def test_found_in_other_places_and_not_among_other_things(real_data, backbone, name):
-    taught = Dataset(real_data / name / "train")
-    finder = ObjectFinder(acquire(taught, taught.classes, taught.camera, backbone)[0])
-    right = either = 0
-    for frame in Dataset(real_data / name / "test"):
-        found = finder.find(frame.radiance).detections
-        boxes = corners_of([detection.box for detection in found])
-        matches = match_boxes(boxes, [detection.label for detection in found], frame.boxes)
-        right += (matches >= 0).sum()
-        either += (matches != IGNORED).sum() + is_scored(frame.boxes).sum()
-    assert 2 * right / either >= LEAST_F1[name]
+    database = database_of(name, backbone)
+    assert f1_of(database, name) >= LEAST_F1[name]
+    finder = ObjectFinder(database)
     others = (Dataset(real_data / other / "test")[::3] for other in LEAST_F1 if other != name)
     assert np.mean([len(finder.find(f.radiance).detections) for fs in others for f in fs]) < 0.1
 
